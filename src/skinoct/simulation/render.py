@@ -1,0 +1,89 @@
+"""Put anatomy, optics and detector together, frame by frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skinoct.errors import InputError
+from skinoct.layers import Depths, Layers
+from skinoct.scan import Pixels, Scan
+from skinoct.simulation.anatomy import draw_anatomy
+from skinoct.simulation.detector import speckled, stored
+from skinoct.simulation.fields import Section
+from skinoct.simulation.reflections import draw_echo
+from skinoct.simulation.settings import Scanner, Skin
+
+# A boundary counts as visible where the skin just below it is at least this many times the noise floor.
+VISIBLE_SIGNAL = 2.0
+VISIBLE_REACH_UM = (0.0, 5.0, 15.0, 30.0)
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A scan and its truth.
+
+    `layers` holds the physical boundaries, NaN where one does not exist or cannot be seen. `geometry` holds the same
+    depths as (3, frames, width), whether seen or not. `skin` holds the attenuation coefficients.
+    """
+
+    scan: Scan
+    layers: Layers
+    geometry: Depths
+    skin: Skin
+    scanner: Scanner
+
+
+def simulate(
+    seed: int = 0,
+    skin: Skin | None = None,
+    scanner: Scanner | None = None,
+    on_frame: Callable[[], object] = lambda: None,
+) -> Simulation:
+    """Simulate a B-scan or a volume. The same arguments always give the same pixels.
+
+    Examples
+    --------
+    >>> sample = simulate(1, Skin(kind="thick"), Scanner(shape=(2, 300, 200)))
+    >>> sample.scan.pixels.shape, sample.layers.stratum_corneum.shape
+    ((2, 300, 200), (2, 200))
+    """
+    if seed < 0:
+        raise InputError(f"the seed is {seed}; use 0 or more")
+    skin, scanner = skin or Skin(), scanner or Scanner()
+    pixels = np.empty(scanner.shape, np.uint16 if scanner.intensity == "display" else np.float32)
+    geometry = np.empty((3, len(pixels), pixels.shape[2]))
+    visible = np.empty(geometry.shape, bool)
+    for frame in range(len(pixels)):
+        pixels[frame], geometry[:, frame], visible[:, frame] = _render(seed, skin, scanner, frame)
+        on_frame()
+    surface, corneum, dej = np.where(visible, geometry, np.nan)
+    scan = Scan(pixels, scanner.spacing_um, intensity=scanner.intensity, spacing_source="simulator")
+    return Simulation(scan, Layers(surface, dej, corneum, landmarks="physical"), geometry, skin, scanner)
+
+
+def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels, Depths, NDArray[np.bool_]]:
+    rng = np.random.default_rng((seed, frame, 1))
+    lift_um, shift_um = (float(um) for um in scanner.motion_um * rng.standard_normal(2))
+    s = Section(seed, scanner, frame, shift_um)
+    anatomy = draw_anatomy(s, skin, scanner, lift_um)
+    echo = draw_echo(s, skin, scanner, anatomy)
+    pixels = stored(s, speckled(echo.total, scanner, rng), scanner)
+    blank = _blank_margins(s, scanner) if scanner.no_data else np.zeros(pixels.shape, bool)
+    pixels[blank] = np.nan if scanner.intensity == "db" else 0
+
+    depths = np.array([anatomy.surface, anatomy.stratum_corneum, anatomy.dej]) / s.dz
+    rows = np.clip(depths + np.reshape(VISIBLE_REACH_UM, (-1, 1, 1)) / s.dz, 0, s.rows - 1).astype(int)
+    signal = (echo.skin * ~blank)[rows, np.arange(s.columns)].max(axis=0)
+    visible = (signal > VISIBLE_SIGNAL) & (depths > 1) & (depths < s.rows - 1) & ~echo.hidden
+    exists = np.array([True, skin.kind == "thick", skin.kind != "phantom" and skin.contrast_db > 0])
+    return pixels, depths, visible & visible[0] & exists[:, None]
+
+
+def _blank_margins(s: Section, scanner: Scanner) -> NDArray[np.bool_]:
+    """What stitching, registration or padding leaves empty."""
+    top = s.chance(0.6) * s.uniform(0, 0.7) * scanner.surface_um + s.chance(0.3) * s.uniform(-0.1, 0.1) * s.x
+    bottom = scanner.surface_um + s.uniform(500, 2000)
+    side = s.uniform(0.3, 0.7) * s.width_um
+    return np.asarray((s.z < top) | (s.z > bottom) | (np.abs(s.x + s.uniform(-0.1, 0.1) * s.width_um) > side))

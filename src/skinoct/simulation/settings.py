@@ -1,0 +1,100 @@
+"""What a caller can choose about simulated skin and the scanner that sees it. The seed draws everything else."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skinoct.errors import InputError
+from skinoct.scan import Calibration, Intensity
+
+SkinKind = Literal["thin", "thick", "phantom"]
+Window = Literal["none", "glass", "gel"]
+
+# The frame being rendered takes about 100 bytes a pixel, and the finished volume up to 4.
+MAX_FRAME_PIXELS = 2**24
+MAX_VOLUME_PIXELS = 2**30
+
+
+@dataclass(frozen=True)
+class Skin:
+    """One sample. Lengths are along the beam, as the scanner states them.
+
+    Attributes
+    ----------
+    kind
+        `thin` skin; `thick` skin (palm, sole, finger) with a stratum corneum; or a `phantom` with no DEJ.
+    living_epidermis_um, stratum_corneum_um
+        Typical thicknesses. The second applies to thick skin only; the whole epidermis is their sum.
+    epidermis_per_mm, dermis_per_mm
+        Attenuation coefficients µ: intensity falls as exp(-2µz).
+    contrast_db
+        How much more the papillary dermis scatters back than the epidermis above it. At 0 no DEJ can be seen.
+    lesion
+        From 0 (even, healthy skin) to 1 (patches of thickened epidermis under scale).
+    plain
+        Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
+    """
+
+    kind: SkinKind = "thin"
+    living_epidermis_um: float = 100.0
+    stratum_corneum_um: float = 350.0
+    epidermis_per_mm: float = 3.0
+    dermis_per_mm: float = 3.5
+    contrast_db: float = 4.5
+    lesion: float = 0.0
+    plain: bool = False
+
+    def __post_init__(self) -> None:
+        if not (10 <= self.living_epidermis_um <= 2000 and 10 <= self.stratum_corneum_um <= 2000):
+            raise InputError("a simulated layer must be 10 to 2000 µm thick")
+        if not (0 <= self.epidermis_per_mm <= 50 and 0 <= self.dermis_per_mm <= 50):
+            raise InputError("simulated attenuation must be 0 to 50 /mm")
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """One instrument. The defaults resemble a VivoSight.
+
+    Attributes
+    ----------
+    shape, spacing_um
+        (frames, depth, width), and (depth, lateral, frame) steps.
+    surface_um
+        Depth of the skin below the top of the frame, about.
+    speckle_um
+        Standard deviation of the amplitude point-spread function, in depth and across.
+    looks
+        Independent speckle patterns averaged in each frame.
+    signal_db
+        The epidermis's level above the noise floor.
+    intensity
+        `display` gives 16-bit grey; `db` and `linear` give float32 relative to the noise floor.
+    window, rim, fixed_lines, no_data
+        What lies on the skin; a probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
+    motion_um
+        Standard deviation of the skin's movement from frame to frame.
+    """
+
+    shape: tuple[int, int, int] = (1, 460, 1355)
+    spacing_um: tuple[float, float, float] = (4.4, 4.4, 50.0)
+    surface_um: float = 450.0
+    speckle_um: tuple[float, float] = (3.3, 3.3)
+    looks: int = 2
+    signal_db: float = 26.0
+    intensity: Intensity = "display"
+    window: Window = "none"
+    rim: bool = False
+    fixed_lines: bool = False
+    no_data: bool = False
+    motion_um: float = 0.0
+
+    def __post_init__(self) -> None:
+        Calibration(self.spacing_um, intensity=self.intensity)
+        frames, rows, columns = self.shape
+        if frames < 1 or min(rows, columns) < 16:
+            raise InputError("a simulated scan needs at least one frame of 16 x 16 pixels")
+        if rows * columns > MAX_FRAME_PIXELS or frames * rows * columns > MAX_VOLUME_PIXELS:
+            raise InputError(
+                f"a simulated scan is limited to {MAX_FRAME_PIXELS:,} pixels a frame and {MAX_VOLUME_PIXELS:,} in all"
+            )
+        if not all(0.5 <= step <= 50 for step in self.spacing_um[:2]):
+            raise InputError("simulated pixels must be 0.5 to 50 µm in depth and across")
