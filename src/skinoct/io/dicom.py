@@ -1,0 +1,62 @@
+"""DICOM with one frame or many, including both kinds of VivoSight export."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pydicom
+from pydicom.errors import InvalidDicomError
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import iter_pixels
+
+from skinoct.errors import InputError
+from skinoct.io.contents import Contents, check_size, stated_spacing, structure_channel
+from skinoct.scan import Pixels
+
+
+def read(path: Path) -> Contents:
+    # pydicom's warnings quote header values, which can identify a patient.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            header = pydicom.dcmread(path, stop_before_pixels=True)
+        except InvalidDicomError:
+            raise InputError("it is not a DICOM file, whatever its name says; export it again") from None
+        if "Rows" not in header or "Columns" not in header:
+            raise InputError("this DICOM file holds no image, or is cut short; export it again")
+        frames, samples = int(header.get("NumberOfFrames") or 1), header.get("SamplesPerPixel", 1)
+        check_size(frames, header.Rows, header.Columns, samples * math.ceil(header.BitsAllocated / 8))
+        colour = samples > 1 or header.PhotometricInterpretation == "PALETTE COLOR"
+        return Contents(_pixels(path, header, frames), "DICOM", _spacing_um(header), from_colour=colour)
+
+
+def _pixels(path: Path, header: pydicom.Dataset, frames: int) -> Pixels:
+    """Decoded a frame at a time, so that a colour volume is never held whole."""
+    decoded = (_structure(frame, header) for frame in iter_pixels(path))
+    first = next(decoded)
+    pixels = np.empty((frames, *first.shape), first.dtype.newbyteorder("="))
+    pixels[0] = first
+    for slot, frame in zip(pixels[1:], decoded, strict=True):
+        slot[:] = frame
+    return pixels
+
+
+def _structure(frame: Pixels, header: pydicom.Dataset) -> Pixels:
+    if header.PhotometricInterpretation == "PALETTE COLOR":
+        frame = apply_color_lut(frame, header)
+    if header.PhotometricInterpretation == "MONOCHROME1":
+        return ~frame if header.PixelRepresentation else (2 ** int(header.BitsStored) - 1) - frame
+    return structure_channel(frame) if frame.ndim == 3 else frame
+
+
+def _spacing_um(header: pydicom.Dataset) -> tuple[float, ...] | None:
+    """Enhanced files keep the spacing in their functional groups, and others at the top level."""
+    groups = [
+        *header.get("SharedFunctionalGroupsSequence", []),
+        *header.get("PerFrameFunctionalGroupsSequence", [])[:1],
+    ]
+    for place in (*(item for group in groups for item in group.get("PixelMeasuresSequence", [])), header):
+        if place.get("PixelSpacing") and place["PixelSpacing"].VM == 2:
+            frame_mm = place.get("SpacingBetweenSlices") or header.get("SpacingBetweenSlices") or math.nan
+            return stated_spacing(*(1000 * float(mm) for mm in (*place.PixelSpacing, frame_mm)))
+    return None

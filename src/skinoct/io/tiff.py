@@ -1,0 +1,121 @@
+"""TIFF images and stacks, calibrated as ImageJ, OME or myOCT write them."""
+
+import json
+import logging
+import math
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from skinoct.errors import InputError
+from skinoct.io.contents import UM_PER_UNIT, Contents, check_size, stated_spacing, structure_channel
+from skinoct.scan import Pixels, Scan
+
+
+def read(path: Path) -> Contents:
+    with _damage_is_an_error(), tifffile.TiffFile(path, _multifile=False) as tiff:
+        page = tiff.pages.first
+        pixels, colour = _pixels(tiff)
+        # myOCT also writes an ImageJ description, with no calibration in it.
+        if page.software.startswith("{") and '"clim"' in page.software:
+            return Contents(pixels, "myOCT TIFF", _myoct_spacing(json.loads(page.software)["metadata"]))
+        if tiff.is_imagej:
+            return Contents(pixels, "ImageJ TIFF", _imagej_spacing(tiff), from_colour=colour)
+        if tiff.is_ome:
+            return Contents(pixels, "OME-TIFF", _ome_spacing(str(tiff.ome_metadata)), from_colour=colour)
+        return Contents(pixels, "TIFF", from_colour=colour)
+
+
+def write(path: Path, scan: Scan) -> None:
+    """Save a calibrated scan as an ImageJ stack, which `read` and Fiji both open with its spacing."""
+    steps = scan.calibration
+    tifffile.imwrite(
+        path,
+        scan.pixels,
+        imagej=True,
+        resolution=(1 / steps.lateral_step_um, 1 / steps.air_step_um),
+        metadata={"axes": "ZYX", "unit": "um", "spacing": steps.frame_step_um},
+    )
+
+
+@contextmanager
+def _damage_is_an_error() -> Iterator[None]:
+    """tifffile only logs a broken chain of pages and returns the frames before the break, as if they were all."""
+
+    def stop(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR or "corrupt" in record.getMessage():
+            damage.append(record)
+        return False
+
+    damage: list[logging.LogRecord] = []
+    tifffile.logger().addFilter(stop)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(stop)
+    if damage:
+        raise InputError("this TIFF file is truncated or damaged; copy or export it again")
+
+
+def _pixels(tiff: tifffile.TiffFile) -> tuple[Pixels, bool]:
+    # A stack that was written a page at a time has a series for each page. Smaller series are previews.
+    first = max(tiff.series, key=lambda series: series.size)
+    stack = [series for series in tiff.series if (series.shape, series.dtype) == (first.shape, first.dtype)]
+    page = first.keyframe
+    frames = len(stack) * first.size // page.size
+    check_size(frames, page.imagelength, page.imagewidth, page.nbytes // (page.imagelength * page.imagewidth))
+    if sum(size > 1 for size in first.shape) - (page.samplesperpixel > 1) > 3:
+        raise InputError(f"it has the axes {first.axes} {first.shape}; save one channel and time point as a stack")
+
+    pixels = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
+    planes, _, rows, columns, samples = page.shaped
+    pixels = np.moveaxis(pixels.reshape(-1, planes, rows, columns, samples), 1, -1).reshape(frames, rows, columns, -1)
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None and not tiff.is_imagej:
+        return page.colormap[1][pixels[..., 0]], True
+    colour = page.samplesperpixel > 1
+    pixels = structure_channel(pixels) if colour else pixels[..., 0]
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u" and not tiff.is_imagej:
+        return ~pixels, colour
+    return pixels, colour
+
+
+def _um_per(unit: object) -> float:
+    """ImageJ writes µ as an escape, and people type it as either of two characters."""
+    name = unicodedata.normalize("NFKC", str(unit).lower()).replace("\\u00b5", "u").replace("\u03bc", "u")
+    return UM_PER_UNIT.get(name, math.nan)
+
+
+def _imagej_spacing(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
+    metadata = tiff.imagej_metadata or {}
+    across, down = tiff.pages.first.resolution
+    if not across or not down or "XResolution" not in tiff.pages.first.tags:
+        return None
+    unit = metadata.get("unit")
+    return stated_spacing(
+        _um_per(metadata.get("yunit", unit)) / down,
+        _um_per(unit) / across,
+        _um_per(metadata.get("zunit", unit)) * float(metadata.get("spacing", math.nan)),
+    )
+
+
+def _ome_spacing(xml: str) -> tuple[float, ...] | None:
+    pixels = ElementTree.fromstring(xml).find(".//{*}Pixels")
+    sizes = {} if pixels is None else pixels.attrib
+    keys = ("PhysicalSizeY", "PhysicalSizeX", "PhysicalSizeZ")
+    return stated_spacing(*(float(sizes.get(key, "nan")) * _um_per(sizes.get(f"{key}Unit", "um")) for key in keys))
+
+
+def _myoct_spacing(axes: dict[str, Any]) -> tuple[float, ...] | None:
+    def step_um(name: str) -> float:
+        axis = axes.get(name) or {}
+        values = np.ravel(axis.get("values", []))
+        unit = str(axis.get("units")).split(" ")[0]
+        return float(np.ptp(values)) / (len(values) - 1) * _um_per(unit) if len(values) > 1 else math.nan
+
+    return stated_spacing(*map(step_um, "zxy")) if isinstance(axes, dict) else None
