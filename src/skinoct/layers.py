@@ -1,13 +1,15 @@
 """The boundaries found in a scan."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skinoct.errors import InputError
 
-Floats = NDArray[np.floating]
+# Arrays of floating-point numbers. NumPy's and OpenCV's stubs do not follow a narrower dtype through arithmetic.
+Floats = NDArray[Any]
 Depths = Floats
 
 # From the probe downwards.

@@ -1,0 +1,99 @@
+"""Reasons to look at a frame before using its numbers."""
+
+import math
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skinoct.layers import Floats, Layers
+from skinoct.measurement.roughness import frame_steps
+from skinoct.scan import Scan
+
+EXPLANATIONS = {
+    "assumed_scale": "no spacing is known, so the model assumed 4.4 µm pixels and results are in pixels only",
+    "clipped_surface": "the skin runs out of the top of the frame",
+    "low_signal": "the skin is barely brighter than the noise",
+    "shadow": "shadows cover part of the skin",
+    "motion": "the skin moved between frames",
+    "steep": "part of the surface is steeper than 20°, where thickness along the beam reads high",
+    "low_coverage": "the epidermis was measured in less than 70% of the columns",
+    "low_confidence": "the DEJ is too faint to be placed with confidence",
+}
+
+# Brightness is sampled in this many blocks across a frame, at these depths from the surface.
+BLOCKS, COLUMNS_PER_BLOCK = 48, 4
+TISSUE_UM, AIR_UM = np.linspace(30, 200, 12), np.linspace(-200, -40, 12)
+TOP_UM = np.linspace(5, 60, 12)
+# A frame is flagged when this share of its blocks is affected.
+CLIPPED_SHARE, SHADOW_SHARE, STEEP_SHARE = 0.05, 0.1, 0.1
+# The signal is low when this share of the tissue's pixels is no brighter than this percentile of the air's, which is
+# at about 8 dB over the noise. Ranks make the rule the same on any grey scale.
+DROWNED_PERCENT, NOISE_PERCENTILE = 25, 90
+# A shadow keeps less than this share of the frame's usual tissue level: about 12 dB lost on a logarithmic scan.
+SHADOW_LEVEL = 0.55
+STEEP_SLOPE = math.tan(math.radians(20))
+MOTION_UM = 25.0
+LOW_COVERAGE = 0.7
+LOW_CONFIDENCE = 0.3
+
+
+def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
+    """For each name in `EXPLANATIONS`, the frames that it applies to."""
+    depth_um, lateral_um = scan.calibration.working_step_um
+    frames, rows, width = scan.pixels.shape
+    columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)
+    surface, corneum = layers.surface[:, columns], layers.stratum_corneum[:, columns]
+    measured = np.isfinite(layers.dej - layers.surface)
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # statistics of no columns are NaN
+        # A thick stratum corneum is dark by nature, so the living tissue is what is sampled.
+        living = np.array(
+            [_bridged(np.where(np.isnan(sc).all(), top, sc)) for top, sc in zip(surface, corneum, strict=True)]
+        )
+        skin = _sampled(scan, living[:, None] + TISSUE_UM[:, None] / depth_um, columns)
+        air = _sampled(scan, surface[:, None] + AIR_UM[:, None] / depth_um, columns)
+        # Where no air shows above the skin, the bottom of the frame stands in for it.
+        bottom = _sampled(
+            scan, np.broadcast_to(np.linspace(0.9, 0.99, len(AIR_UM))[:, None] * rows, air.shape), columns
+        )
+        air = np.where(np.isnan(air).all(axis=(1, 2), keepdims=True), bottom, air)
+        floor, noise = np.nanpercentile(air, [50, NOISE_PERCENTILE], axis=(1, 2))[..., None]
+        drowned = np.nanpercentile(skin, DROWNED_PERCENT, axis=(1, 2)) <= noise[:, 0]
+        tissue = _blocks(skin) - floor
+        usual = np.nanpercentile(tissue, 60, axis=1, keepdims=True)
+        top = _blocks(_sampled(scan, np.zeros_like(surface)[:, None] + TOP_UM[:, None] / depth_um, columns)) - floor
+        block_surface = _blocks(surface[:, None])
+        clipped = (block_surface < 2) | (np.isnan(block_surface) & (top > SHADOW_LEVEL * usual))
+        slope = np.abs(np.diff(block_surface)) * depth_um / (lateral_um * width / BLOCKS)
+        confidence = np.nanmean(np.where(measured, layers.confidence["dej"], np.nan), axis=1)
+        steps = frame_steps(layers.surface)
+        jumps = np.abs(steps - np.nanmedian(steps)) * depth_um > MOTION_UM
+
+    return {
+        "assumed_scale": np.full(frames, scan.spacing_um is None),
+        "clipped_surface": clipped.mean(axis=1) >= CLIPPED_SHARE,
+        "low_signal": drowned,
+        "shadow": ((tissue < SHADOW_LEVEL * usual) & ~clipped).mean(axis=1) >= SHADOW_SHARE,
+        "motion": np.r_[False, jumps],
+        "steep": (slope > STEEP_SLOPE).mean(axis=1) >= STEEP_SHARE,
+        "low_coverage": measured.any(axis=1) & (measured.mean(axis=1) < LOW_COVERAGE),
+        "low_confidence": confidence < LOW_CONFIDENCE,
+    }
+
+
+def _bridged(depths: Floats) -> Floats:
+    """Gaps inside a line filled, since a shadow dark enough to hide the surface is still a shadow."""
+    known = np.flatnonzero(np.isfinite(depths))
+    return np.interp(np.arange(depths.size), known, depths[known], np.nan, np.nan) if known.size else depths
+
+
+def _sampled(scan: Scan, depths: Floats, columns: NDArray[np.int_]) -> Floats:
+    """Pixels at `depths` of (frames, samples, columns); NaN outside the frame."""
+    inside = (depths >= 0) & (depths < scan.pixels.shape[1])
+    rows = np.where(inside, depths, 0).astype(int)
+    return np.where(inside, scan.pixels[np.arange(len(rows))[:, None, None], rows, columns], np.nan)
+
+
+def _blocks(samples: Floats) -> Floats:
+    return np.asarray(np.nanmean(samples.reshape(len(samples), -1, BLOCKS, COLUMNS_PER_BLOCK), axis=(1, 3)))
