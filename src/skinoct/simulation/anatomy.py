@@ -69,8 +69,10 @@ def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> An
 def _form(s: Section, scanner: Scanner) -> Floats:
     """The skin's tilt and dome. Skin bulges into a probe with a rim, and lies flat against glass."""
     across = s.x / max(s.width_um / 2, 1500)
-    dome_um = s.uniform(-60, 260) if not (scanner.rim or s.chance(0.05)) else s.uniform(0, 1) ** 2 * 1900
-    tilt = s.uniform(-1, 1) * (0.3 if s.chance(0.1) else 0.08)
+    dome_um = (
+        s.uniform(-60, 260) if not (scanner.rim or s.chance(0.05 * scanner.careless)) else s.uniform(0, 1) ** 2 * 1900
+    )
+    tilt = s.uniform(-1, 1) * (0.3 if s.chance(0.1 * scanner.careless) else 0.08)
     flatness = 0.3 if scanner.window == "glass" else 1.0
     return scanner.surface_um + flatness * (dome_um * (across**2 - 0.2) + tilt * s.x)
 

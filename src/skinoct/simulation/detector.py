@@ -24,7 +24,9 @@ def speckled(mean: Floats, scanner: Scanner, rng: np.random.Generator) -> Floats
     cv2.setRNGSeed(int(rng.integers(1, 2**31)))
     for _ in range(2 * scanner.looks):
         signal, noise = (cv2.randn(np.empty_like(mean), np.zeros(1), np.ones(1)) for _ in range(2))
-        field = amplitude * cv2.sepFilter2D(signal, -1, lateral_kernel, depth_kernel, borderType=cv2.BORDER_REFLECT)
+        field: Floats = amplitude * cv2.sepFilter2D(
+            signal, -1, lateral_kernel, depth_kernel, borderType=cv2.BORDER_REFLECT
+        )
         field += cv2.sepFilter2D(noise, -1, none, depth_kernel, borderType=cv2.BORDER_REFLECT)
         intensity += field * field
     return intensity / (2 * scanner.looks)

@@ -108,5 +108,5 @@ def from_db(level_db: Floats) -> Floats:
 
 
 def decay(exponent: Floats) -> Floats:
-    """exp(-exponent), stopping at 1e-13 because subnormal floats are slow. OpenCV's exp is three times NumPy's speed."""
+    """exp(-exponent), stopping at 1e-13 because subnormal floats are slow. OpenCV's exp is faster than NumPy's."""
     return np.asarray(cv2.exp(-np.clip(exponent, -30, 30))).reshape(exponent.shape)

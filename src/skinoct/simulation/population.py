@@ -28,12 +28,14 @@ def random_skin(rng: np.random.Generator) -> Skin:
             plain=rng.random() < 0.04,
         )
     thickness_um = _log_uniform(rng, 35, 220) if rng.random() < 0.88 else _log_uniform(rng, 200, 450)
+    # A deep junction must show. If it could be both deep and hidden, the model would guess deep whenever in doubt.
+    faintest_db = float(np.interp(thickness_um, [130, 250], [1.8, 3.5]))
     return Skin(
         living_epidermis_um=thickness_um,
         epidermis_per_mm=epidermis_per_mm * min(1, math.sqrt(130 / thickness_um)),
         dermis_per_mm=dermis_per_mm,
-        contrast_db=_log_uniform(rng, 1.8, 7) if rng.random() < 0.97 else rng.uniform(7, 12),
-        lesion=rng.uniform(0.5, 1) * (rng.random() < 0.45),
+        contrast_db=_log_uniform(rng, faintest_db, 7) if rng.random() < 0.97 else rng.uniform(7, 12),
+        lesion=rng.uniform(0.5, 1) * (rng.random() < 0.55 and thickness_um < 140),
         plain=rng.random() < 0.04,
     )
 
@@ -57,4 +59,5 @@ def random_scanner(rng: np.random.Generator, depth_um: float, width_um: float) -
         rim=rng.random() < 0.12,
         fixed_lines=rng.random() < 0.2,
         no_data=rng.random() < 0.08,
+        careless=True,
     )

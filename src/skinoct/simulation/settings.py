@@ -70,6 +70,8 @@ class Scanner:
         `display` gives 16-bit grey; `db` and `linear` give float32 relative to the noise floor.
     window, rim, fixed_lines, no_data
         What lies on the skin; a probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
+    careless
+        Let the skin be, now and then, steeply tilted or domed.
     motion_um
         Standard deviation of the skin's movement from frame to frame.
     """
@@ -85,6 +87,7 @@ class Scanner:
     rim: bool = False
     fixed_lines: bool = False
     no_data: bool = False
+    careless: bool = False
     motion_um: float = 0.0
 
     def __post_init__(self) -> None:

@@ -51,7 +51,7 @@ def _epidermis_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats, below
     under_scale = depth - anatomy.scale_um
     level += smoothstep(-under_scale / 20) * (s.uniform(-1, 5) + 2 * s.line(250) + s.uniform(1, 5) * laminae)
     # The granular layer under thick scale is a bright band that is easily taken for the papillary dermis.
-    granular = smoothstep((anatomy.scale_um - 10) / 40) * np.maximum(s.uniform(0, 6) + 2 * s.line(200), 0)
+    granular = smoothstep((anatomy.scale_um - 20) / 40) * np.maximum(s.uniform(0, 5) + 2 * s.line(200), 0)
     band_um = s.uniform(12, 35)
     level += granular * bump(under_scale - band_um, band_um)
     level += s.uniform(0, 2) * anatomy.thickened * s.sheet(s.uniform(25, 60), s.uniform(80, 250))
@@ -67,12 +67,13 @@ def _dermis_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Float
     size = math.sqrt(min(skin.living_epidermis_um, 200) / 100)
     band_um = size * s.log_uniform(18, 120) * np.exp(0.35 * s.line(400))
     fall = (s.uniform(0.2, 1) * step + s.uniform(0, 4)) * s.chance(0.85) + s.uniform(0, 3) * anatomy.thickened
+    fall += s.uniform(0, 4) * skin.lesion
     level = step - fall * (1 - bump(below, band_um))
     rise_um = size * s.uniform(80, 280) * np.exp(0.2 * s.line(600))
     level += s.chance(0.6) * s.uniform(0, 5) * edge(below - rise_um, s.uniform(20, 80))
     level -= s.uniform(0, 5) * anatomy.follicle * smoothstep(below / 60)
 
-    rough = s.log_uniform(0.5, 1.4)
+    rough = s.log_uniform(0.5, 1.4) * (1 - s.uniform(0, 0.5) * skin.lesion)
     fibres = s.uniform(0.5, 1.8) * s.sheet(s.uniform(9, 16), s.uniform(50, 130))
     fibres += s.uniform(0.4, 1.6) * s.sheet(s.uniform(20, 40), s.uniform(100, 320))
     vessels = smoothstep((s.sheet(s.uniform(12, 30), s.uniform(50, 220)) - s.uniform(1.2, 2.3)) / 0.7)

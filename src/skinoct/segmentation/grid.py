@@ -1,0 +1,84 @@
+"""Bring a frame to the model's working grid and grey scale, whatever the scanner."""
+
+import math
+
+import cv2
+import numpy as np
+
+from skinoct.layers import Floats
+from skinoct.scan import Intensity, Pixels
+
+# Optical path per row and distance per column. Layers are thin and wide, so columns are binned to calm the speckle.
+WORKING_STEP_UM = (4.4, 17.6)
+# The surface is first sought on a grid this many times coarser each way.
+COARSE = 2
+# What the networks' strides need the working grid's rows and columns to be multiples of.
+ROW_MULTIPLE, COLUMN_MULTIPLE = 64, 32
+
+FLOOR_PERCENTILE = 10
+# Enough A-scans to tell a linear scale from a logarithmic one, and the depth of tissue that is sure to be bright.
+SAMPLED_COLUMNS = 32
+BRIGHT_TISSUE_UM = 300.0
+# The brightest pixels over the typical bright one is 1.3 to 2.5 on logarithmic scans, and 5 to 1000 on linear ones.
+LINEAR_PEAK_RATIO = 4.0
+
+
+def working_image(frame: Pixels, step_um: tuple[float, float], intensity: Intensity | None) -> Floats:
+    """`frame` on the working grid and a logarithmic scale, with the noise floor at 0 and the surface near 1.
+
+    Pixels that are not finite count as no data. A frame with no contrast gives zeros.
+    """
+    image = frame.astype(np.float32)
+    if frame.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
+        image[~finite] = image[finite].min() if finite.any() else 0
+    if intensity == "linear" or (intensity is None and _looks_linear(image, step_um[0])):
+        image = _logarithm(image)
+    return normalised(resized(image, *working_shape(frame.shape, step_um)))
+
+
+def working_shape(shape: tuple[int, ...], step_um: tuple[float, float]) -> tuple[int, int]:
+    """The columns are stretched a little to a number that the networks take, so that neither side is padded."""
+    rows, columns = (size * step / grid for size, step, grid in zip(shape, step_um, WORKING_STEP_UM, strict=True))
+    return max(round(rows), 1), max(round(columns / COLUMN_MULTIPLE), 1) * COLUMN_MULTIPLE
+
+
+def resized(image: Floats, rows: int, columns: int) -> Floats:
+    """Average where an axis shrinks and interpolate where it grows; OpenCV does one or the other in a call."""
+    for axis, shape in ((1, (len(image), columns)), (0, (rows, columns))):
+        if shape != image.shape:
+            method = cv2.INTER_AREA if shape[axis] < image.shape[axis] else cv2.INTER_LINEAR
+            image = np.asarray(cv2.resize(image, shape[::-1], interpolation=method))
+    return image
+
+
+def normalised(image: Floats) -> Floats:
+    smooth = np.asarray(cv2.blur(image, (3, 3)))[::2, ::2]
+    lowest, spread = float(image.min()), float(np.ptp(smooth))
+    # Regions of no data sit at the lowest value, often far below the noise.
+    data = smooth[smooth > lowest + 1e-4 * spread]
+    if not data.size or not 0 < spread < math.inf:
+        return np.zeros_like(image)
+    floor = _percentile(data[::3], FLOOR_PERCENTILE)
+    peak = _percentile(smooth.max(axis=0), 75)
+    return np.clip((image - floor) / max(peak - floor, 1e-2 * spread), -0.1, 2)
+
+
+def _percentile(values: Floats, percent: float) -> float:
+    """Nearest rank: a fifth of the time of np.percentile at these sizes."""
+    rank = int(percent / 100 * values.size)
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+def _looks_linear(image: Floats, depth_step_um: float) -> bool:
+    sample = np.sort(image[:, :: max(image.shape[1] // SAMPLED_COLUMNS, 1)], axis=0)
+    floor = _percentile(sample, FLOOR_PERCENTILE)
+    bright = sample[-max(round(BRIGHT_TISSUE_UM / depth_step_um), 1) :]
+    typical = _percentile(bright, 50)
+    return typical > floor >= 0 and _percentile(bright, 99.5) - floor > LINEAR_PEAK_RATIO * (typical - floor)
+
+
+def _logarithm(image: Floats) -> Floats:
+    sample = image[::3, ::7]
+    positive = sample[sample > 0]
+    toe = _percentile(positive, FLOOR_PERCENTILE) if positive.size else 1.0
+    return np.log(np.maximum(image, 0) + toe)

@@ -1,0 +1,90 @@
+"""From per-column evidence to lines. Evidence is (width, depth), so that each column is contiguous."""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from skinoct.layers import Floats
+
+
+@numba.njit(cache=True, nogil=True)
+def cheapest_path(cost: Floats, step_cost: float, jump_cost: float) -> NDArray[np.int64]:
+    """The row in each column that minimises the summed `cost`, plus a charge for moving between columns.
+
+    A move costs `step_cost` a row, and never more than `jump_cost`.
+
+    Examples
+    --------
+    >>> cheapest_path(np.array([[0, 9, 9], [1, 9, 0], [0, 9, 9]], np.float32), 1.0, 9.0)
+    array([0, 0, 0])
+    """
+    width, rows = cost.shape
+    total = np.empty((width, rows), np.float32)
+    reach = np.zeros(rows, np.float32)
+    step = np.float32(step_cost)
+    for column in range(width):
+        least = np.float32(np.inf)
+        running = least
+        for row in range(rows):
+            total[column, row] = reach[row] + cost[column, row]
+            least = min(least, total[column, row])
+            running = min(running + step, total[column, row])
+            reach[row] = running
+        for row in range(rows - 1, -1, -1):
+            running = min(running + step, reach[row])
+            reach[row] = min(running - least, jump_cost)
+    path = np.empty(width, np.int64)
+    following = 0
+    for column in range(width - 1, -1, -1):
+        best = np.inf
+        for row in range(rows):
+            move = min(step_cost * abs(row - following), jump_cost) if column < width - 1 else 0.0
+            if total[column, row] + move < best:
+                best = total[column, row] + move
+                path[column] = row
+        following = path[column]
+    return path
+
+
+@numba.njit(cache=True, nogil=True)
+def quantile_depths(probability: Floats, levels: Floats) -> Floats:
+    """(levels, width): the depths above which lies each of the ascending `levels` of a column's probability.
+
+    Examples
+    --------
+    >>> quantile_depths(np.array([[0, 0.5, 0.5, 0]]), np.array([0.25, 0.5]))
+    array([[1.5],
+           [2. ]])
+    """
+    width, rows = probability.shape
+    depths = np.empty((len(levels), width))
+    for column in range(width):
+        row, above = 0, 0.0
+        for index in range(len(levels)):
+            while row < rows - 1 and above + probability[column, row] < levels[index]:
+                above += probability[column, row]
+                row += 1
+            depths[index, column] = row + min((levels[index] - above) / max(probability[column, row], 1e-12), 1.0)
+    return depths
+
+
+@numba.njit(cache=True, nogil=True)
+def smoothed_path(depths: Floats, precision: Floats, stiffness: float) -> Floats:
+    """The line p that minimises sum(precision * (p - depths)²) + stiffness * sum(diff(p)²).
+
+    It keeps its shape where the evidence is sharp, and bridges where it is vague.
+
+    Examples
+    --------
+    >>> smoothed_path(np.array([1.0, 50.0, 3.0]), np.array([1e9, 1e-9, 1e9]), 1.0).round(3)
+    array([1., 2., 3.])
+    """
+    weight, pull = precision.astype(np.float64), (precision * depths).astype(np.float64)
+    for column in range(1, len(depths)):
+        passed = stiffness / (stiffness + weight[column - 1])
+        weight[column] += passed * weight[column - 1]
+        pull[column] += passed * pull[column - 1]
+    path = pull / weight
+    for column in range(len(depths) - 2, -1, -1):
+        path[column] = (pull[column] + stiffness * path[column + 1]) / (weight[column] + stiffness)
+    return path

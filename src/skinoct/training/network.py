@@ -1,0 +1,102 @@
+"""The compact U-Net that both stages of the bundled model use."""
+
+import copy
+from itertools import pairwise
+from typing import cast
+
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from skinoct.segmentation import band
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1, lateral_dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, (1, lateral_dilation), (1, lateral_dilation), bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class RowContext(nn.Module):
+    """Tells each pixel what its row looks like across the whole scan: a faint layer shows in that average."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.mix = nn.Sequential(
+            nn.Conv2d(channels, channels, (3, 1), padding=(1, 0)), nn.ReLU(), nn.Conv2d(channels, channels, 1)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        context: Tensor = self.mix(features.mean(3, keepdim=True))
+        return features + context
+
+
+class BoundaryNet(nn.Module):
+    """For each boundary and column, logits over depth, and a logit that the boundary can be seen at all.
+
+    The input's height and width must be multiples of 8 times the stem's `stride`.
+    """
+
+    def __init__(self, inputs: int, boundaries: int, widths: tuple[int, ...], stride: tuple[int, int]) -> None:
+        super().__init__()
+        self.inputs, self.boundaries, self.stride = inputs, boundaries, stride
+        first, last = widths[0], widths[-1]
+        self.stem = nn.Sequential(
+            nn.Conv2d(inputs, first, (stride[0] + 4, stride[1] + 2), stride, (2, 1), bias=False),
+            nn.BatchNorm2d(first),
+            nn.ReLU(inplace=True),
+        )
+        self.down = nn.ModuleList(
+            nn.Sequential(_conv(fine, coarse, stride=2), _conv(coarse, coarse), RowContext(coarse))
+            for fine, coarse in pairwise(widths)
+        )
+        self.wide = nn.ModuleList(_conv(last, last, lateral_dilation=dilation) for dilation in (2, 4))
+        self.column_context = nn.Sequential(nn.Conv2d(last, last, (1, 3), padding=(0, 1)), nn.ReLU())
+        self.reduce = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
+        self.up = nn.ModuleList(_conv(fine, fine) for fine in widths[:-1])
+        self.depth_head = nn.Conv2d(first, boundaries * stride[0] * stride[1], (3, 1), padding=(1, 0))
+        self.local_seen = nn.Conv2d(widths[1], 32, (1, 3), padding=(0, 1))
+        self.global_seen = nn.Conv2d(last, 32, 1)
+        self.seen_head = nn.Conv2d(32, boundaries, 1)
+
+    def folded(self) -> "BoundaryNet":
+        """A copy with each batch normalisation folded into its convolution: the form that is stored and fine-tuned."""
+        network = copy.deepcopy(self).eval()
+        for block in list(network.modules()):
+            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
+                block[0], block[1] = fuse_conv_bn_eval(cast(nn.Conv2d, block[0]), block[1]), nn.Identity()
+        return network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, inputs, depth, width) to logits: (batch, boundaries, width, depth), and the same less depth."""
+        levels = [self.stem(image)]
+        for down in self.down:
+            levels.append(down(levels[-1]))
+        features = levels.pop()
+        for wide in self.wide:
+            features = features + wide(features)
+        columns = self.column_context(features.amax(2, keepdim=True))
+        features = features + columns
+        for level in reversed(range(len(levels))):
+            enlarged = functional.interpolate(self.reduce[level](features), scale_factor=2.0)
+            features = levels[level] = self.up[level](levels[level] + enlarged)
+
+        seen = self.local_seen(levels[1].amax(2, keepdim=True)) + self.global_seen(columns.mean(3, keepdim=True))
+        seen = functional.interpolate(
+            self.seen_head(seen.relu()), scale_factor=(1.0, 2.0 * self.stride[1]), mode="bilinear"
+        )
+        batch, _, rows, width = features.shape
+        # A pixel shuffle with depth last, as two swaps: onnxruntime does those five times as fast as one permutation.
+        logits = self.depth_head(features).reshape(-1, self.stride[0], rows, width).transpose(1, 2)
+        logits = logits.reshape(batch * self.boundaries, -1, width).transpose(1, 2)
+        return logits.reshape(batch, self.boundaries, width * self.stride[1], -1), seen[:, :, 0]
+
+
+def surface_network() -> BoundaryNet:
+    return BoundaryNet(inputs=1, boundaries=1, widths=(16, 24, 32, 48), stride=(4, 2))
+
+
+def band_network() -> BoundaryNet:
+    return BoundaryNet(inputs=band.CHANNELS, boundaries=3, widths=(24, 32, 48, 64), stride=(2, 4))

@@ -1,0 +1,55 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skinoct.segmentation import band
+from skinoct.segmentation.tracing import cheapest_path, quantile_depths, smoothed_path
+
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+@given(generators, st.floats(0, 2), st.floats(0, 3))
+def test_the_cheapest_path_equals_brute_force(rng, step, jump):
+    cost = 3 * rng.random((rng.integers(1, 6), rng.integers(1, 5)), np.float32)
+
+    def total(path):
+        return cost[range(len(cost)), path].sum() + np.minimum(step * np.abs(np.diff(path)), jump).sum()
+
+    best = min(map(total, itertools.product(range(cost.shape[1]), repeat=len(cost))))
+    assert total(cheapest_path(cost, step, jump)) == pytest.approx(best, abs=1e-4)
+
+
+@given(generators)
+def test_quantiles_invert_the_cumulative_sum(rng):
+    probability, levels = rng.dirichlet(np.ones(12), 4), np.sort(rng.random(3))
+    expected = [np.interp(levels, np.r_[0, column.cumsum()], np.arange(13)) for column in probability]
+    np.testing.assert_allclose(quantile_depths(probability, levels).T, expected, atol=1e-6)
+
+
+@given(generators, st.floats(0.01, 10))
+def test_the_smoothed_path_solves_its_normal_equations(rng, stiffness):
+    depths, precision = 100 * rng.random(9), rng.random(9) + 1e-3
+    difference = np.diff(np.eye(9), axis=0)
+    expected = np.linalg.solve(np.diag(precision) + stiffness * difference.T @ difference, precision * depths)
+    np.testing.assert_allclose(smoothed_path(depths, precision, stiffness), expected)
+
+
+@given(generators)
+def test_flattening_equals_integrating_each_column(rng):
+    image, guide = rng.random((60, 5), np.float32), rng.uniform(-10, 70, 5).astype(np.float32)
+    sums = [
+        np.interp(top + band.EDGES, np.arange(61), np.r_[0, c.cumsum()]) for c, top in zip(image.T, guide, strict=True)
+    ]
+    np.testing.assert_allclose(band.flatten(image, guide, band.EDGES).T, np.diff(sums) / np.diff(band.EDGES), atol=1e-4)
+
+
+@pytest.mark.parametrize("stretch", [0.6, 1.0, 1.6])
+def test_unstretching_keeps_probability_and_restores_depth(stretch):
+    where = np.zeros((1, band.ROWS), np.float32)
+    where[0, band.ROWS_ABOVE_SURFACE + 24] = 1
+    moved = band.unstretched(where, stretch)
+    assert moved.sum() == pytest.approx(1)
+    assert band.to_offset(quantile_depths(moved, np.array([0.5]))).item() == pytest.approx(24.5 / stretch, abs=0.4)
