@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from skinoct.errors import InputError
 from skinoct.io.contents import MAX_FRAME_PIXELS, Contents, check_size, structure_channel
@@ -31,5 +31,5 @@ def _open(path: Path) -> Image.Image:
             return Image.open(path, formats=("PNG", "JPEG", "BMP"))
     except Image.DecompressionBombError:
         raise InputError(f"its header claims more than the size limit of {MAX_FRAME_PIXELS:,} pixels a frame") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError("it is not a PNG, JPEG or BMP image, whatever its name says; export it again") from None

@@ -1,0 +1,164 @@
+"""The figures of docs/accuracy.md that `score.py` does not give.
+
+    python benchmarks/accuracy.py [DATA_FOLDER] [--model MODEL]
+
+The simulated figures need no data. The real ones need the folder that holds labelled-skin, second-scanner and
+under-glass.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import skinoct
+from skinoct import Layers, Scan
+from skinoct.segmentation.model import load_model
+from skinoct.segmentation.readout import TOLERANCE_UM
+from skinoct.simulation import Scanner, Skin
+from skinoct.simulation.population import random_scanner, random_skin
+
+STEP_UM = 4.4
+Segment = Callable[[Scan], Layers]
+
+CHANGES = {
+    "8-bit": lambda a: Scan((a >> 8).astype(np.uint8), (STEP_UM, STEP_UM)),
+    "float": lambda a: Scan(a / 65535, (STEP_UM, STEP_UM)),
+    "gain 0.7": lambda a: Scan((0.7 * a).astype(np.uint16), (STEP_UM, STEP_UM)),
+    "mirrored": lambda a: Scan(a[:, ::-1], (STEP_UM, STEP_UM)),
+    "40 rows down": lambda a: Scan(np.pad(a, ((40, 0), (0, 0)))[: len(a)], (STEP_UM, STEP_UM)),
+    "0.5 across, averaged": lambda a: Scan(
+        cv2.resize(a, None, fx=0.5, fy=1, interpolation=cv2.INTER_AREA), (STEP_UM, 2 * STEP_UM)
+    ),
+    "0.5 across, every other A-scan": lambda a: Scan(a[:, ::2], (STEP_UM, 2 * STEP_UM)),
+    "2 in depth": lambda a: Scan(cv2.resize(a, None, fx=1, fy=2), (STEP_UM / 2, STEP_UM)),
+}
+
+
+def thickness_um(scan: Scan, layers: Layers) -> float:
+    return skinoct.summarise(scan, layers).epidermis_um[0]
+
+
+def reliability(confidence: np.ndarray, error_um: np.ndarray) -> str:
+    bins = np.digitize(confidence, [0.2, 0.4, 0.6, 0.8])
+    return ", ".join(
+        f"{confidence[bins == each].mean():.2f} -> {(error_um[bins == each] <= TOLERANCE_UM).mean():.2f}"
+        for each in np.unique(bins)
+    )
+
+
+def labelled_skin(folder: Path, segment: Segment) -> None:
+    images = sorted((folder / "images").iterdir())
+    scans = [skinoct.read(path, (STEP_UM, STEP_UM)) for path in images]
+    found = [segment(scan) for scan in scans]
+    errors, confidence = [], []
+    for path, layers in zip(images, found, strict=True):
+        mask = skinoct.read(folder / "masks" / path.name).pixels[0] > 0
+        top, bottom = mask.argmax(axis=0), len(mask) - mask[::-1].argmax(axis=0)
+        usable = (top > 0) & (mask.sum(axis=0) == bottom - top) & np.isfinite(layers.dej[0])
+        errors.append(STEP_UM * np.array([layers.surface[0] - top, layers.dej[0] - bottom])[:, usable])
+        confidence.append(layers.confidence["dej"][0, usable])
+    (surface, dej), confidence = np.concatenate(errors, axis=1), np.concatenate(confidence)
+    # Halfway between the offset with the least absolute error and the one with no bias.
+    to_add = [-(np.median(error) + error.mean()) / 2 for error in (surface, dej)]
+    print("Landmark offsets would fit best with {:+.1f} µm (surface) and {:+.1f} µm (DEJ) added".format(*to_add))
+    sure = confidence > np.median(confidence)
+    print(f"DEJ error, most confident half over the rest: {np.abs(dej[sure]).mean() / np.abs(dej[~sure]).mean():.2f}")
+    print(f"Confidence -> share within {TOLERANCE_UM:g} µm of the label: {reliability(confidence, np.abs(dej))}")
+
+    original = np.array([thickness_um(scan, layers) for scan, layers in zip(scans, found, strict=True)])
+
+    def ratios(change: Callable[[np.ndarray], Scan]) -> np.ndarray:
+        return np.array([thickness_um(each := change(scan.pixels[0]), segment(each)) for scan in scans]) / original
+
+    for name, change in CHANGES.items():
+        moved = np.abs(ratios(change) - 1)
+        print(f"{name}: thickness moves by {moved.mean():.1%} on average and {moved.max():.1%} at most")
+    stretched = ratios(lambda a: Scan(cv2.resize(a, None, fx=1, fy=1.3), (STEP_UM, STEP_UM)))
+    print(
+        f"Stretched 1.3 times: mean {stretched.mean():.3f}, range {stretched.min():.2f} to {stretched.max():.2f}, "
+        f"{((stretched >= 1.2) & (stretched <= 1.35)).sum()} of {len(scans)} within 1.2 to 1.35"
+    )
+
+
+def other_scanners(data: Path, segment: Segment) -> None:
+    frames = {path.stem: skinoct.read(path).pixels[0] for path in sorted(data.glob("second-scanner/*.png"))}
+    frames["thumb"] = np.fromfile(data / "second-scanner/thumb.raw", np.uint8).reshape(-1, 1024).T
+    for name, frame in frames.items():
+        scan = Scan(frame, (5.75, 4000 / frame.shape[1]), depth="optical")
+        layers = segment(scan)
+        row = skinoct.summarise(scan, layers).iloc[0]
+        print(
+            f"{name}: surface in {np.isfinite(layers.surface).mean():.0%} of columns, epidermis {row.epidermis_um:.0f} "
+            f"µm, stratum corneum {row.stratum_corneum_um:.0f} µm, confidence {row.confidence:.2f} ({row['flags']})"
+        )
+    for path in sorted(data.glob("under-glass/*.tif")):
+        scan, mask = skinoct.read(path), skinoct.read(path.with_name(f"{path.stem}_mask.png")).pixels[0] > 0
+        layers = segment(scan)
+        error = np.abs(layers.surface[0] - (len(mask) - mask[::-1].argmax(axis=0))) * scan.calibration.air_step_um
+        print(f"{path.stem}: surface within a median of {np.nanmedian(error):.1f} µm; {layers}")
+
+
+def simulated(segment: Segment, offsets_um: np.ndarray) -> None:
+    def errors_um(sample, layers: Layers) -> np.ndarray:
+        step = sample.scan.calibration.air_step_um
+        found, true = (np.array(list(each.boundaries.values())) for each in (layers, sample.layers))
+        return (found - true) * step - offsets_um[:, None, None]
+
+    pairs = []
+    for seed, nominal in enumerate(np.linspace(50, 400, 120), 1000):
+        sample = skinoct.simulate(seed, Skin(living_epidermis_um=nominal), Scanner((1, 400, 1000)))
+        true = thickness_um(sample.scan, sample.layers)
+        pairs.append((true, thickness_um(sample.scan, segment(sample.scan)) - offsets_um[2] + offsets_um[0]))
+    true, measured = np.array([pair for pair in pairs if np.isfinite(pair).all()]).T
+    slope, intercept = np.polyfit(true, measured, 1)
+    print(f"Simulated, 50 to 400 µm: slope {slope:.3f}, intercept {intercept:.1f} µm, {len(true)} of 120 measured")
+
+    rng = np.random.default_rng(12345)
+    by_kind, confidence = {"thin": [], "thick": [], "phantom": []}, []
+    for seed in range(2000, 2500):
+        sample = skinoct.simulate(seed, random_skin(rng), random_scanner(rng, 1800, 5000))
+        layers = segment(sample.scan)
+        error = np.abs(errors_um(sample, layers))[:, 0]
+        by_kind[sample.skin.kind].append((error, [np.isfinite(d).any() for d in layers.boundaries.values()]))
+        confidence.append(np.array([layers.confidence["dej"][0], error[2]])[:, np.isfinite(error[2])])
+    for kind, results in by_kind.items():
+        errors = np.concatenate([error for error, _ in results], axis=1)
+        medians = [f"{np.median(each[np.isfinite(each)]):.1f}" if np.isfinite(each).any() else "-" for each in errors]
+        shares = np.mean([found for _, found in results], axis=0).round(2)
+        print(f"Simulated {kind} ({len(results)}): surface, SC, DEJ found in {shares} of scans, median µm {medians}")
+    print(f"Simulated confidence -> share within {TOLERANCE_UM:g} µm: {reliability(*np.concatenate(confidence, 1))}")
+
+    figures = []
+    for seed in range(3000, 3006):
+        sample = skinoct.simulate(seed, Skin(contrast_db=3), replace(Scanner((12, 300, 900)), motion_um=30))
+        apart = Scan(sample.scan.pixels, (STEP_UM, STEP_UM))
+        errors = [errors_um(sample, segment(scan))[2] for scan in (apart, sample.scan)]
+        figures.append([[np.nanmean(np.abs(each)), np.nanmean(np.abs(np.diff(each, axis=0)))] for each in errors])
+    print(
+        "Simulated moving volumes, DEJ error and its change between frames: {:.1f} and {:.1f} µm frame by frame, "
+        "{:.1f} and {:.1f} µm with neighbours".format(*np.mean(figures, axis=0).ravel())
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("--model")
+    arguments = parser.parse_args()
+    landmarks = load_model(arguments.model).landmarks
+
+    def segment(scan: Scan) -> Layers:
+        return skinoct.segment(scan, arguments.model)
+
+    if arguments.data:
+        labelled_skin(arguments.data / "labelled-skin", segment)
+        other_scanners(arguments.data, segment)
+    simulated(segment, np.array([landmarks.surface_um, landmarks.stratum_corneum_um, landmarks.dej_um]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""`skinoct info`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from skinoct.cli import options
+from skinoct.cli.output import EXIT_FAILED, NO_SPACING, complain, counted
+from skinoct.errors import ReadError
+
+if TYPE_CHECKING:
+    from skinoct.io.contents import Contents
+    from skinoct.scan import Scan
+
+DEPTH_MEANINGS = {
+    "as_stated": "as stated: nothing is rescaled (see --depth)",
+    "optical": "optical: thickness is divided by {index:g}",
+    "tissue": "tissue: surface heights are multiplied by {index:g}",
+}
+
+
+def info(
+    inputs: options.Inputs,
+    spacing_um: options.Spacing = None,
+    depth: options.Depth = "as_stated",
+    refractive_index: options.RefractiveIndex = None,
+    intensity: options.Intensity = None,
+) -> None:
+    """Show what files hold and how they will be read."""
+    stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
+    from skinoct import io
+    from skinoct.study.inputs import find_inputs
+
+    failed = False
+    for path in find_inputs(inputs).scans.values():
+        try:
+            contents = io.load(path)
+        except ReadError as error:
+            complain(str(error))
+            failed = True
+            continue
+        typer.echo(path)
+        for label, text in _description(contents, io.calibrated(contents, stated)).items():
+            typer.echo(f"  {label:<10} {text}")
+    if failed:
+        raise typer.Exit(EXIT_FAILED)
+
+
+def _description(contents: "Contents", scan: "Scan") -> dict[str, str]:
+    frames, rows, columns = scan.pixels.shape
+    calibration = scan.calibration
+    spacing = f"unknown, so results will be in pixels only. {NO_SPACING}"
+    if scan.spacing_um:
+        steps = zip(scan.spacing_um, ("in depth", "across", "between frames"), strict=False)
+        spacing = ", ".join(f"{step:g} µm {axis}" for step, axis in steps) + f" (from the {calibration.spacing_source})"
+    return {
+        "format": contents.format + ", in colour: the green channel is read as the structure" * contents.from_colour,
+        "pixels": f"{counted(frames, 'frame')} of {rows} rows x {columns} columns, {scan.pixels.dtype.name}",
+        "values": f"{scan.pixels.min():g} to {scan.pixels.max():g}, scale {calibration.intensity or 'unknown'}",
+        "spacing": spacing,
+        "depth": DEPTH_MEANINGS[calibration.depth].format(index=calibration.refractive_index),
+    }
