@@ -16,8 +16,7 @@ import numpy as np
 
 import skinoct
 from skinoct import Layers, Scan
-from skinoct.segmentation.model import load_model
-from skinoct.segmentation.readout import TOLERANCE_UM
+from skinoct.segmentation.confidence import TOLERANCE_UM
 from skinoct.simulation import Scanner, Skin
 from skinoct.simulation.population import random_scanner, random_skin
 
@@ -149,7 +148,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--model")
     arguments = parser.parse_args()
-    landmarks = load_model(arguments.model).landmarks
+    landmarks = skinoct.load_model(arguments.model).stored.landmarks
 
     def segment(scan: Scan) -> Layers:
         return skinoct.segment(scan, arguments.model)
@@ -157,7 +156,7 @@ def main() -> None:
     if arguments.data:
         labelled_skin(arguments.data / "labelled-skin", segment)
         other_scanners(arguments.data, segment)
-    simulated(segment, np.array([landmarks.surface_um, landmarks.stratum_corneum_um, landmarks.dej_um]))
+    simulated(segment, np.array(landmarks.offsets_um))
 
 
 if __name__ == "__main__":

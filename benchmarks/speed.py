@@ -17,7 +17,7 @@ from paper_recipe import PaperRecipe
 import skinoct
 from skinoct.simulation import Scanner
 
-ROUNDS = 5
+ROUNDS = 3
 # A child's peak memory counts its parent's at the time of the fork, so a small process stands between the two.
 PEAK_MEMORY = (
     "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -64,6 +64,10 @@ def main() -> None:
         "`segment`, 256 x 500 float": (partial(skinoct.segment, small), 1),
         "`segment`, 1024 x 2544": (partial(skinoct.segment, tall), 1),
         "`segment`, a frame of 120 x 460 x 1355": (partial(skinoct.segment, volume), 120),
+        **{
+            f"`segment` with `{model}`, 460 x 1500": (partial(skinoct.segment, scan, model), 1)
+            for model in ("cnn-gs-skin", "hmm", "attenuation-path")
+        },
         "`measure`, 460 x 1500": (partial(skinoct.measure, scan, skinoct.segment(scan)), 1),
         "`measure`, a frame of 120 x 460 x 1355": (partial(skinoct.measure, volume, skinoct.segment(volume)), 120),
     }

@@ -70,5 +70,17 @@ class Layers:
         return f"Layers({len(self.surface)} x {self.surface.shape[1]}, seen: {seen})"
 
 
+def bridged(line: Depths, ends: float | None = None) -> Depths:
+    """`line` with its gaps filled by straight lines. Gaps at its ends are level, or else take the value `ends`.
+
+    Examples
+    --------
+    >>> bridged(np.array([np.nan, 1, np.nan, 3]))
+    array([1., 1., 2., 3.])
+    """
+    known = np.flatnonzero(np.isfinite(line))
+    return np.interp(np.arange(line.size), known, line[known], ends, ends) if known.size else line
+
+
 def _as_frames(values: ArrayLike) -> Floats:
     return np.atleast_2d(np.asarray(values, dtype=float))

@@ -132,5 +132,11 @@ class Scan:
         """(depth, lateral[, frame]) as given, or None when unknown."""
         return self.calibration.spacing_um
 
+    def frame(self, index: int) -> "Scan":
+        """A copy of one B-scan, with the same calibration."""
+        one = Scan(self.pixels[index].copy())
+        one.calibration = self.calibration
+        return one
+
     def __repr__(self) -> str:
         return f"Scan({' x '.join(map(str, self.pixels.shape))} {self.pixels.dtype}, spacing_um={self.spacing_um})"

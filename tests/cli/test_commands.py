@@ -133,6 +133,15 @@ def test_other_peoples_files_are_never_written_over(run, png, out, command):
     assert [(file.name, file.read_text()) for file in out.iterdir()] == [("measurements.csv", "mine")]
 
 
+def test_a_second_run_into_one_folder_keeps_the_first_runs_tables(run, png, out):
+    for _ in range(2):
+        run("measure", png("arm.png"), "--out", out)
+    first = (out / "measurements.csv").read_bytes()
+    assert not (out / "earlier").exists()
+    run("measure", png("leg.png"), "--out", out)
+    assert [path.read_bytes() for path in out.glob("earlier/*/measurements.csv")] == [first]
+
+
 def test_results_of_a_newer_format_are_left_alone(run, png, out):
     out.mkdir()
     (out / "provenance.json").write_text('{"format": "skinoct-results", "format_version": 99}')

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skinoct import InputError, Scan, measure, segment, simulate
-from skinoct.segmentation.model import BUNDLED, load_model
-from skinoct.segmentation.neighbours import lateral_shift
+from skinoct.segmentation.methods.two_stage.neighbours import lateral_shift
+from skinoct.segmentation.registry import BUILT_IN, load_model
 from skinoct.simulation import Scanner, Skin
 
 SCANNER = Scanner((1, 400, 800), (4.0, 5.0, 45.0))
-LANDMARKS = load_model().landmarks
+LANDMARKS = load_model().stored.landmarks
 
 
 def error_um(sample, layers, boundary):
@@ -161,7 +161,7 @@ def test_a_spacing_in_millimetres_is_refused(sample):
     ],
 )
 def test_an_unusable_model_is_refused(tmp_path, sample, file, content, cause):
-    folder = shutil.copytree(BUNDLED, tmp_path / "model")
+    folder = shutil.copytree(BUILT_IN / "bundled", tmp_path / "model")
     (folder / file).write_text(content)
     with pytest.raises(InputError, match=cause):
         segment(sample.scan, folder)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skinoct.segmentation import band
+from skinoct.segmentation.methods.two_stage import band
 from skinoct.segmentation.tracing import cheapest_path, quantile_depths, smoothed_path
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)

@@ -1,17 +1,26 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
 from skinoct import __version__
-from skinoct.cli import info, measure, pretrain, simulate
+from skinoct.cli import info, measure, simulate, train
 from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain
 from skinoct.errors import SkinoctError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (measure.measure, info.info, simulate.demo, simulate.simulate, pretrain.pretrain):
+for command in (
+    measure.measure,
+    info.info,
+    simulate.demo,
+    simulate.simulate,
+    train.train,
+    train.evaluate,
+    train.pretrain,
+):
     app.command()(command)
 
 
@@ -29,6 +38,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe's encoding cannot hold every file name.
     try:
         app(arguments, prog_name="skinoct")
     except SkinoctError as error:

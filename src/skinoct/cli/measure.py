@@ -12,6 +12,8 @@ from skinoct.cli.output import EXIT_FAILED, NO_SPACING, complain, counted, progr
 
 if TYPE_CHECKING:
     from skinoct.scan import Calibration
+    from skinoct.segmentation.model import Model
+    from skinoct.segmentation.settings import Settings
 
 LISTED_SCANS = 40
 
@@ -24,18 +26,21 @@ def measure(
     refractive_index: options.RefractiveIndex = None,
     intensity: options.Intensity = None,
     model: options.Model = "bundled",
+    changes: options.Set = None,
 ) -> None:
     """Measure scans, and write tables, boundaries and a report."""
     stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
+    from skinoct.segmentation import load_model
     from skinoct.study.inputs import find_inputs
 
+    loaded = load_model(model, options.settings(changes))
     found = find_inputs(inputs)
     if found.skipped:
         typer.echo(f"Skipped {counted(len(found.skipped), 'file')} that held no scan, such as {found.skipped[0].name}.")
-    measure_and_tell(found.scans, out, stated, model)
+    measure_and_tell(found.scans, out, stated, loaded)
 
 
-def measure_and_tell(scans: Mapping[str, Path], out: Path, stated: "Calibration", model: str) -> None:
+def measure_and_tell(scans: Mapping[str, Path], out: Path, stated: "Calibration", model: "Model[Settings]") -> None:
     from skinoct.study.results import MEASUREMENTS, REPORT
     from skinoct.study.runner import measure_files
 
@@ -49,8 +54,8 @@ def measure_and_tell(scans: Mapping[str, Path], out: Path, stated: "Calibration"
     typer.echo(f"{counted(len(scans), 'scan')}: {', '.join(f'{count} {name}' for name, count in statuses.items())}.")
     if unscaled := sum(row["spacing_source"] == "unknown" for row in read):
         typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}")
-    if run.displaced:
-        typer.echo(f"The tables no longer list {counted(len(run.displaced), 'scan')} that this folder's last run had.")
+    if run.earlier:
+        typer.echo(f"The tables and report of this folder's last run are kept in {run.earlier}")
     typer.echo(f"Table:  {out / MEASUREMENTS}\nReport: {(out / REPORT).absolute()}")
     if len(read) < len(scans):
         raise typer.Exit(EXIT_FAILED)

@@ -25,6 +25,10 @@ RefractiveIndex = Annotated[
 ]
 Intensity = Annotated[Literal["db", "linear", "display"] | None, typer.Option(help="The scale of the pixel values.")]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
+]
+Manifest = Annotated[Path, typer.Argument(help="A CSV table with the columns image, mask and subject.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 
@@ -36,6 +40,12 @@ def spacing(text: str) -> tuple[float, ...]:
     if len(steps) not in (2, 3):
         raise InputError(f"--spacing-um {text}: give DEPTH,LATERAL or DEPTH,LATERAL,FRAME with decimal points: 4.4,4.4")
     return steps
+
+
+def settings(changes: list[str] | None) -> dict[str, str]:
+    if wrong := [change for change in changes or () if "=" not in change]:
+        raise InputError(f"--set {wrong[0]}: give NAME=VALUE, such as --set step=2")
+    return dict(change.split("=", 1) for change in changes or ())
 
 
 def stated_calibration(

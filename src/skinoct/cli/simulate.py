@@ -48,10 +48,11 @@ def simulate(
 def demo(out: options.Out = Path("skinoct-demo")) -> None:
     """Simulate a volume, measure it, and say where the report is."""
     from skinoct.scan import Calibration
+    from skinoct.segmentation import load_model
     from skinoct.simulation import Scanner, Skin
     from skinoct.study.samples import write_samples
 
     scanner = Scanner((DEMO_FRAMES, 360, 1000), (4.4, 4.4, 50))
     with progress_bar("Simulating", DEMO_FRAMES) as advance:
         (path,) = write_samples(out / "simulated", range(DEMO_SEED, DEMO_SEED + 1), Skin(), scanner, advance)
-    measure_and_tell({path.name: path}, out / "results", Calibration(), "bundled")
+    measure_and_tell({path.name: path}, out / "results", Calibration(), load_model())

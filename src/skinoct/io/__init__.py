@@ -2,11 +2,12 @@
 
 import importlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from skinoct.errors import InputError, ReadError
-from skinoct.io.contents import Contents
+from skinoct.io.contents import Colours, Contents, structure_channel
 from skinoct.scan import DEFAULT_REFRACTIVE_INDEX, Calibration, DepthBasis, Intensity, Scan
 
 READERS = {
@@ -55,20 +56,30 @@ def calibrated(contents: Contents, stated: Calibration) -> Scan:
     )
 
 
-def load(path: Path) -> Contents:
-    """A file's pixels and calibration as it states them."""
+def load(path: Path, colours: Colours = structure_channel) -> Contents:
+    """A file's pixels and calibration as it states them. `colours` makes one value of each pixel's colour samples."""
+    with naming_the_file(path):
+        if structure := structure_twin(path):
+            raise InputError(f"it holds blood flow, not structure; measure {structure.name}")
+        if not (reader := reader_for(path)):
+            raise InputError(f"it is not a kind of file that skinoct reads; export it as one of {' '.join(READERS)}")
+        contents: Contents = importlib.import_module(f"skinoct.io.{reader}").read(path, colours)
+        if not contents.pixels.size or contents.pixels.dtype.kind not in "buif":
+            raise InputError("it holds no real-valued pixels; export the processed intensity image")
+    return contents
+
+
+@contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading `path` into one line that names it, the cause and the remedy."""
     try:
         if path.is_dir():
             raise InputError("it is a folder; name a file in it")
         if not path.stat().st_size:
             raise InputError("the file is empty; copy or export it again")
-        if structure := structure_twin(path):
-            raise InputError(f"it holds blood flow, not structure; measure {structure.name}")
-        if not (reader := reader_for(path)):
-            raise InputError(f"it is not a kind of file that skinoct reads; export it as one of {' '.join(READERS)}")
-        contents: Contents = importlib.import_module(f"skinoct.io.{reader}").read(path)
-        if not contents.pixels.size or contents.pixels.dtype.kind not in "buif":
-            raise InputError("it holds no real-valued pixels; export the processed intensity image")
+        yield
+    except ReadError:
+        raise
     except InputError as error:
         raise ReadError(f"{path}: {error}") from error
     except (FileNotFoundError, PermissionError) as error:
@@ -76,7 +87,6 @@ def load(path: Path) -> Contents:
     except Exception as error:  # Decoders meet damaged bytes with almost any type of error.
         cause = " ".join(str(error).split())[:160] or type(error).__name__
         raise ReadError(f"{path}: truncated, damaged or of an unknown encoding ({cause}); export it again") from error
-    return contents
 
 
 def reader_for(path: Path) -> str | None:

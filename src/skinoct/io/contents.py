@@ -1,6 +1,7 @@
 """What a format's reader returns, and the rules that all readers share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from skinoct.errors import InputError
@@ -10,6 +11,8 @@ from skinoct.scan import Intensity, Pixels
 MAX_FRAME_PIXELS = 2**26
 MAX_BYTES = 4 * 2**30
 MAX_FRAMES = 100_000
+
+Colours = Callable[[Pixels], Pixels]
 
 UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "microns": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 

@@ -11,11 +11,11 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import iter_pixels
 
 from skinoct.errors import InputError
-from skinoct.io.contents import Contents, check_size, stated_spacing, structure_channel
+from skinoct.io.contents import Colours, Contents, check_size, stated_spacing
 from skinoct.scan import Pixels
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, colours: Colours) -> Contents:
     # pydicom's warnings quote header values, which can identify a patient.
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -27,12 +27,12 @@ def read(path: Path) -> Contents:
         frames, samples = int(header.get("NumberOfFrames") or 1), header.get("SamplesPerPixel", 1)
         check_size(frames, header.Rows, header.Columns, samples * math.ceil(header.BitsAllocated / 8))
         colour = samples > 1 or header.PhotometricInterpretation == "PALETTE COLOR"
-        return Contents(_pixels(path, header, frames), "DICOM", _spacing_um(header), from_colour=colour)
+        return Contents(_pixels(path, header, frames, colours), "DICOM", _spacing_um(header), from_colour=colour)
 
 
-def _pixels(path: Path, header: pydicom.Dataset, frames: int) -> Pixels:
+def _pixels(path: Path, header: pydicom.Dataset, frames: int, colours: Colours) -> Pixels:
     """Decoded a frame at a time, so that a colour volume is never held whole."""
-    decoded = (_structure(frame, header) for frame in iter_pixels(path))
+    decoded = (_grey(frame, header, colours) for frame in iter_pixels(path))
     first = next(decoded)
     pixels = np.empty((frames, *first.shape), first.dtype.newbyteorder("="))
     pixels[0] = first
@@ -41,12 +41,12 @@ def _pixels(path: Path, header: pydicom.Dataset, frames: int) -> Pixels:
     return pixels
 
 
-def _structure(frame: Pixels, header: pydicom.Dataset) -> Pixels:
+def _grey(frame: Pixels, header: pydicom.Dataset, colours: Colours) -> Pixels:
     if header.PhotometricInterpretation == "PALETTE COLOR":
         frame = apply_color_lut(frame, header)
     if header.PhotometricInterpretation == "MONOCHROME1":
         return ~frame if header.PixelRepresentation else (2 ** int(header.BitsStored) - 1) - frame
-    return structure_channel(frame) if frame.ndim == 3 else frame
+    return colours(frame) if frame.ndim == 3 else frame
 
 
 def _spacing_um(header: pydicom.Dataset) -> tuple[float, ...] | None:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from skinoct.errors import InputError
-from skinoct.io.contents import Contents, check_size, structure_channel
+from skinoct.io.contents import Colours, Contents, check_size
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, colours: Colours) -> Contents:
     with path.open("rb") as file:
         major, _ = np.lib.format.read_magic(file)
         read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
@@ -20,4 +20,4 @@ def read(path: Path) -> Contents:
     *frames, rows, columns = shape[:-1] if colour else shape
     check_size(math.prod(frames), rows, columns, dtype.itemsize * (shape[-1] if colour else 1))
     pixels = np.load(path, allow_pickle=False)
-    return Contents(structure_channel(pixels) if colour else pixels, "NumPy", from_colour=colour)
+    return Contents(colours(pixels) if colour else pixels, "NumPy", from_colour=colour)

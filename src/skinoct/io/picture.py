@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from skinoct.errors import InputError
-from skinoct.io.contents import MAX_FRAME_PIXELS, Contents, check_size, structure_channel
+from skinoct.io.contents import MAX_FRAME_PIXELS, Colours, Contents, check_size
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, colours: Colours) -> Contents:
     with _open(path) as image:
         check_size(1, image.height, image.width, 8)
         if image.format == "PNG" and image.mode in ("RGB", "RGBA"):
@@ -22,7 +22,7 @@ def read(path: Path) -> Contents:
             upright = ImageOps.exif_transpose(image)
             pixels = np.array(upright.convert("RGBA") if image.mode in ("P", "CMYK") else upright)
         colour = pixels.ndim == 3
-        return Contents(structure_channel(pixels) if colour else pixels, str(image.format), from_colour=colour)
+        return Contents(colours(pixels) if colour else pixels, str(image.format), from_colour=colour)
 
 
 def _open(path: Path) -> Image.Image:

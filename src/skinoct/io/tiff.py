@@ -14,14 +14,14 @@ import numpy as np
 import tifffile
 
 from skinoct.errors import InputError
-from skinoct.io.contents import UM_PER_UNIT, Contents, check_size, stated_spacing, structure_channel
+from skinoct.io.contents import UM_PER_UNIT, Colours, Contents, check_size, stated_spacing
 from skinoct.scan import Pixels, Scan
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, colours: Colours) -> Contents:
     with _damage_is_an_error(), tifffile.TiffFile(path, _multifile=False) as tiff:
         page = tiff.pages.first
-        pixels, colour = _pixels(tiff)
+        pixels, colour = _pixels(tiff, colours)
         # myOCT also writes an ImageJ description, with no calibration in it.
         if page.software.startswith("{") and '"clim"' in page.software:
             return Contents(pixels, "myOCT TIFF", _myoct_spacing(json.loads(page.software)["metadata"]))
@@ -63,7 +63,7 @@ def _damage_is_an_error() -> Iterator[None]:
         raise InputError("this TIFF file is truncated or damaged; copy or export it again")
 
 
-def _pixels(tiff: tifffile.TiffFile) -> tuple[Pixels, bool]:
+def _pixels(tiff: tifffile.TiffFile, colours: Colours) -> tuple[Pixels, bool]:
     # A stack that was written a page at a time has a series for each page. Smaller series are previews.
     first = max(tiff.series, key=lambda series: series.size)
     stack = [series for series in tiff.series if (series.shape, series.dtype) == (first.shape, first.dtype)]
@@ -77,9 +77,9 @@ def _pixels(tiff: tifffile.TiffFile) -> tuple[Pixels, bool]:
     planes, _, rows, columns, samples = page.shaped
     pixels = np.moveaxis(pixels.reshape(-1, planes, rows, columns, samples), 1, -1).reshape(frames, rows, columns, -1)
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None and not tiff.is_imagej:
-        return page.colormap[1][pixels[..., 0]], True
+        return colours(page.colormap.T)[pixels[..., 0]], True
     colour = page.samplesperpixel > 1
-    pixels = structure_channel(pixels) if colour else pixels[..., 0]
+    pixels = colours(pixels) if colour else pixels[..., 0]
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u" and not tiff.is_imagej:
         return ~pixels, colour
     return pixels, colour

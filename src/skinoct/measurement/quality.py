@@ -6,12 +6,12 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from skinoct.layers import Floats, Layers
+from skinoct.layers import Floats, Layers, bridged
 from skinoct.measurement.roughness import frame_steps
 from skinoct.scan import Scan
 
 EXPLANATIONS = {
-    "assumed_scale": "no spacing is known, so the model assumed 4.4 µm pixels and results are in pixels only",
+    "assumed_scale": "no spacing was given (--spacing-um), so the model assumed a scale and results are in pixels only",
     "clipped_surface": "the skin runs out of the top of the frame",
     "low_signal": "the skin is barely brighter than the noise",
     "shadow": "shadows cover part of the skin",
@@ -47,9 +47,10 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
     measured = np.isfinite(layers.dej - layers.surface)
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # statistics of no columns are NaN
-        # A thick stratum corneum is dark by nature, so the living tissue is what is sampled.
+        # A thick stratum corneum is dark by nature, so the living tissue is what is sampled. Gaps are bridged
+        # because a shadow dark enough to hide the surface is still a shadow.
         living = np.array(
-            [_bridged(np.where(np.isnan(sc).all(), top, sc)) for top, sc in zip(surface, corneum, strict=True)]
+            [bridged(top if np.isnan(sc).all() else sc, ends=np.nan) for top, sc in zip(surface, corneum, strict=True)]
         )
         skin = _sampled(scan, living[:, None] + TISSUE_UM[:, None] / depth_um, columns)
         air = _sampled(scan, surface[:, None] + AIR_UM[:, None] / depth_um, columns)
@@ -80,12 +81,6 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
         "low_coverage": measured.any(axis=1) & (measured.mean(axis=1) < LOW_COVERAGE),
         "low_confidence": confidence < LOW_CONFIDENCE,
     }
-
-
-def _bridged(depths: Floats) -> Floats:
-    """Gaps inside a line filled, since a shadow dark enough to hide the surface is still a shadow."""
-    known = np.flatnonzero(np.isfinite(depths))
-    return np.interp(np.arange(depths.size), known, depths[known], np.nan, np.nan) if known.size else depths
 
 
 def _sampled(scan: Scan, depths: Floats, columns: NDArray[np.int_]) -> Floats:

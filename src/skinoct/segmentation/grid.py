@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.scan import Intensity, Pixels
+from skinoct.scan import Calibration, Intensity, Pixels
 
 # Optical path per row and distance per column. Layers are thin and wide, so columns are binned to calm the speckle.
 WORKING_STEP_UM = (4.4, 17.6)
@@ -28,12 +28,27 @@ def working_image(frame: Pixels, step_um: tuple[float, float], intensity: Intens
 
     Pixels that are not finite count as no data. A frame with no contrast gives zeros.
     """
+    image = _on_log_scale(frame, step_um, intensity)
+    return normalised(resized(image, *working_shape(frame.shape, step_um)))
+
+
+def unit_image(frame: Pixels, calibration: Calibration, grid_um: tuple[float, float]) -> Floats:
+    """`frame` on a grid of `grid_um` and a logarithmic scale from 0 to 1, as the published methods take it."""
+    step_um = calibration.working_step_um
+    rows, columns = (max(round(n * step / um), 1) for n, step, um in zip(frame.shape, step_um, grid_um, strict=True))
+    image = resized(_on_log_scale(frame, step_um, calibration.intensity), rows, columns)
+    # Percentiles, because one glint or one dead pixel would otherwise set the scale.
+    low, high = (_percentile(image[::2, ::7], percent) for percent in (2, 99.9))
+    return np.clip((image - low) / max(high - low, 1e-30), 0, 1)
+
+
+def _on_log_scale(frame: Pixels, step_um: tuple[float, float], intensity: Intensity | None) -> Floats:
     image = frame.astype(np.float32)
     if frame.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
         image[~finite] = image[finite].min() if finite.any() else 0
     if intensity == "linear" or (intensity is None and _looks_linear(image, step_um[0])):
         image = _logarithm(image)
-    return normalised(resized(image, *working_shape(frame.shape, step_um)))
+    return image
 
 
 def working_shape(shape: tuple[int, ...], step_um: tuple[float, float]) -> tuple[int, int]:
@@ -49,6 +64,12 @@ def resized(image: Floats, rows: int, columns: int) -> Floats:
             method = cv2.INTER_AREA if shape[axis] < image.shape[axis] else cv2.INTER_LINEAR
             image = np.asarray(cv2.resize(image, shape[::-1], interpolation=method))
     return image
+
+
+def widened(lines: Floats, width: int) -> Floats:
+    """Each row of `lines` at `width` columns over the same span. A NaN spoils only the columns next to it."""
+    centres = (np.arange(lines.shape[1]) + 0.5) * (width / lines.shape[1]) - 0.5
+    return np.array([np.interp(np.arange(width), centres, line) for line in lines])
 
 
 def normalised(image: Floats) -> Floats:

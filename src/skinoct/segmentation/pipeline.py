@@ -1,21 +1,18 @@
-"""Scan to Layers: the working grid, the evidence, the boundaries, and back to the scan's own pixels."""
+"""Scan to Layers: what is common to every method, on either side of its own tracing."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from skinoct.errors import InputError
-from skinoct.layers import BOUNDARIES, Floats, Layers
-from skinoct.scan import Calibration, Pixels, Scan
-from skinoct.segmentation.evidence import Evidence, gather_evidence
-from skinoct.segmentation.grid import working_image, working_shape
-from skinoct.segmentation.model import Model, load_model
-from skinoct.segmentation.neighbours import with_neighbours
-from skinoct.segmentation.readout import read_boundaries
+from skinoct.layers import BOUNDARIES, Depths, Floats, Layers
+from skinoct.scan import Calibration, Scan
+from skinoct.segmentation.anchors import Anchor, Pins, check_anchors
+from skinoct.segmentation.grid import widened
+from skinoct.segmentation.model import FramePins, Model
+from skinoct.segmentation.registry import load_model
+from skinoct.segmentation.settings import Settings
 
 # Coarser rows cannot resolve an epidermis, and finer ones are a spacing typed in the wrong unit.
 DEPTH_STEP_RANGE_UM = (0.2, 30.0)
@@ -23,42 +20,82 @@ LATERAL_STEP_RANGE_UM = (0.2, 200.0)
 # In depth and across. A smaller frame has too little in it to tell skin by, and no skin scanner makes a larger one.
 LEAST_FIELD_UM = (150.0, 250.0)
 MAX_FIELD_UM = (30_000.0, 200_000.0)
-MAX_WORKERS = 8
 
 
 def segment(
-    scan: Scan, model: str | Path | Model | None = None, on_frame: Callable[[], object] = lambda: None
+    scan: Scan,
+    model: str | Path | Model[Settings] | None = None,
+    anchors: Sequence[Anchor] = (),
+    on_frame: Callable[[], object] = lambda: None,
 ) -> Layers:
     """Find the surface, the DEJ and, on thick skin, the lower edge of the stratum corneum.
 
-    `model` is a built-in model's name or a model's folder; the default is the bundled one. `on_frame` is called as
-    each frame is finished. Where a boundary cannot be seen it is NaN: an image that is not skin gives all NaN.
+    `model` is a built-in model's name, a model's folder, or what `load_model` returns; the default is the bundled one.
+    Each boundary is traced through its `anchors`. `on_frame` is called as each frame is finished. Where a boundary
+    cannot be seen it is NaN: an image that is not skin gives all NaN.
     """
     loaded = model if isinstance(model, Model) else load_model(model)
     check_spacing(scan.calibration)
+    check_anchors(anchors, scan.pixels.shape)
     frames, rows, width = scan.pixels.shape
-    step_um = scan.calibration.working_step_um
+    landmarks = loaded.stored.landmarks
+    offsets = np.array(landmarks.offsets_um)[:, None, None] / scan.calibration.working_step_um[0]
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
+    pins = _pins(scan, anchors, landmarks.offsets_um)
     if _is_large_enough(scan):
-        rows_per_working_row = rows / working_shape((rows, width), step_um)[0]
-        evidence = with_neighbours(_evidence(scan, loaded), scan.calibration.frame_step_um)
-        for frame, each in enumerate(evidence):
-            found, certainty = read_boundaries(each)
-            depths[:, frame] = _widened(found * rows_per_working_row, width)
-            confidence[:, frame] = _widened(certainty, width)
+        for frame, trace in enumerate(loaded.trace_scan(scan, pins)):
+            depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
+            confidence[:, frame] = widened(trace.confidence, width)
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
+    if loaded.settings.skin_check != "none":
+        _blank_where_no_skin(depths, scan, pins, loaded.settings.skin_check == "layers")
     depths[1:, np.isnan(depths[0])] = np.nan
-    landmarks = loaded.landmarks
-    offsets_um = np.array([landmarks.surface_um, landmarks.stratum_corneum_um, landmarks.dej_um])
-    surface, corneum, dej = np.clip(depths + offsets_um[:, None, None] / step_um[0], 0, rows)
+
+    held = np.zeros(depths.shape, bool)
+    for frame in {anchor.frame for anchor in anchors}:
+        for index, each in enumerate(pins[frame]):
+            depths[index, frame] = each.through(depths[index, frame], rows)
+            confidence[index, frame] = np.fmax(confidence[index, frame], each.nearness(width))
+            held[index, frame] = each.nearness(width) == 1
+    surface, corneum, dej = _ordered(np.clip(depths + offsets, 0, rows), held)
     return Layers(surface, dej, corneum, dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)), landmarks.name)
 
 
-def _widened(lines: Floats, width: int) -> list[Floats]:
-    """Interpolated between the working columns' centres."""
-    centres = (np.arange(lines.shape[1]) + 0.5) * (width / lines.shape[1]) - 0.5
-    return [np.interp(np.arange(width), centres, line) for line in lines]
+def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) -> list[FramePins]:
+    def of(frame: int) -> FramePins:
+        return [
+            Pins.of(
+                [anchor for anchor in anchors if (anchor.frame, anchor.boundary) == (frame, name)],
+                scan.pixels.shape[1:],
+                scan.calibration.working_step_um,
+                offset_um,
+            )
+            for name, offset_um in zip(BOUNDARIES, offsets_um, strict=True)
+        ]
+
+    anchored, free = {anchor.frame for anchor in anchors}, of(-1)
+    return [of(frame) if frame in anchored else free for frame in range(len(scan.pixels))]
+
+
+def _blank_where_no_skin(depths: Depths, scan: Scan, pins: Sequence[FramePins], check_dej: bool) -> None:
+    """The published methods draw a line through anything. The bundled model says where there is something to draw."""
+    found = segment(scan, load_model(settings={"second_look": False}))
+    free = np.array([[not any(frame)] for frame in pins])
+    depths[0, free & np.isnan(found.surface)] = np.nan
+    if check_dej:
+        # On thick skin they would find the stratum corneum's lower edge, and call it the DEJ.
+        thick = np.isfinite(found.stratum_corneum).any(axis=1, keepdims=True)
+        depths[2, free & (np.isnan(found.dej) | thick)] = np.nan
+
+
+def _ordered(depths: Depths, held: Floats) -> Depths:
+    """Where two boundaries cross, the lower one is unknown, unless it is `held` by an anchor."""
+    for upper, lower in ((0, 1), (0, 2), (1, 2)):
+        crossed = depths[upper] > depths[lower]
+        depths[upper, crossed & held[lower]] = np.nan
+        depths[lower, crossed & ~held[lower]] = np.nan
+    return depths
 
 
 def check_spacing(calibration: Calibration) -> None:
@@ -82,24 +119,3 @@ def _is_large_enough(scan: Scan) -> bool:
             "scan".format(*field_um / 1000, *np.divide(MAX_FIELD_UM, 1000))
         )
     return bool((field_um >= LEAST_FIELD_UM).all())
-
-
-def _evidence(scan: Scan, model: Model) -> Iterator[Evidence]:
-    """In order. One frame gets every core; a volume gets a frame on each, with only a few held at a time."""
-    calibration, alone = scan.calibration, len(scan.pixels) == 1
-
-    def of(frame: Pixels) -> Evidence:
-        return gather_evidence(working_image(frame, calibration.working_step_um, calibration.intensity), model, alone)
-
-    if alone:
-        yield of(scan.pixels[0])
-        return
-    workers = min(os.cpu_count() or 1, MAX_WORKERS)
-    with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[Evidence]] = deque()
-        for frame in scan.pixels:
-            pending.append(pool.submit(of, frame))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -88,3 +88,35 @@ def smoothed_path(depths: Floats, precision: Floats, stiffness: float) -> Floats
     for column in range(len(depths) - 2, -1, -1):
         path[column] = (pull[column] + stiffness * path[column + 1]) / (weight[column] + stiffness)
     return path
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def chain_posteriors(emission: Floats, transition: Floats) -> Floats:
+    """Each column's posterior over rows, by the scaled forward-backward algorithm, from an even prior.
+
+    `transition[k]` is the probability of moving down by `k - len(transition) // 2` rows, from any row.
+    """
+    width, rows = emission.shape
+    reach = len(transition) // 2
+    posterior = np.empty((width, rows))
+    message, scaled = np.ones(rows), np.zeros(rows + 2 * reach)
+    for sweep in range(2):
+        message[:] = 1
+        for index in range(width):
+            column = width - 1 - index if sweep else index
+            total, joint = 0.0, 0.0
+            for row in range(rows):
+                # The floor keeps clear of subnormal numbers, which are slow, and of a column that is all zero.
+                value = max(message[row] * emission[column, row], 1e-140)
+                scaled[reach + row] = value
+                total += value
+                posterior[column, row] = posterior[column, row] * message[row] if sweep else value
+                joint += posterior[column, row]
+            for row in range(rows):
+                posterior[column, row] /= joint
+                message[row] = 0
+            for tap in range(len(transition)):
+                weight, source = transition[tap if sweep else 2 * reach - tap] / total, scaled[tap : tap + rows]
+                for row in range(rows):
+                    message[row] += weight * source[row]
+    return posterior

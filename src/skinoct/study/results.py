@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from skinoct.errors import InputError
+from skinoct.files import write_whole
 from skinoct.layers import BOUNDARIES, Layers
 
 FORMAT = "skinoct-results"
@@ -23,6 +24,7 @@ PROVENANCE, MEASUREMENTS, FRAMES, REPORT, SCANS = OWN_NAMES = (
     "report.html",
     "scans",
 )
+EARLIER = "earlier"
 BOUNDARY_FILE = "boundaries.npz"
 
 
@@ -63,6 +65,15 @@ def claim(folder: Path) -> dict[str, Any]:
     return read_provenance(folder)
 
 
+def set_aside(folder: Path, provenance: Mapping[str, Any]) -> Path:
+    """Copy the last run's tables, report and provenance to where the next run will not replace them."""
+    kept = folder / EARLIER / re.sub(r"\W", "", provenance["created"].split("+")[0])
+    for name in (PROVENANCE, MEASUREMENTS, FRAMES, REPORT):
+        if (folder / name).exists():
+            write_whole(kept / name, (folder / name).read_bytes())
+    return kept
+
+
 def scan_folder(name: str, *identity: object) -> str:
     """Where a scan's files go, relative to the results folder; safe on any file system.
 
@@ -70,17 +81,6 @@ def scan_folder(name: str, *identity: object) -> str:
     """
     digest = hashlib.sha256(json.dumps([name, *identity]).encode()).hexdigest()
     return f"{SCANS}/{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[-40:]}-{digest[:12]}"
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """The file is either as it was or complete, whenever the writing stops."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(content if isinstance(content, bytes) else content.encode(errors="backslashreplace"))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def save_layers(path: Path, layers: Layers) -> None:

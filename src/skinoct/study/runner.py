@@ -12,13 +12,15 @@ from typing import Any
 
 from skinoct import __version__, io
 from skinoct.errors import InputError, ReadError
+from skinoct.files import write_whole
 from skinoct.layers import Layers
 from skinoct.measurement.table import Measurements
 from skinoct.report.figures import scan_figures
 from skinoct.report.results import results_page
 from skinoct.scan import Calibration, Scan
-from skinoct.segmentation.model import Model, load_model
+from skinoct.segmentation.model import Model
 from skinoct.segmentation.pipeline import check_spacing, segment
+from skinoct.segmentation.settings import Settings
 from skinoct.study import results
 
 # The libraries whose versions can move a number.
@@ -36,31 +38,33 @@ class ScanResult:
 @dataclass(frozen=True)
 class Run:
     rows: list[dict[str, Any]]
-    displaced: list[str]  # scans of the folder's last run that this one did not include
+    earlier: Path | None  # where the last run's tables now are, if this one left out or changed any of its scans
 
 
 def measure_files(
     scans: Mapping[str, Path],
     folder: Path,
     stated: Calibration,
-    model: str | Path | None = None,
+    model: Model[Settings],
     on_progress: Callable[[float], object] = lambda scans: None,
     on_failure: Callable[[str], object] = lambda message: None,
 ) -> Run:
     """Measure each of `scans`, by name, and write `folder`. A file that cannot be read gets a `failed` row."""
     check_spacing(stated)
-    loaded = load_model(model)
     earlier = results.claim(folder)
     done = {}
     for name, path in scans.items():
         try:
-            done[name] = _measure_file(name, path, folder, stated, loaded, on_progress)
+            done[name] = _measure_file(name, path, folder, stated, model, on_progress)
         except InputError as error:
             cause = str(error).removeprefix(f"{path}: ")
             done[name] = ScanResult({"scan": name, "status": "failed", "reason": cause}, {"path": str(path.absolute())})
             on_failure(str(error) if isinstance(error, ReadError) else f"{path}: {cause}")
             on_progress(1)
 
+    now = {result.provenance.get("folder") for result in done.values()}
+    replaces = any(record.get("folder") not in now for record in earlier["scans"].values() if "folder" in record)
+    kept = results.set_aside(folder, earlier) if replaces else None
     rows = [result.row for result in done.values()]
     scan_columns, frame_columns = _columns()
     results.write_table(folder / results.MEASUREMENTS, rows, scan_columns)
@@ -68,35 +72,46 @@ def measure_files(
         folder / results.FRAMES, (row for result in done.values() for row in result.frames), frame_columns
     )
     page = results_page(folder, [(_without_nan(result.row), result.figures) for result in done.values()])
-    results.write_whole(folder / results.REPORT, page)
+    write_whole(folder / results.REPORT, page)
     settings = {name: value for name, value in asdict(stated).items() if name != "spacing_source"}
     results.write_provenance(
         folder,
         {
             "skinoct_version": __version__,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "libraries": {library: version(library) for library in NUMERICAL_LIBRARIES},
             "settings": settings,
-            "model": {"name": loaded.name, "sha256": loaded.sha256, "landmarks": asdict(loaded.landmarks)},
+            "model": {
+                "name": model.name,
+                "method": model.stored.method,
+                "sha256": model.stored.sha256,
+                "settings": asdict(model.settings),
+                "landmarks": asdict(model.stored.landmarks),
+            },
             "scans": {name: result.provenance for name, result in done.items()},
         },
     )
-    return Run(rows, [name for name in earlier["scans"] if name not in done])
+    return Run(rows, kept)
 
 
 def _measure_file(
-    name: str, path: Path, folder: Path, stated: Calibration, model: Model, on_progress: Callable[[float], object]
+    name: str,
+    path: Path,
+    folder: Path,
+    stated: Calibration,
+    model: Model[Settings],
+    on_progress: Callable[[float], object],
 ) -> ScanResult:
     scan = io.calibrated(io.load(path), stated)
     with ThreadPoolExecutor(1) as beside:
         hashing = beside.submit(_sha256, path)
         layers = segment(scan, model, on_frame=lambda: on_progress(1 / len(scan.pixels)))
     calibration = asdict(scan.calibration)
-    own = results.scan_folder(name, hashing.result(), calibration, model.sha256, __version__)
+    own = results.scan_folder(name, hashing.result(), calibration, model.stored.sha256, __version__)
     results.save_layers(folder / own / results.BOUNDARY_FILE, layers)
     figures = {}
     for figure in scan_figures(scan, layers):
-        results.write_whole(folder / own / f"{figure.name}.svg", figure.svg)
+        write_whole(folder / own / f"{figure.name}.svg", figure.svg)
         figures[f"{own}/{figure.name}.svg"] = figure.caption
     measurements = Measurements(scan, layers)
     provenance = {

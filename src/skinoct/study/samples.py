@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 
 from skinoct.errors import InputError
+from skinoct.files import write_whole
 from skinoct.io import tiff
 from skinoct.simulation import Scanner, Skin, simulate
 from skinoct.study import results
@@ -29,7 +30,7 @@ def write_samples(
         "skin": asdict(skin),
         "scanner": asdict(scanner),
     }
-    results.write_whole(folder / MARKER, json.dumps(settings, indent=2) + "\n")
+    write_whole(folder / MARKER, json.dumps(settings, indent=2) + "\n")
     for part in ("images", "masks"):
         (folder / part).mkdir(exist_ok=True)
     rows = []

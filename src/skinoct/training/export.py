@@ -1,56 +1,47 @@
-"""Write trained networks as a model folder."""
+"""Between torch and ONNX."""
 
+import copy
 import io
-import json
+import logging
+import tempfile
 import warnings
-from dataclasses import asdict
 from pathlib import Path
 
+import onnx
 import torch
 from torch import Tensor, nn
 
-from skinoct.segmentation import model as stored
-from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.training.network import BoundaryNet
 
-
-class _Probabilities(nn.Module):
-    def __init__(self, network: BoundaryNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        depth_logits, seen_logits = self.network(image)
-        return depth_logits.softmax(-1), seen_logits.sigmoid()
-
-
-def to_onnx(network: BoundaryNet) -> bytes:
+def to_onnx(network: nn.Module, channels: int, outputs: list[str]) -> bytes:
+    """A graph for one image of any size."""
     graph = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Probabilities(network.folded()).eval(),
-            (torch.zeros(1, network.inputs, 64, 64),),
+            copy.deepcopy(network).cpu().eval(),
+            (torch.zeros(1, channels, 64, 64),),
             graph,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=17,
             input_names=["image"],
-            output_names=["where", "seen"],
-            dynamic_axes={"image": {2: "depth", 3: "width"}, "where": {2: "width", 3: "depth"}, "seen": {2: "width"}},
+            output_names=outputs,
+            dynamic_axes={"image": {2: "depth", 3: "width"}},
         )
     return graph.getvalue()
 
 
-def save_model(
-    folder: Path, surface: BoundaryNet, band: BoundaryNet, landmarks: stored.Landmarks, training: dict[str, object]
-) -> None:
-    card = {
-        "format_version": stored.FORMAT_VERSION,
-        "method": stored.METHOD,
-        "working_step_um": WORKING_STEP_UM,
-        "landmarks": asdict(landmarks),
-        "training": training,
-    }
-    contents = ((json.dumps(card, indent=2) + "\n").encode(), to_onnx(surface), to_onnx(band))
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in zip(stored.FILES, contents, strict=True):
-        (folder / name).write_bytes(content)
+def weights_of(graph: bytes) -> dict[str, Tensor]:
+    stored = onnx.load_from_string(graph).graph.initializer
+    return {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in stored}
+
+
+def quantised(graph: bytes) -> bytes:
+    """With 8-bit weights, and activations quantised as they arrive."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    logging.disable(logging.WARNING)  # its advice on preprocessing is for graphs far larger than these
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            quantize_dynamic(onnx.load_from_string(graph), Path(folder, "int8.onnx"), weight_type=QuantType.QUInt8)
+            return Path(folder, "int8.onnx").read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.segmentation.evidence import Evidence
 from skinoct.segmentation.grid import WORKING_STEP_UM
+from skinoct.segmentation.methods.two_stage.evidence import Evidence
 
 # The DEJ changes little over this distance. Frames further apart than twice that share nothing.
 SHARING_UM = 70.0

@@ -14,6 +14,7 @@ EVEN_ROWS = 72
 EDGES = (
     np.concatenate([[0], np.cumsum(np.interp(np.arange(ROWS), [EVEN_ROWS, ROWS], [1, 4.2]))]) - ROWS_ABOVE_SURFACE
 ).astype(np.float32)
+CENTRES = (EDGES[:-1] + EDGES[1:]) / 2
 # The band follows the surface's shape but not the jitter of its first estimate.
 GUIDE_SIGMA_COLUMNS = 2.0
 # Rows of tissue, clear of the entrance peak, whose mean tells how well a column is lit.

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from skinoct.segmentation import band
+from skinoct.segmentation.methods.two_stage import band
+from skinoct.training.export import to_onnx, weights_of
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, lateral_dilation: int = 1) -> nn.Sequential:
@@ -92,6 +93,29 @@ class BoundaryNet(nn.Module):
         logits = self.depth_head(features).reshape(-1, self.stride[0], rows, width).transpose(1, 2)
         logits = logits.reshape(batch * self.boundaries, -1, width).transpose(1, 2)
         return logits.reshape(batch, self.boundaries, width * self.stride[1], -1), seen[:, :, 0]
+
+
+class Probabilities(nn.Module):
+    """The form that is exported."""
+
+    def __init__(self, network: BoundaryNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        depth_logits, seen_logits = self.network(image)
+        return depth_logits.softmax(-1), seen_logits.sigmoid()
+
+
+def exported(network: BoundaryNet) -> bytes:
+    return to_onnx(Probabilities(network.folded()), network.inputs, ["where", "seen"])
+
+
+def restored(blank: BoundaryNet, graph: bytes) -> BoundaryNet:
+    """The network that was `exported` as `graph`, which is the only copy of its weights that a model keeps."""
+    holder = Probabilities(blank.folded())
+    holder.load_state_dict(weights_of(graph))
+    return holder.network
 
 
 def surface_network() -> BoundaryNet:

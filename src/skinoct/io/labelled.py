@@ -1,0 +1,114 @@
+"""A manifest of labelled scans, for training and evaluation."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from skinoct import io
+from skinoct.errors import ReadError
+from skinoct.io.labels import merge_raters, read_label
+from skinoct.io.table import Row, read_table
+from skinoct.layers import BOUNDARIES, Depths, Layers
+from skinoct.scan import Calibration, Scan
+
+ALIASES = {
+    **dict.fromkeys(("file", "scan", "filename", "file_name", "image_path", "images"), "image"),
+    **dict.fromkeys(("label", "labels", "masks", "mask_path"), "mask"),
+    **dict.fromkeys(("subject_id", "participant", "patient"), "subject"),
+    "body_site": "site",
+}
+LABEL_COLUMNS = ("mask", *BOUNDARIES)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One labelled B-scan. `spread_px` is the mean range between raters for each boundary, NaN with one rater."""
+
+    name: str
+    subject: str
+    site: str
+    scan: Scan
+    labels: Layers
+    spread_px: dict[str, float]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """By which a model knows the scans that it was trained on, without keeping their names."""
+        return hashlib.sha256(self.scan.pixels.tobytes()).hexdigest()[:16]
+
+
+def read_labelled(manifest: Path, stated: Calibration) -> list[Labelled]:
+    """Each labelled frame of each image. Rows that name the same image are its raters."""
+    by_image: dict[Path, list[Row]] = {}
+    rows = read_table(manifest, ALIASES, [("image",), LABEL_COLUMNS])
+    if not rows:
+        raise ReadError(f"{manifest}: it has no rows under its header")
+    for row in rows:
+        if not row.text("image"):
+            raise row.error("its image is empty")
+        if not any(row.text(column) for column in LABEL_COLUMNS):
+            raise row.error("it names no label; give one, or remove the row")
+        if "subject" in row.cells and not row.text("subject"):
+            raise row.error("its subject is empty; fill it in on every row")
+        by_image.setdefault(row.file("image").resolve(), []).append(row)
+    _check_spelling(rows)
+
+    return [frame for raters in by_image.values() for frame in _frames(raters, stated)]
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _check_spelling(rows: Sequence[Row]) -> None:
+    """One person under two spellings would be trained on and also held out."""
+    spellings: dict[str, str] = {}
+    for row in rows:
+        subject = row.text("subject")
+        if (first := spellings.setdefault(_folded(subject), subject)) != subject:
+            raise row.error(
+                f"its subject {subject!r} differs from {first!r} only in case or spacing; spell them alike, or apart"
+            )
+
+
+def _frames(raters: list[Row], stated: Calibration) -> list[Labelled]:
+    first = raters[0]
+    for row in raters:
+        if row.text("subject") != first.text("subject"):
+            raise row.error(f"line {first.line} gives the same image another subject")
+    scan = io.calibrated(io.load(first.file("image")), stated)
+    lines = np.array([_label(row, scan) for row in raters])
+    frames = []
+    for frame in np.flatnonzero(np.isfinite(lines).any(axis=(0, 1, 3))).tolist():
+        name = first.text("image").replace("\\", "/") + f"[{frame}]" * (len(scan.pixels) > 1)
+        one = scan.frame(frame)
+        layers, spread = merge_raters(list(lines[:, :, frame : frame + 1]))
+        frames.append(Labelled(name, first.text("subject"), _folded(first.text("site")), one, layers, spread))
+    return frames
+
+
+def _label(row: Row, scan: Scan) -> Depths:
+    parts = [
+        read_label(row.file(column), scan.pixels.shape, None if column == "mask" else column)
+        for column in LABEL_COLUMNS
+        if row.text(column)
+    ]
+    return np.fmax.reduce(parts)
+
+
+def rater_spread(labelled: Sequence[Labelled]) -> str:
+    """A sentence on how far the raters differ; empty if no scan has more than one."""
+    means = {
+        name: np.mean(spreads)
+        for name in BOUNDARIES
+        if (spreads := [each.spread_px[name] for each in labelled if np.isfinite(each.spread_px[name])])
+    }
+    ranges = ", ".join(
+        f"{mean:.1f} px for the {name.replace('_', ' ').replace('dej', 'DEJ')}" for name, mean in means.items()
+    )
+    return f"Raters were merged by their median. Their range is on average {ranges}." if means else ""

@@ -1,0 +1,83 @@
+"""The depth-resolved attenuation map (Vermeer et al., Biomedical Optics Express 2014)."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from skinoct.layers import Floats
+from skinoct.scan import Intensity, Pixels, Scan
+
+# Display grey is a logarithm over an unknown range. Taking it as this many dB makes a map that is relative only.
+ASSUMED_RANGE_DB = 55.0
+# The noise floor is the level of the darkest stretches of this many pixels along a row.
+FLOOR_COLUMNS, FLOOR_PERCENTILE = 256, 10
+# Signal is told from noise in means over this many (columns, rows); it ends where it falls to this many noise floors.
+SMOOTHING, LEAST_SIGNAL = (31, 15), 1.0
+# The decay beyond the end of the signal is extrapolated from this share of the rows above it.
+TAIL_SHARE = 0.4
+# A value is masked where more than this share of the light below it is extrapolated.
+MOST_EXTRAPOLATED = 0.5
+
+
+@dataclass(frozen=True)
+class AttenuationMap:
+    """`values` is (frames, depth, width), NaN where it is not valid. `unit` is "1/mm", or "relative"."""
+
+    values: Floats
+    unit: str
+
+
+def attenuation_map(scan: Scan) -> AttenuationMap:
+    """Each pixel's attenuation coefficient, supposing that a fixed share of the light it removes is scattered back.
+
+    It is in 1/mm only when the spacing is known and the intensity is `db` or `linear`. No correction is made for the
+    focus or the roll-off, so for a single-focus scanner it is an apparent attenuation.
+    """
+    steps = scan.calibration
+    absolute = steps.intensity in ("db", "linear") and scan.spacing_um is not None
+    values = np.empty(scan.pixels.shape, np.float32)
+    for slot, frame in zip(values, scan.pixels, strict=True):
+        slot[:] = attenuation_per_row(linear_intensity(frame, steps.intensity))
+    values *= 1000 / steps.tissue_step_um if absolute else 1
+    return AttenuationMap(values, "1/mm" if absolute else "relative")
+
+
+def linear_intensity(frame: Pixels, scale: Intensity | None) -> Floats:
+    """In proportion to the light's intensity. Pixels with no data are 0."""
+    values = np.where(np.isfinite(frame), frame, np.nan).astype(np.float32)
+    if scale != "linear" and not np.isnan(values).all():
+        values -= np.nanmax(values)
+        db_per_value = 1 if scale == "db" else ASSUMED_RANGE_DB / max(-float(np.nanmin(values)), 1e-30)
+        values = np.exp(values * np.float32(db_per_value * math.log(10) / 10))
+    return np.nan_to_num(values)
+
+
+def attenuation_per_row(intensity: Floats, mask: bool = True) -> Floats:
+    """µ times the depth step, from µ = ln(1 + I / the sum of I below) / 2Δ, with the noise floor taken off.
+
+    The sum stops where the signal does and is completed by extrapolating its decay: cut short, it would make µ soar
+    towards the bottom. With `mask`, the air, the noise, and pixels that lean on that extrapolation are NaN.
+    """
+    rows, width = intensity.shape
+    stretches = cv2.blur(intensity, (min(FLOOR_COLUMNS, width), 3))
+    floor = float(np.percentile(stretches[stretches > 0], FLOOR_PERCENTILE)) if stretches.max() > 0 else 0.0
+    signal = intensity.astype(float) - floor
+    smooth = cv2.blur(signal, SMOOTHING)
+    depth, columns = np.arange(rows)[:, None], np.arange(width)
+    start = smooth.argmax(axis=0)
+    lost = (smooth <= LEAST_SIGNAL * floor) & (depth > start)
+    end = np.where(lost.any(axis=0), lost.argmax(axis=0), rows)
+
+    totals = np.vstack([np.zeros(width), cv2.blur(signal, (SMOOTHING[0], 1)).cumsum(axis=0)])
+    half = np.maximum((TAIL_SHARE / 2 * (end - start)).astype(int), 1)
+    upper, lower = np.diff([totals[np.maximum(end - k * half, 0), columns] for k in (2, 1, 0)], axis=0)
+    ratio = np.clip(lower / np.maximum(upper, 1e-30), 0, 0.98)
+    tail = np.maximum(lower, 0) * ratio / (1 - ratio)
+
+    kept = np.where(depth < end, signal, 0)
+    below = kept[::-1].cumsum(axis=0)[::-1] - kept + tail
+    per_row = 0.5 * np.log1p(np.maximum(kept / np.maximum(below, 1e-30), -0.5))
+    valid = (depth < end) & (smooth > LEAST_SIGNAL * floor) & (tail < MOST_EXTRAPOLATED * below)
+    return np.where(valid | (not mask), per_row, np.nan).astype(np.float32)

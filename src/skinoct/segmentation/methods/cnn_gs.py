@@ -1,0 +1,106 @@
+"""CNN-GS-skin and its baseline CNN-GS: a patch classifier's probability maps, then a shortest path through each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skinoct.layers import Floats
+from skinoct.scan import Calibration, Pixels
+from skinoct.segmentation.confidence import confidence
+from skinoct.segmentation.graph_search import searched_depths
+from skinoct.segmentation.grid import unit_image
+from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
+from skinoct.segmentation.settings import Settings, setting
+from skinoct.segmentation.stored import Stored
+
+PATCH = 55
+STEPS = (1, 2, 4)
+# The search band reaches this far above the rough surface, and this far beyond the thickest labelled epidermis.
+MARGIN_UM = 45.0
+
+
+@dataclass(frozen=True)
+class PatchSettings(Settings):
+    step: int = setting(4, among=STEPS, tracing=True)
+    thickness_prior: bool = setting(False, tracing=True)
+    kernel: int = setting(3, within=(1, 7))
+    filters: tuple[int, int, int] = setting((8, 16, 16), within=(1, 256))
+    pool: int = setting(2, within=(2, 4))
+    pooling: tuple[str, ...] = setting(("max", "max", "max"), among=("max", "average"))  # type: ignore[arg-type]
+    dense: int = setting(32, within=(1, 1024))
+    dropout: float = setting(0.25, within=(0, 0.9))
+    loss: str = setting("cross-entropy", among=("cross-entropy", "kl"))
+    prune: float = setting(0.0, within=(0, 0.99))
+    int8: bool = setting(False)
+    batch: int = setting(512, within=(3, 8192))
+    updates: int = setting(500, within=(1, 10**7))
+
+
+class CnnGsSkin(Model[PatchSettings]):
+    defaults = PatchSettings()
+
+    def __init__(self, name: str, stored: Stored) -> None:
+        super().__init__(name, stored)
+        self.prior = ThicknessPrior.of(stored.learned)
+        self._classifier = self.graphs[f"step-{self.settings.step}"]
+
+    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
+        step_um = self.stored.working_step_um
+        image = unit_image(frame, calibration, step_um)
+        rows, margin = len(image), MARGIN_UM / step_um[0]
+        rough = rough_surface(image, step_um)
+        band = rows_spanning(rough.min() - margin, rough.max() + self.prior.most + margin, rows, *pins)
+        _, surface_map, dej_map = self.probabilities(image, band, alone)
+        depths = np.arange(band.start, band.stop, dtype=np.float32) + 0.5
+        under = depths - rough.astype(np.float32)[:, None]
+        inside = (under > -margin) & (under < self.prior.most + margin)
+
+        surface_map = pins[0].bend(surface_map * inside, depths, rows, rough)
+        surface = searched_depths(surface_map, band.start, rows, pins[0])
+        dej_map = dej_map * inside
+        if self.settings.thickness_prior:
+            dej_map *= self.prior.weights(surface, band)
+        dej_map = pins[2].bend(dej_map, depths, rows, surface)
+        dej = searched_depths(dej_map, band.start, rows, pins[2])
+        return Trace.of_two(
+            (surface, confidence(surface_map, surface - band.start, step_um[0])),
+            (dej, confidence(dej_map, dej - band.start, step_um[0])),
+            rows,
+        )
+
+    def probabilities(self, image: Floats, band: slice, alone: bool = True) -> Floats:
+        """(3, width, rows of `band`): for the patch on each pixel, no boundary, the surface and the DEJ."""
+        width, step = image.shape[1], self.settings.step
+        (classes,) = self._classifier(padded(image)[None, band.start : band.stop + PATCH - 1], alone)
+        classified = classes[:, : band.stop - band.start, : -(-width // step)]
+        return fill_skipped(np.ascontiguousarray(classified.transpose(0, 2, 1)), width, step)
+
+
+class CnnGs(CnnGsSkin):
+    defaults = PatchSettings(
+        step=1, kernel=5, filters=(32, 32, 64), pool=3, pooling=("max", "average", "average"), dense=64
+    )
+
+
+def padded(image: Floats) -> Floats:
+    """So that `[row : row + PATCH, column : column + PATCH]` is the patch centred on a pixel of `image`."""
+    return np.pad(image, PATCH // 2, "edge")
+
+
+def fill_skipped(classified: Floats, width: int, step: int) -> Floats:
+    """From every `step`th column to all of them, on the second-last axis.
+
+    The paper gives each skipped pixel the mean of its known neighbours. Repeated until none is left, that comes to the
+    nearer classified column, or the mean of the two where they are equally near.
+
+    Examples
+    --------
+    >>> fill_skipped(np.array([[0.0], [1.0]]), 7, 4).ravel()
+    array([0. , 0. , 0.5, 1. , 1. , 1. , 1. ])
+    """
+    last = classified.shape[-2] - 1
+    filled = classified.take(np.minimum((np.arange(width) + (step - 1) // 2) // step, last), axis=-2)
+    if step > 1:
+        filled[..., step // 2 : last * step : step, :] = (classified[..., :-1, :] + classified[..., 1:, :]) / 2
+    return filled

@@ -1,0 +1,78 @@
+"""The U-Net that the CNN-GS-skin paper compares with: air, epidermis and dermis, and boundaries from the mask."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from skinoct.layers import Depths, Floats, bridged
+from skinoct.scan import Calibration, Pixels
+from skinoct.segmentation.anchors import Pins
+from skinoct.segmentation.confidence import confidence
+from skinoct.segmentation.grid import unit_image
+from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.settings import Settings, setting
+from skinoct.segmentation.stored import Stored
+
+# Four poolings.
+SIZE_MULTIPLE = 16
+
+
+@dataclass(frozen=True)
+class UNetSettings(Settings):
+    """The paper's are a `width` of 64 and a `crop` of 464,256, which need a GPU."""
+
+    one_piece: bool = setting(True, tracing=True)
+    width: int = setting(8, within=(1, 128))
+    crop: tuple[int, int] = setting((160, 128), within=(32, 2048))
+    batch: int = setting(4, within=(1, 256))
+    updates: int = setting(800, within=(1, 10**7))
+
+
+class UNet(Model[UNetSettings]):
+    defaults = UNetSettings()
+
+    def __init__(self, name: str, stored: Stored) -> None:
+        super().__init__(name, stored)
+        self._network = self.graphs["unet"]
+
+    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
+        image = unit_image(frame, calibration, self.stored.working_step_um)
+        rows, width = image.shape
+        padded = cv2.copyMakeBorder(image, 0, -rows % SIZE_MULTIPLE, 0, -width % SIZE_MULTIPLE, cv2.BORDER_REPLICATE)
+        air, epidermis, dermis = self._network(padded[None], alone)[0][:, :rows, :width]
+        top, bottom = mask_edges(epidermis > 0.5, self.settings.one_piece)
+        surface = self._read(top, -air, pins[0], 0.0)
+        return Trace.of_two(surface, self._read(bottom, dermis, pins[2], bridged(surface[0])), rows)
+
+    def _read(self, edge: Depths, rising: Floats, pins: Pins, follow: Depths | float) -> tuple[Depths, Floats]:
+        """The evidence for a boundary is how fast the class under it takes over."""
+        rows = len(rising)
+        evidence = np.maximum(np.diff(rising, axis=0, prepend=rising[:1]), 0).T
+        if pins:
+            bent = pins.bend(evidence, np.arange(rows), rows, follow)
+            # The mask's edge moves by as much as the anchors move the evidence's peak.
+            edge = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
+            evidence = bent
+        return edge, confidence(evidence, edge + 0.5, self.stored.working_step_um[0])
+
+
+def mask_edges(mask: Floats, one_piece: bool) -> Depths:
+    """The top and bottom of each column's epidermis; NaN where it has none.
+
+    With `one_piece`, only its longest run of pixels counts, so that a stray patch does not pull a boundary to it.
+
+    Examples
+    --------
+    >>> mask = np.array([[0, 1, 1, 0, 1, 0]], bool).T
+    >>> mask_edges(mask, False).ravel(), mask_edges(mask, True).ravel()
+    (array([1., 5.]), array([1., 3.]))
+    """
+    if one_piece:
+        count = mask.cumsum(axis=0, dtype=np.int32)
+        run = count - np.maximum.accumulate(np.where(mask, 0, count), axis=0)
+        bottom = run.argmax(axis=0) + 1
+        top = bottom - run.max(axis=0)
+    else:
+        top, bottom = mask.argmax(axis=0), len(mask) - mask[::-1].argmax(axis=0)
+    return np.where(mask.any(axis=0), [top, bottom], np.nan)

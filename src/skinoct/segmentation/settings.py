@@ -1,0 +1,59 @@
+"""A method's settings are a frozen dataclass. This fills one from a model's JSON or from `--set name=value`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypeVar
+
+from skinoct.errors import InputError
+
+T = TypeVar("T")
+TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def setting(
+    default: T, *, among: tuple[T, ...] = (), within: tuple[float, float] | None = None, tracing: bool = False
+) -> T:
+    """A field and its allowed values. A `tracing` setting can be changed on a trained model."""
+    return field(default=default, metadata={"among": among, "within": within, "tracing": tracing})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`skin_check` has the bundled model blank the columns with no `surface`, or also with no DEJ (`layers`)."""
+
+    skin_check: str = setting("surface", among=("layers", "surface", "none"), tracing=True)
+
+    def changed(self, changes: Mapping[str, object], trained: bool = False) -> Self:
+        """
+        Examples
+        --------
+        >>> Settings().changed({"skin-check": "None"})
+        Settings(skin_check='none')
+        """
+        known = {each.name: each for each in fields(self) if each.metadata["tracing"] or not trained}
+        values = {}
+        for given, value in changes.items():
+            name = given.replace("-", "_")
+            if name not in known:
+                kind = "that can be changed after training" if trained else "of this method"
+                raise InputError(f"{given} is not a setting {kind}; those are {', '.join(known)}")
+            values[name] = _checked(name, value, getattr(self, name), known[name].metadata)
+        return replace(self, **values)
+
+
+def _checked(name: str, value: object, like: Any, limits: Mapping[str, Any]) -> Any:
+    if isinstance(like, tuple):
+        parts = value if isinstance(value, list | tuple) else str(value).split(",")
+        if len(parts) != len(like):
+            raise InputError(f"{name} is {value}; give {len(like)} values with commas between them")
+        return tuple(_checked(name, part, like[0], limits) for part in parts)
+    among, within = limits["among"], limits["within"]
+    try:
+        text = str(value).strip().lower()
+        typed = TRUTH[text] if isinstance(like, bool) else type(like)(text)
+        if (not among or typed in among) and (not within or within[0] <= typed <= within[1]):
+            return typed
+    except (KeyError, ValueError):
+        pass
+    allowed = "{:g} to {:g}".format(*within) if within else " or ".join(map(str, among or ("true", "false")))
+    raise InputError(f"{name} is {value}; use {allowed}")

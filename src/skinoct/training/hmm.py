@@ -1,0 +1,70 @@
+"""Learning the HMM's offsets, transitions and thickness limits. It needs no torch."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from skinoct.io.labelled import Labelled
+from skinoct.layers import Depths, Floats
+from skinoct.segmentation.methods.hmm import HmmSettings, dej_observations, edge_response, surface_observations
+from skinoct.segmentation.stored import Stored
+from skinoct.training.learner import Learner, thickness_prior
+
+# The largest move between two columns, in rows, unless the cap needs more moves than that to share its excess among.
+REACH = 7
+# The count given to every move, so that none is impossible just because no label made it.
+PSEUDO_COUNT = 0.5
+# A peak further from the label than this many rows is another edge, and says nothing of the offset.
+SAME_EDGE_ROWS = 12
+
+
+class HmmLearner(Learner[HmmSettings]):
+    _learned: dict[str, Any] | None = None
+
+    def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
+        samples = self._samples(scans)
+        prior = thickness_prior(samples)
+        gaps: tuple[list[Floats], list[Floats]] = ([], [])
+        with self.job.stage("Finding edges", len(samples)) as advance:
+            for each in samples:
+                response = edge_response(each.image, self.settings)
+                gaps[0].append(_gaps(each.surface, *surface_observations(response)))
+                gaps[1].append(_gaps(each.dej, *dej_observations(response, each.surface, prior)))
+                advance()
+        lines = [each.surface for each in samples], [each.dej for each in samples]
+        self._learned = {
+            "thickness": asdict(prior),
+            "offsets": [float(np.median(gap)) if gap.size else 0.0 for gap in map(np.concatenate, gaps)],
+            "transitions": [transitions(each, self.settings.transition_cap).tolist() for each in lines],
+        }
+
+    def stored(self) -> Stored | None:
+        return self._stored(self._learned, {}) if self._learned else None
+
+
+def _gaps(label: Depths, peaks: Floats, relevances: Floats) -> Floats:
+    gaps = (label - peaks[:, 0])[relevances[:, 0] > 0]
+    return gaps[np.abs(gaps) <= SAME_EDGE_ROWS]
+
+
+def transitions(lines: Sequence[Depths], cap: float) -> Floats:
+    """How often a line moves by each number of rows, with the likeliest moves capped and the rest scaled up to match.
+
+    Examples
+    --------
+    >>> moves = transitions([np.array([0.0, 0, 0, 1, 1, 0])], cap=0.1)
+    >>> float(moves.max()), float(moves.sum().round(9))
+    (0.1, 1.0)
+    """
+    reach = max(REACH, int(0.7 / cap))
+    moves = np.concatenate([np.diff(np.floor(line)) for line in lines])
+    counts = np.bincount((moves[np.abs(moves) <= reach] + reach).astype(int), minlength=2 * reach + 1)
+    # Scans have no preferred direction. The pseudo-count falls away so that small unseen moves come first.
+    counts = counts + counts[::-1] + PSEUDO_COUNT * 0.5 ** np.abs(np.arange(-reach, reach + 1))
+    probability, capped = counts / counts.sum(), np.zeros(len(counts), bool)
+    while (probability > cap).any():
+        capped |= probability > cap
+        probability = np.where(capped, cap, counts * (1 - cap * capped.sum()) / counts[~capped].sum())
+    return probability

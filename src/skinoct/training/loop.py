@@ -1,0 +1,61 @@
+"""What every network's training shares: the device, an update, and early stopping."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from skinoct.layers import Floats
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+# The held-out loss is taken this many times in a full run, which stops after this many without a new best.
+CHECKS, PATIENCE = 10, 3
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def place(network: Network) -> Network:
+    return network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def tensor(array: Floats) -> Tensor:
+    values = torch.from_numpy(array).to(DEVICE, torch.float32)
+    return values.contiguous(memory_format=torch.channels_last) if values.ndim == 4 else values
+
+
+def update(optimiser: torch.optim.Optimizer, loss: Tensor, longest_gradient: float = math.inf) -> float:
+    optimiser.zero_grad()
+    torch.autograd.backward(loss)
+    nn.utils.clip_grad_norm_([each for group in optimiser.param_groups for each in group["params"]], longest_gradient)
+    optimiser.step()
+    return loss.item()
+
+
+def until_plateau(
+    network: nn.Module,
+    step: Callable[[], object],
+    held_out_loss: Callable[[], Tensor] | None,
+    updates: int,
+    advance: Callable[[], object],
+) -> int:
+    """Call `step` up to `updates` times, keep the weights with the least held-out loss, and return their age."""
+    best_loss, best_at, best = math.inf, updates, None
+    interval = max(updates // CHECKS, 1)
+    for done in range(1, updates + 1):
+        network.train()
+        step()
+        advance()
+        if held_out_loss and done % interval == 0:
+            network.eval()
+            with torch.no_grad():
+                loss = held_out_loss().item()
+            if loss < best_loss:
+                best_loss, best_at, best = loss, done, copy.deepcopy(network.state_dict())
+            elif done - best_at >= PATIENCE * interval:
+                break
+    if best:
+        network.load_state_dict(best)
+    return best_at

@@ -1,0 +1,137 @@
+"""Train a model on labelled scans, and check it on subjects that it has not seen."""
+
+import importlib.util
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skinoct.errors import InputError, SkinoctError
+from skinoct.evaluation.scores import compare, scores
+from skinoct.io.labelled import Labelled
+from skinoct.segmentation import registry
+from skinoct.segmentation.model import Model
+from skinoct.segmentation.pipeline import check_spacing
+from skinoct.segmentation.settings import Settings
+from skinoct.segmentation.stored import Stored
+from skinoct.training.learner import Job, Learner, Stage, silent
+
+LEARNERS = {
+    "two-stage": "skinoct.training.two_stage.fine_tune:FineTuner",
+    "cnn-gs-skin": "skinoct.training.patch_cnn:PatchLearner",
+    "cnn-gs": "skinoct.training.patch_cnn:PatchLearner",
+    "unet": "skinoct.training.unet:UNetLearner",
+    "hmm": "skinoct.training.hmm:HmmLearner",
+}
+HELD_OUT_SHARE = 0.25
+CHECKED = ("surface_px", "dej_px", "thickness_px", "coverage")
+# A gain smaller than this share of the error is within what another seed would give.
+LEAST_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class Check:
+    """Figures on held-out scans: of the base model, and of the new one before it had seen them."""
+
+    by_subject: bool
+    subjects: int
+    scans: int
+    before: dict[str, float]
+    after: dict[str, float]
+
+    @property
+    def better(self) -> bool:
+        errors = [np.nansum([each["surface_px"], each["dej_px"]]) for each in (self.before, self.after)]
+        return (
+            bool(errors[1] < (1 - LEAST_GAIN) * errors[0]) and self.after["coverage"] > self.before["coverage"] - 0.05
+        )
+
+
+class Interrupted(SkinoctError):
+    """Training was stopped. The message says whether a model was saved."""
+
+
+def need_torch() -> None:
+    if not all(importlib.util.find_spec(name) for name in ("torch", "onnx")):
+        raise SkinoctError('training needs torch and onnx; in the skinoct folder, run: pip install ".[train]"')
+
+
+def learner_for(job: Job) -> Learner[Settings]:
+    if job.method != "hmm":
+        need_torch()
+    return pkgutil.resolve_name(LEARNERS[job.method])(job)
+
+
+def hold_out(scans: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list[Labelled]]:
+    """Training and held-out scans: a quarter of the subjects or, if there is only one, of the scans."""
+    by_subject = len({each.subject for each in scans}) > 1
+    keys = [each.subject if by_subject else each.name for each in scans]
+    groups = np.random.default_rng(seed).permutation(sorted(set(keys)))
+    held = np.isin(keys, groups[: max(round(HELD_OUT_SHARE * len(groups)), 1) * (len(groups) > 1)])
+    return list(compress(scans, ~held)), list(compress(scans, held))
+
+
+def train(
+    scans: Sequence[Labelled],
+    folder: Path,
+    method: str = "fine-tune",
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    base: str | Path | None = None,
+    stage: Stage = silent,
+) -> Check | None:
+    """Write a model to `folder`, and return how it did on held-out scans; None if there was only one scan.
+
+    It first learns without the held-out scans and is scored on them, then carries on with every scan.
+    """
+    for each in scans:
+        check_spacing(each.scan.calibration)
+    baseline = registry.load_model(base)
+    depth_um, lateral_um = np.median([each.scan.calibration.working_step_um for each in scans], axis=0).tolist()
+    method = "two-stage" if method == "fine-tune" else method
+    if method not in LEARNERS:
+        raise InputError(f"{method} cannot be trained; use fine-tune, {', '.join(list(LEARNERS)[1:])}")
+    learner = learner_for(Job(method, settings or {}, seed, (depth_um, lateral_um), baseline.stored, stage))
+    training, held_out = hold_out(scans, seed)
+    seen = {each.fingerprint for each in scans}
+    if method == "two-stage":
+        seen |= set(baseline.stored.training.get("fingerprints", ()))
+    summary: dict[str, Any] = {
+        "data": "labelled scans",
+        "scans": len(scans),
+        "subjects": len({each.subject for each in scans}),
+        "seed": seed,
+        "finished": False,
+        "fingerprints": sorted(seen),
+    }
+
+    def save() -> Stored | None:
+        if stored := learner.stored():
+            replace(stored, training=summary).save(folder)
+        return stored
+
+    check = None
+    try:
+        learner.learn(training, held_out)
+        if held_out and (stored := save()):
+            with stage("Checking on held-out scans", 2 * len(held_out)) as advance:
+                before, after = (_figures(held_out, each, advance) for each in (baseline, registry.build("", stored)))
+            subjects = len({each.subject for each in held_out})
+            check = Check(summary["subjects"] > 1, subjects, len(held_out), before, after)
+            summary["held_out"] = vars(check)
+            learner.learn(scans, [])
+    except KeyboardInterrupt:
+        saved = f"the model as it stood is in {folder}" if save() else "nothing had been learned yet"
+        raise Interrupted(f"interrupted; {saved}") from None
+    summary["finished"] = True
+    save()
+    return check
+
+
+def _figures(scans: Sequence[Labelled], model: Model[Settings], advance: Callable[[], object]) -> dict[str, float]:
+    figures = scores(compare(scans, model, advance))
+    return {name: round(figures[name], 3) for name in CHECKED}

@@ -1,0 +1,1 @@
+"""The bundled model's networks, their pretraining on simulated scans, and fine-tuning."""

@@ -1,0 +1,45 @@
+"""The training loop that both stages share."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from skinoct.training.loop import place, tensor, update
+from skinoct.training.two_stage.examples import Examples
+from skinoct.training.two_stage.network import BoundaryNet
+
+WEIGHT_DECAY = 0.05
+TARGET_SIGMA_ROWS = 0.7
+
+
+def fit(
+    network: BoundaryNet,
+    next_batch: Callable[[], Examples],
+    steps: int,
+    peak_rate: float,
+    advance: Callable[[], object],
+) -> None:
+    """Train `network` in place for one cycle of `steps` batches."""
+    place(network).train()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, max(steps, 20), pct_start=0.1)
+    for _ in range(steps):
+        batch = next_batch()
+        depth_logits, seen_logits = network(tensor(batch.images))
+        update(optimiser, boundary_loss(depth_logits, seen_logits, tensor(batch.depths), tensor(batch.seen)), 2.0)
+        schedule.step()
+        advance()
+
+
+def boundary_loss(depth_logits: Tensor, seen_logits: Tensor, depths: Tensor, seen: Tensor) -> Tensor:
+    """Cross-entropy against a narrow Gaussian at each visible boundary, plus that of whether it is visible."""
+    rows = (depths.floor().unsqueeze(-1) + torch.arange(-2, 3, device=depths.device)).clamp(
+        0, depth_logits.shape[-1] - 1
+    )
+    target = torch.softmax(-0.5 * ((rows + 0.5 - depths.unsqueeze(-1)) / TARGET_SIGMA_ROWS) ** 2, -1)
+    placing = -(target * depth_logits.log_softmax(-1).gather(-1, rows.long())).sum(-1)
+    labelled, seen = seen.isfinite(), seen.nan_to_num()
+    seeing = functional.binary_cross_entropy_with_logits(seen_logits, seen, reduction="none") * labelled
+    return (placing * seen + seeing).sum(1).mean()

@@ -1,0 +1,146 @@
+import json
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+
+from skinoct import Anchor, Layers, load_model, segment, simulate
+from skinoct.evaluation.scores import compare, scores
+from skinoct.io.labelled import Labelled
+from skinoct.segmentation import registry
+from skinoct.segmentation.graph import Graph
+from skinoct.segmentation.methods.cnn_gs import PATCH, padded
+from skinoct.segmentation.stored import Stored
+from skinoct.simulation import Scanner, Skin
+from skinoct.training.export import to_onnx, weights_of
+from skinoct.training.learner import silent
+from skinoct.training.loop import until_plateau
+from skinoct.training.patch_cnn import Dense, PatchNet
+from skinoct.training.train import Interrupted, hold_out, train
+from skinoct.training.two_stage.network import band_network, exported, restored
+from skinoct.training.two_stage.pretrain import Recipe, pretrained
+
+LABEL_DEPTH_PX = 8
+
+
+@pytest.fixture(scope="module")
+def scans():
+    """Labelled by a convention that the bundled model does not know, and only in part."""
+    made = []
+    for seed in range(8):
+        sample = simulate(seed, Skin(contrast_db=8, plain=True), Scanner((1, 160, 384), surface_um=250))
+        dej = sample.layers.dej + LABEL_DEPTH_PX
+        dej[:, :60] = np.nan
+        made.append(Labelled(str(seed), f"s{seed // 2}", "", sample.scan, Layers(sample.layers.surface, dej), {}))
+    return made
+
+
+@pytest.mark.parametrize("step", [1, 2, 4])
+@pytest.mark.parametrize(
+    ("method", "changes"), [("cnn-gs-skin", {}), ("cnn-gs-skin", {"kernel": 4, "pool": 3}), ("cnn-gs", {})]
+)
+def test_dense_probabilities_equal_patch_by_patch(method, changes, step):
+    torch.manual_seed(0)
+    network = PatchNet(registry.method(method).defaults.changed(changes)).eval()
+    for weights in network.parameters():
+        weights.data *= 3
+    image = np.random.default_rng(0).random((12, 13), np.float32)
+    learned = {"thickness": {"least": 1, "most": 9, "median": 5, "log_sd": 1}}
+    graphs = {f"step-{step}": to_onnx(Dense(network, step), 1, ["classes"])}
+    model = registry.build("", Stored(method, (4, 4), settings={"step": step}, learned=learned, graphs=graphs))
+    dense = model.probabilities(image, slice(2, 9))
+
+    patches = np.lib.stride_tricks.sliding_window_view(padded(image), (PATCH, PATCH))[2:9, ::step]
+    assert patches[0, 0, PATCH // 2, PATCH // 2] == image[2, 0]
+    expected = network(torch.tensor(patches.reshape(-1, 1, PATCH, PATCH))).softmax(1).detach().numpy()
+    assert expected.std(axis=0).max() > 1e-3
+    np.testing.assert_allclose(dense[:, ::step].T.reshape(-1, 3), expected, atol=1e-5)
+
+
+def test_the_exported_graph_equals_the_network_and_gives_it_back():
+    torch.manual_seed(0)
+    network, band = band_network(), torch.randn(1, 3, 128, 96)
+    network(band)
+    graph = exported(network.eval())
+    expected = network(band)[0].softmax(-1).detach()[0]
+    np.testing.assert_allclose(Graph(graph)(band[0].numpy())[0], expected, atol=1e-6)
+    np.testing.assert_allclose(restored(band_network(), graph)(band)[0].softmax(-1).detach()[0], expected, atol=1e-6)
+
+
+def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
+    first, again = (pretrained(Recipe(0, 6, 2, 2), silent) for _ in range(2))
+    assert first.sha256 == again.sha256
+    assert segment(sample.scan, registry.build("", first)).surface.shape == (1, 700)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("fine-tune", {"updates": 40}),
+        ("hmm", {}),
+        ("cnn-gs-skin", {"updates": 150, "batch": 96}),
+        ("unet", {"updates": 160, "crop": "96,48"}),
+    ],
+)
+def test_each_method_learns_the_users_convention(tmp_path, scans, method, settings):
+    check = train(scans[:6], tmp_path, method, settings)
+    assert (check.by_subject, check.subjects, check.scans) == (True, 1, 2)
+    bundled, trained = (scores(compare(scans[6:], load_model(model))) for model in (None, tmp_path))
+    assert trained["dej_px"] < 0.75 * bundled["dej_px"]
+    assert trained["surface_px"] < bundled["surface_px"]
+    depth = scans[6].labels.dej[0, 200] + 10
+    assert segment(scans[6].scan, tmp_path, [Anchor("dej", 200, depth)]).dej[0, 197:204] == pytest.approx(depth, abs=4)
+
+
+def test_training_is_seeded(tmp_path, scans):
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        train(scans[:1], tmp_path / name, "cnn-gs-skin", {"updates": 2, "batch": 12}, seed)
+    first, again, other = (load_model(tmp_path / name).stored.graphs for name in ("first", "again", "other"))
+    assert first == again != other
+
+
+def test_pruning_zeroes_that_share_of_the_weights(tmp_path, scans):
+    train(scans[:1], tmp_path, "cnn-gs-skin", {"updates": 10, "batch": 12, "prune": 0.8, "loss": "kl"})
+    weights = [each for each in weights_of(load_model(tmp_path).stored.graphs["step-1"]).values() if each.ndim == 4]
+    assert torch.cat([each.ravel() == 0 for each in weights]).float().mean() == pytest.approx(0.8, abs=0.01)
+
+
+def test_an_int8_model_is_smaller_and_gives_nearly_the_same(tmp_path, scans):
+    for int8 in (False, True):
+        train(scans[:1], tmp_path / str(int8), "cnn-gs-skin", {"updates": 5, "batch": 12, "int8": int8})
+    full, small = load_model(tmp_path / "False"), load_model(tmp_path / "True")
+    image = np.random.default_rng(0).random((20, 20), np.float32)
+    np.testing.assert_allclose(*(each.probabilities(image, slice(0, 20)) for each in (full, small)), atol=0.03)
+    assert len(small.stored.graphs["step-4"]) < 0.5 * len(full.stored.graphs["step-4"])
+
+
+def test_early_stopping_keeps_the_best_weights():
+    network, losses = torch.nn.Linear(1, 1), iter([5.0, 3, 4, 4, 4, 1])
+    network.bias.data.zero_()
+    best = until_plateau(
+        network, lambda: network.bias.data.add_(1), lambda: torch.tensor(next(losses)), 10, lambda: None
+    )
+    assert (best, network.bias.item(), next(losses)) == (2, 2, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_subject_is_both_trained_on_and_held_out(scans, seed):
+    training, held = ({each.subject for each in part} for part in hold_out(scans, seed))
+    assert (len(training), len(held), training & held) == (3, 1, set())
+
+
+@pytest.mark.parametrize("method", ["fine-tune", "cnn-gs-skin"])
+def test_an_interruption_leaves_a_usable_model(tmp_path, scans, method):
+    @contextmanager
+    def stage(description, total):
+        def advance():
+            if description != "Simulating":
+                raise KeyboardInterrupt
+
+        yield advance
+
+    with pytest.raises(Interrupted, match="as it stood"):
+        train(scans, tmp_path, method, {"updates": 5}, stage=stage)
+    assert json.loads((tmp_path / "model.json").read_text())["training"]["finished"] is False
+    assert np.isfinite(segment(scans[0].scan, tmp_path).surface).any()
