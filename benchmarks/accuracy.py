@@ -18,6 +18,7 @@ import skinoct
 from skinoct import Layers, Scan
 from skinoct.segmentation.confidence import TOLERANCE_UM
 from skinoct.simulation import Scanner, Skin
+from skinoct.simulation.detector import speckled
 from skinoct.simulation.population import random_scanner, random_skin
 
 STEP_UM = 4.4
@@ -143,6 +144,26 @@ def simulated(segment: Segment, offsets_um: np.ndarray) -> None:
     )
 
 
+def sine_response(segment: Segment) -> None:
+    """How much of a wave survives tracing: a surface of 10 µm amplitude over a DEJ of 20 µm, with a 5 dB step."""
+    scanner, rng = Scanner(), np.random.default_rng(0)
+    z, x = np.arange(260)[:, None] * STEP_UM, np.arange(1355) * STEP_UM
+    for period_um in (100, 200, 400, 800):
+        wave = np.sin(2 * np.pi * x / period_um)
+        amplitudes = []
+        for index, (surface, dej) in enumerate([(300 + 10 * wave, 400), (300, 400 + 20 * wave)]):
+            tissue = (z > surface) * np.exp(-6e-3 * np.maximum(z - surface, 0)) * np.where(z > dej, 3.2, 1)
+            mean = 400 * (tissue + 30 * np.exp(-0.5 * ((z - surface) / 5) ** 2))
+            layers = segment(Scan(speckled(mean.astype(np.float32), scanner, rng), (STEP_UM, STEP_UM)))
+            line = (layers.surface, layers.dej)[index][0] * STEP_UM
+            amplitudes.append(2 * np.nanmean((line - np.nanmean(line)) * wave) / (10, 20)[index])
+        print(
+            "Simulated sine of {} µm: the surface keeps {:.2f} of its height, the DEJ {:.2f}".format(
+                period_um, *amplitudes
+            )
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
@@ -156,6 +177,7 @@ def main() -> None:
     if arguments.data:
         labelled_skin(arguments.data / "labelled-skin", segment)
         other_scanners(arguments.data, segment)
+    sine_response(segment)
     simulated(segment, np.array(landmarks.offsets_um))
 
 

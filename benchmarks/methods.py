@@ -25,7 +25,8 @@ TRAINED = {
     "cnn-gs-skin": [{}, {"thickness_prior": True}, {"step": 1}],
     "cnn-gs batch=96 updates=400": [{}, {"thickness_prior": True}],
     "unet": [{}, {"one_piece": False}],
-    "hmm": [{}, {"thickness_prior": False, "outliers": 0}],
+    "hmm": [{}],
+    "hmm flat_kernel=false": [{}, {"thickness_prior": False, "outliers": 0}],
     "hmm remove_debris=true": [{}],
     "hmm rotated_kernels=true": [{}],
 }

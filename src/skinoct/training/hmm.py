@@ -8,7 +8,7 @@ import numpy as np
 
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats
-from skinoct.segmentation.methods.hmm import HmmSettings, dej_observations, edge_response, surface_observations
+from skinoct.segmentation.methods.hmm import HmmSettings, dej_observations, edge_responses, surface_observations
 from skinoct.segmentation.stored import Stored
 from skinoct.training.learner import Learner, thickness_prior
 
@@ -29,9 +29,9 @@ class HmmLearner(Learner[HmmSettings]):
         gaps: tuple[list[Floats], list[Floats]] = ([], [])
         with self.job.stage("Finding edges", len(samples)) as advance:
             for each in samples:
-                response = edge_response(each.image, self.settings)
+                response, dej_response = edge_responses(each.image, self.settings)
                 gaps[0].append(_gaps(each.surface, *surface_observations(response)))
-                gaps[1].append(_gaps(each.dej, *dej_observations(response, each.surface, prior)))
+                gaps[1].append(_gaps(each.dej, *dej_observations(dej_response, each.surface, prior)))
                 advance()
         lines = [each.surface for each in samples], [each.dej for each in samples]
         self._learned = {

@@ -23,18 +23,21 @@ KERNEL_RADIUS = 7
 LEAST_RELATIVE_PEAK = 0.1
 LEAST_SEPARATION = 10
 SURFACE_PEAKS, DEJ_PEAKS = 2, 3
+# The triangles reach the entrance peak from the DEJ of thin skin, which hides its step. This kernel is lower and wider.
+FLAT_KERNEL, FLAT_KERNEL_COLUMNS = np.array([[-1], [-2], [-2], [0], [2], [2], [1]], np.float32) / 5, 21
 # States further than this many standard deviations from every observation are left out.
 STATE_MARGIN_SD = 4
 
 
 @dataclass(frozen=True)
 class HmmSettings(Settings):
-    """As published, `outliers` is 0 and the three switches are off."""
+    """As published, `outliers` is 0 and the four switches are off."""
 
     thickness_prior: bool = setting(True, tracing=True)
-    outliers: float = setting(0.05, within=(0, 1), tracing=True)
+    outliers: float = setting(0.2, within=(0, 1), tracing=True)
     surface_variance: float = setting(10.0, within=(0.1, 1e4), tracing=True)
     dej_variance: float = setting(40.0, within=(0.1, 1e4), tracing=True)
+    flat_kernel: bool = setting(True)
     remove_debris: bool = setting(False)
     rotated_kernels: bool = setting(False)
     transition_cap: float = setting(0.1, within=(0.02, 1))
@@ -50,10 +53,11 @@ class Hmm(Model[HmmSettings]):
         self._transitions = [np.array(each, float) for each in stored.learned["transitions"]]
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        response = edge_response(unit_image(frame, calibration, self.stored.working_step_um), self.settings)
+        image = unit_image(frame, calibration, self.stored.working_step_um)
+        response, dej_response = edge_responses(image, self.settings)
         rows = response.shape[1]
         surface = self._infer(0, *surface_observations(response), rows, pins[0], None)
-        peaks = dej_observations(response, surface[0], self.prior)
+        peaks = dej_observations(dej_response, surface[0], self.prior)
         return Trace.of_two(surface, self._infer(1, *peaks, rows, pins[2], surface[0]), rows)
 
     def _infer(
@@ -87,13 +91,17 @@ def double_triangle(degrees: float = 0) -> Floats:
     return (kernel / kernel[kernel > 0].sum()).astype(np.float32)
 
 
-def edge_response(image: Floats, settings: HmmSettings) -> Floats:
-    """(width, depth): how much brighter it is below each pixel than above."""
+def edge_responses(image: Floats, settings: HmmSettings) -> tuple[Floats, Floats]:
+    """For the surface and for the DEJ, as (width, depth): how much brighter it is below each pixel than above."""
     image = without_debris(image) if settings.remove_debris else image
     response = cv2.filter2D(image, -1, double_triangle(), borderType=cv2.BORDER_REPLICATE)
     for degrees in (-45, 45) if settings.rotated_kernels else ():
         response = cv2.max(response, cv2.filter2D(image, -1, double_triangle(degrees), borderType=cv2.BORDER_REPLICATE))
-    return cv2.transpose(response)
+    response = cv2.transpose(response)
+    if not settings.flat_kernel:
+        return response, response
+    flat = cv2.blur(cv2.filter2D(image, -1, FLAT_KERNEL, borderType=cv2.BORDER_REPLICATE), (FLAT_KERNEL_COLUMNS, 1))
+    return response, cv2.transpose(flat)
 
 
 def without_debris(image: Floats) -> Floats:
