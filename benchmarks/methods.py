@@ -23,7 +23,7 @@ from skinoct.training.train import train
 TRAINED = {
     "fine-tune": [{}],
     "cnn-gs-skin": [{}, {"thickness_prior": True}, {"step": 1}],
-    "cnn-gs batch=96 updates=400": [{}, {"thickness_prior": True}],
+    "cnn-gs batch=64 updates=400": [{}, {"thickness_prior": True}],
     "unet": [{}, {"one_piece": False}],
     "hmm": [{}],
     "hmm flat_kernel=false": [{}, {"thickness_prior": False, "outliers": 0}],

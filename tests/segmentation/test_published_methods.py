@@ -86,7 +86,9 @@ def test_an_emission_is_the_largest_weighted_gaussian_or_even():
 @pytest.mark.parametrize("degrees", [-45, 0, 45])
 def test_the_kernel_answers_a_unit_edge_with_one_and_flat_grey_with_nothing(degrees):
     kernel = double_triangle(degrees)
-    assert (kernel.sum(), kernel[7:].sum()) == pytest.approx((0, 1), abs=1e-6)
+    down, across = np.mgrid[-7:8, -7:8]
+    bright_side = down - across * degrees / 45 > 0
+    assert (kernel.sum(), kernel[bright_side].sum()) == pytest.approx((0, 1), abs=1e-6)
 
 
 def test_debris_above_the_skin_is_removed_and_the_skin_is_not():

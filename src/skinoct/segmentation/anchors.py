@@ -10,6 +10,8 @@ from skinoct.layers import BOUNDARIES, Depths, Floats, bridged
 
 # A boundary wanders like a random walk: its variance in µm² grows by this for each µm along the skin.
 WANDER_UM = 2.0
+# An anchor's pull fades over this distance, so that a correction stays local.
+SWAY_UM = 600.0
 # An anchor is a click, good to about a pixel.
 CLICK_UM = 4.0
 # Near an anchor, depths that the evidence rules out get back this share of its peak.
@@ -90,8 +92,9 @@ class Pins:
         left, right = self._distances_um(width)
         variance = (CLICK_UM**2 + WANDER_UM / (1 / (left + 1) + 1 / (right + 1))) * (rows / self.field_um[0]) ** 2
         peak = np.maximum(evidence.max(axis=1, keepdims=True), 1e-6)
-        doubt = peak * (DOUBT * np.exp(-np.minimum(left, right) / (2 * REACH_UM))[:, None] + 1e-9)
-        log = np.log(evidence + doubt) - 0.5 * (depths - expected[:, None]) ** 2 / variance[:, None]
+        sway = np.exp(-((np.minimum(left, right) / SWAY_UM) ** 2))[:, None]
+        log = np.log(evidence + peak * (DOUBT * sway**4 + 1e-9))
+        log = log - 0.5 * sway * (depths - expected[:, None]) ** 2 / variance[:, None]
         return (peak * np.exp(np.maximum(log - log.max(axis=1, keepdims=True), -50))).astype(evidence.dtype)
 
     def through(self, line: Depths, rows: int) -> Depths:

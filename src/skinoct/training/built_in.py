@@ -16,6 +16,8 @@ from skinoct.training.train import learner_for, need_torch
 # People trace the surface along the top of the entrance peak and the DEJ just inside the bright dermis. The surface's
 # and the DEJ's offsets are the only numbers in these models fitted to real scans, by benchmarks/accuracy.py.
 TRACED = Landmarks("traced", surface_um=-9.0, stratum_corneum_um=0.0, dej_um=12.5)
+# The attenuation path finds the entrance peak's steepest rise, which is already near its top.
+STEEPEST_RISE_UM = -2.0
 
 # The published methods see too little at once to cope with the bundled model's range. They get thin skin in air.
 SCANS, THICKNESS_UM = 300, (50, 160)
@@ -25,7 +27,7 @@ SETTINGS = {"cnn-gs-skin": {"updates": 3000, "batch": 128}, "hmm": {}}
 
 def built_in(name: str, seed: int, stage: Stage) -> Stored:
     if name == "attenuation-path":
-        return Stored(name, WORKING_STEP_UM, replace(TRACED, surface_um=0.0), {"skin_check": "layers"})
+        return Stored(name, WORKING_STEP_UM, replace(TRACED, surface_um=STEEPEST_RISE_UM), {"skin_check": "layers"})
     if name == "bundled":
         need_torch()
         from skinoct.training.two_stage.pretrain import Recipe, pretrained

@@ -1,7 +1,7 @@
 """Learning the HMM's offsets, transitions and thickness limits. It needs no torch."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,16 @@ class HmmLearner(Learner[HmmSettings]):
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
         samples = self._samples(scans)
         prior = thickness_prior(samples)
+        # Until the offset is known, the edge may lie outside the labels' limits by as much.
+        loose = replace(
+            prior, least=max(prior.least - SAME_EDGE_ROWS, prior.least / 2), most=prior.most + SAME_EDGE_ROWS
+        )
         gaps: tuple[list[Floats], list[Floats]] = ([], [])
         with self.job.stage("Finding edges", len(samples)) as advance:
             for each in samples:
                 response, dej_response = edge_responses(each.image, self.settings)
                 gaps[0].append(_gaps(each.surface, *surface_observations(response)))
-                gaps[1].append(_gaps(each.dej, *dej_observations(dej_response, each.surface, prior)))
+                gaps[1].append(_gaps(each.dej, *dej_observations(dej_response, each.surface, loose)))
                 advance()
         lines = [each.surface for each in samples], [each.dej for each in samples]
         self._learned = {

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import prune
 
 from skinoct.errors import InputError
 from skinoct.evaluation.patches import balanced_pixels
@@ -116,8 +115,12 @@ class PatchLearner(Learner[PatchSettings]):
         if held_out and (others := Patches(self._samples(held_out), self._prior.most + margin, margin, self.rng)):
             check = others.draw(HELD_OUT_PATCHES)
 
+        # With no held-out loss to pick the best weights by, a falling rate lets the last ones settle.
+        schedule = torch.optim.lr_scheduler.LinearLR(self._optimiser, 1, 1 if check else 0.05, self._updates)
+
         def step() -> None:
             update(self._optimiser, self._loss(*patches.draw(self.settings.batch)))
+            schedule.step()
 
         with self.job.stage("Learning patches", self._updates) as advance:
             best = until_plateau(
@@ -131,16 +134,15 @@ class PatchLearner(Learner[PatchSettings]):
                     for weight, mask in masks:
                         weight.data *= mask
                     advance()
-        self._updates = max(best // 2, 1)
+        self._updates = max(best, self._updates // 2)
 
     def _pruned(self) -> list[tuple[Tensor, Tensor]]:
         """Zero the smallest weights of the whole network; returns each weight with the mask of what is left of it."""
-        layers = [each for each in self._network.train().modules() if isinstance(each, nn.Conv2d)]
-        named = [(layer, "weight") for layer in layers]
-        prune.global_unstructured(named, prune.L1Unstructured, amount=self.settings.prune)  # type: ignore[no-untyped-call]
-        for layer in layers:
-            prune.remove(layer, "weight")
-        return [(layer.weight, layer.weight != 0) for layer in layers]
+        weights = [each.weight for each in self._network.train().modules() if isinstance(each, nn.Conv2d)]
+        least = torch.cat([each.detach().abs().ravel() for each in weights]).quantile(self.settings.prune)
+        for each in weights:
+            each.data *= each.abs() > least
+        return [(each, each != 0) for each in weights]
 
     def _loss(self, patches: Tensor, classes: Tensor) -> Tensor:
         log_probability = self._network(patches).log_softmax(1)

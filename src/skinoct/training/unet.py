@@ -31,20 +31,22 @@ LONGEST_GRADIENT = 1.0
 HELD_OUT_BATCHES = 10
 
 
-def _block(inputs: int, outputs: int) -> nn.Sequential:
-    convolutions = nn.Conv2d(inputs, outputs, 3, padding=1), nn.Conv2d(outputs, outputs, 3, padding=1)
-    for each in convolutions:
-        nn.init.kaiming_normal_(each.weight, nonlinearity="relu")
-    return nn.Sequential(convolutions[0], nn.ReLU(inplace=True), convolutions[1], nn.ReLU(inplace=True))
+def _block(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
+    block = nn.Sequential()
+    for channels in (inputs, outputs):
+        convolution = nn.Conv2d(channels, outputs, 3, padding=1)
+        nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
+        block.extend([convolution, nn.BatchNorm2d(outputs) if batch_norm else nn.Identity(), nn.ReLU(inplace=True)])
+    return block
 
 
 class UNet(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, batch_norm: bool) -> None:
         super().__init__()
         widths = [width * 2**level for level in range(5)]
-        self.down = nn.ModuleList(_block(a, b) for a, b in pairwise([1, *widths]))
+        self.down = nn.ModuleList(_block(a, b, batch_norm) for a, b in pairwise([1, *widths]))
         self.enlarge = nn.ModuleList(nn.ConvTranspose2d(a, b, 2, 2) for a, b in pairwise(widths[::-1]))
-        self.up = nn.ModuleList(_block(a, b) for a, b in pairwise(widths[::-1]))
+        self.up = nn.ModuleList(_block(a, b, batch_norm) for a, b in pairwise(widths[::-1]))
         self.classes = nn.Conv2d(width, 3, 1)
 
     def forward(self, image: Tensor) -> Tensor:
@@ -109,7 +111,7 @@ class UNetLearner(Learner[UNetSettings]):
         if any(size % SIZE_MULTIPLE for size in self.settings.crop):
             raise InputError(f"crop is {self.settings.crop}; use multiples of {SIZE_MULTIPLE}")
         torch.manual_seed(job.seed)
-        self._network = place(UNet(self.settings.width))
+        self._network = place(UNet(self.settings.width, self.settings.batch_norm))
         self._rate: float | None = None
         self._updates = self.settings.updates
 
@@ -139,7 +141,7 @@ class UNetLearner(Learner[UNetSettings]):
 
         with self.job.stage("Learning the mask", self._updates) as advance:
             best = until_plateau(self._network, step, held_out_loss if checks else None, self._updates, advance)
-        self._updates = max(best // 2, 1)
+        self._updates = max(best, self._updates // 2)
 
     def _batch(self, samples: Sequence[Sample]) -> tuple[Tensor, Tensor, Tensor]:
         chosen = self.rng.integers(len(samples), size=self.settings.batch)

@@ -44,7 +44,8 @@ class AttenuationPath(Model[PathSettings]):
         depths = np.arange(band.start, band.stop) + 0.5
 
         near = np.abs(depths - rough[:, None]) < SURFACE_REACH_UM / dz
-        surface_map = pins[0].bend(_rising(image, SURFACE_BLUR_UM, step_um, band, near), depths, rows, rough)
+        # Squaring moves the steepest rise off the entrance peak's skirts, whose width differs between scanners.
+        surface_map = pins[0].bend(_rising(image**2, SURFACE_BLUR_UM, step_um, band, near), depths, rows, rough)
         surface = searched_depths(surface_map, band.start, rows, pins[0])
 
         intensity = resized(linear_intensity(frame, calibration.intensity), rows, width)

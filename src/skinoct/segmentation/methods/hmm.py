@@ -57,7 +57,7 @@ class Hmm(Model[HmmSettings]):
         response, dej_response = edge_responses(image, self.settings)
         rows = response.shape[1]
         surface = self._infer(0, *surface_observations(response), rows, pins[0], None)
-        peaks = dej_observations(dej_response, surface[0], self.prior)
+        peaks = dej_observations(dej_response, surface[0] - self._offsets[1], self.prior)
         return Trace.of_two(surface, self._infer(1, *peaks, rows, pins[2], surface[0]), rows)
 
     def _infer(
@@ -85,9 +85,9 @@ class Hmm(Model[HmmSettings]):
 def double_triangle(degrees: float = 0) -> Floats:
     """Two triangles, negative above and positive below. Their tips meet, so that a sloping edge passes between."""
     down, across = np.mgrid[-KERNEL_RADIUS : KERNEL_RADIUS + 1, -KERNEL_RADIUS : KERNEL_RADIUS + 1]
-    turned = (down + 1j * across) * np.exp(1j * np.radians(degrees))
-    kernel = np.sign(turned.real) * (np.abs(turned.imag) <= np.abs(turned.real) + 1e-9)
-    kernel *= np.abs(turned.real) <= KERNEL_RADIUS + 1e-9
+    turned = ((down + 1j * across) * np.exp(1j * np.radians(degrees))).round(9)
+    kernel = np.sign(turned.real) * (np.abs(turned.imag) <= np.abs(turned.real))
+    kernel *= np.abs(turned.real) <= KERNEL_RADIUS
     return (kernel / kernel[kernel > 0].sum()).astype(np.float32)
 
 

@@ -20,13 +20,14 @@ SIZE_MULTIPLE = 16
 
 @dataclass(frozen=True)
 class UNetSettings(Settings):
-    """The paper's are a `width` of 64 and a `crop` of 464,256, which need a GPU."""
+    """The paper's are a `width` of 64 and a `crop` of 464,256, which need a GPU, with both switches off."""
 
     one_piece: bool = setting(True, tracing=True)
     width: int = setting(8, within=(1, 128))
+    batch_norm: bool = setting(True)
     crop: tuple[int, int] = setting((160, 128), within=(32, 2048))
     batch: int = setting(4, within=(1, 256))
-    updates: int = setting(800, within=(1, 10**7))
+    updates: int = setting(600, within=(1, 10**7))
 
 
 class UNet(Model[UNetSettings]):

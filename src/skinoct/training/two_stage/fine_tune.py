@@ -23,6 +23,8 @@ MOST_SIMULATED_SCANS = 450
 # The surface network needs fewer updates: it only has to land the band on the skin.
 SURFACE_SHARE = 0.25
 TILES_PER_SCAN = 4
+# The saved weights go this share of the way from the base model's to the tuned ones, which does better on new subjects.
+TUNED_SHARE = 0.7
 
 
 class FineTuner(Learner[TwoStageSettings]):
@@ -74,6 +76,11 @@ class FineTuner(Learner[TwoStageSettings]):
         return tiles
 
     def stored(self) -> Stored | None:
-        graphs = {"surface": exported(self._surface), "band": exported(self._band)}
+        graphs = {}
+        for name, tuned, blank in (("surface", self._surface, surface_network()), ("band", self._band, band_network())):
+            blend = restored(blank, self.job.base.graphs[name])
+            for weights, new in zip(blend.parameters(), tuned.parameters(), strict=True):
+                weights.data.lerp_(new.data.cpu(), TUNED_SHARE)
+            graphs[name] = exported(blend)
         landmarks = replace(self.job.base.landmarks, name="labelled")
         return replace(self.job.base, landmarks=landmarks, settings=asdict(self.settings), graphs=graphs)

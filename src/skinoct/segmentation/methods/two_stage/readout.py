@@ -23,6 +23,8 @@ LEAST_RUN_COLUMNS = 6
 # Of the skin in a frame. Thick skin is thick all the way across, so less than this is taken for a mistake.
 LEAST_CORNEUM_SHARE = 0.5
 LEAST_DEJ_SHARE = 0.35
+# Along a DEJ, the mean probability that it shows. Real skin gives 0.85 or more; a phantom seldom passes this.
+LEAST_MEAN_SEEN = 0.78
 # A line with a mean confidence below this is no better placed than a guess at the usual thickness.
 LEAST_CONFIDENCE = 0.15
 # The living epidermis under a thick stratum corneum is never thinner. A DEJ that close is the same edge found twice.
@@ -44,13 +46,14 @@ def read_boundaries(evidence: Evidence, pins: FramePins) -> Trace:
             depths[index] = smoothed_path(quantiles.mean(axis=0) + guide, precision + 1e-6, STIFFNESS)
         top, bottom = band.to_band_rows(depths[index] - guide + np.array([[-reach], [reach]]))
         confidence[index] = share_between(where, top, bottom) * seen
-    seen = _seen(evidence.seen > SEEN, depths, confidence[2])
+    seen = _seen(evidence.seen, depths, confidence[2])
     # Someone who anchors a boundary can see it.
     seen[1:] |= seen[0] & np.array([[bool(anchors)] for anchors in pins[1:]])
     return Trace(np.where(seen, depths, np.nan), confidence, evidence.rows)
 
 
-def _seen(likely: NDArray[np.bool_], depths: Depths, dej_confidence: Floats) -> NDArray[np.bool_]:
+def _seen(probability: Floats, depths: Depths, dej_confidence: Floats) -> NDArray[np.bool_]:
+    likely = probability > SEEN
     surface = _long_runs(likely[0])
     surface &= surface.mean() >= LEAST_SHARE
     corneum = _long_runs(likely[1] & surface)
@@ -59,8 +62,12 @@ def _seen(likely: NDArray[np.bool_], depths: Depths, dej_confidence: Floats) -> 
     if thick:
         dej &= corneum & (depths[2] - depths[1] > LEAST_LIVING_UM / WORKING_STEP_UM[0])
     dej = _long_runs(dej)
-    dej &= dej.sum() >= LEAST_DEJ_SHARE * surface.sum() and dej_confidence[dej].sum() >= LEAST_CONFIDENCE * dej.sum()
-    return np.array([surface, corneum & thick, dej])
+    convincing = (
+        dej.sum() >= max(LEAST_DEJ_SHARE * surface.sum(), 1)
+        and probability[2, dej].mean() >= LEAST_MEAN_SEEN
+        and dej_confidence[dej].mean() >= LEAST_CONFIDENCE
+    )
+    return np.array([surface, corneum & thick, dej & convincing])
 
 
 def _long_runs(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
