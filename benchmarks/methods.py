@@ -22,9 +22,11 @@ from skinoct.training.train import train
 # smaller batches than the paper's, which would take an hour on two cores.
 TRAINED = {
     "fine-tune": [{}],
-    "cnn-gs-skin": [{}, {"thickness_prior": True}, {"step": 1}],
-    "cnn-gs batch=64 updates=400": [{}, {"thickness_prior": True}],
-    "unet": [{}, {"one_piece": False}],
+    "cnn-gs-skin batch=128 updates=800": [{}, {"thickness_prior": True}],
+    "cnn-gs-skin augment=false": [{}, {"thickness_prior": True}],
+    "cnn-gs augment=false batch=64 updates=400": [{}, {"thickness_prior": True}],
+    "unet crop=128,64": [{}],
+    "unet augment=false": [{}, {"one_piece": False}],
     "hmm": [{}],
     "hmm flat_kernel=false": [{}, {"thickness_prior": False, "outliers": 0}],
     "hmm remove_debris=true": [{}],

@@ -22,7 +22,7 @@ STEEPEST_RISE_UM = -2.0
 # The published methods see too little at once to cope with the bundled model's range. They get thin skin in air.
 SCANS, THICKNESS_UM = 300, (50, 160)
 SCANNER = Scanner((1, 300, 640))
-SETTINGS = {"cnn-gs-skin": {"updates": 3000, "batch": 128}, "hmm": {}}
+SETTINGS = {"cnn-gs-skin": {"updates": 3000, "batch": 128, "augment": False}, "hmm": {}}
 
 
 def built_in(name: str, seed: int, stage: Stage) -> Stored:

@@ -1,5 +1,6 @@
 """What `skinoct train` needs of a method."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -13,9 +14,12 @@ from skinoct.evaluation.patches import on_grid
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats
 from skinoct.segmentation import registry
+from skinoct.segmentation.grid import resized
 from skinoct.segmentation.model import S
 from skinoct.segmentation.search_band import ThicknessPrior
 from skinoct.segmentation.stored import Stored
+
+LEAST_VARIED_SCANS, LOG_STRETCH, GAIN = 80, 0.4, (0.75, 1.3)
 
 # Entered for each long step with its description and size; yields the function that counts one unit of it.
 Stage = Callable[[str, float], AbstractContextManager[Callable[[], object]]]
@@ -71,3 +75,18 @@ def thickness_prior(samples: Sequence[Sample]) -> ThicknessPrior:
     if np.isnan(thickness).all():
         raise InputError("no training column has both a surface and a DEJ; this method needs some that do")
     return ThicknessPrior.fit(thickness)
+
+
+def varied(samples: list[Sample], rng: np.random.Generator) -> list[Sample]:
+    """Copies that are stretched in depth, brightened or dimmed, and perhaps mirrored.
+
+    Trained on a few subjects, a network would otherwise learn their thickness and brightness instead of the junction.
+    """
+    copies = []
+    for sample in samples * math.ceil(LEAST_VARIED_SCANS / len(samples)):
+        rows, width = sample.image.shape
+        stretched = round(rows * math.exp(rng.uniform(-LOG_STRETCH, LOG_STRETCH)))
+        across = slice(None, None, rng.choice([-1, 1]))
+        image = resized(sample.image, stretched, width)[:, across] * float(rng.uniform(*GAIN))
+        copies.append(Sample(image, *(line[across] * (stretched / rows) for line in (sample.surface, sample.dej))))
+    return copies

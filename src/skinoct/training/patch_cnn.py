@@ -16,7 +16,7 @@ from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, PATCH, STEPS, PatchSe
 from skinoct.segmentation.search_band import ThicknessPrior
 from skinoct.segmentation.stored import Stored
 from skinoct.training.export import quantised, to_onnx
-from skinoct.training.learner import Job, Learner, Sample, thickness_prior
+from skinoct.training.learner import Job, Learner, Sample, thickness_prior, varied
 from skinoct.training.loop import DEVICE, place, tensor, until_plateau, update
 
 # Keras's defaults for RMSprop, which the paper used.
@@ -110,6 +110,8 @@ class PatchLearner(Learner[PatchSettings]):
         samples = self._samples(scans)
         self._prior = thickness_prior(samples)
         margin = MARGIN_UM / self.job.step_um[0]
+        if self.settings.augment:
+            samples = varied(samples, self.rng)
         patches = Patches(samples, self._prior.most + margin, margin, self.rng)
         check = None
         if held_out and (others := Patches(self._samples(held_out), self._prior.most + margin, margin, self.rng)):

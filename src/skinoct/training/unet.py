@@ -17,7 +17,7 @@ from skinoct.layers import Floats
 from skinoct.segmentation.methods.unet import SIZE_MULTIPLE, UNetSettings
 from skinoct.segmentation.stored import Stored
 from skinoct.training.export import to_onnx
-from skinoct.training.learner import Job, Learner, Sample, thickness_prior
+from skinoct.training.learner import Job, Learner, Sample, thickness_prior, varied
 from skinoct.training.loop import place, tensor, until_plateau, update
 
 MOMENTUM = 0.99
@@ -121,6 +121,8 @@ class UNetLearner(Learner[UNetSettings]):
             [each for each in self._samples(group) if np.isfinite(each.dej - each.surface).any()]
             for group in (scans, held_out)
         )
+        if self.settings.augment:
+            samples = varied(samples, self.rng)
         checks = [self._batch(others) for _ in range(HELD_OUT_BATCHES if others else 0)]
 
         def loss(network: nn.Module) -> Tensor:

@@ -24,6 +24,7 @@ MARGIN_UM = 45.0
 class PatchSettings(Settings):
     step: int = setting(4, among=STEPS, tracing=True)
     thickness_prior: bool = setting(False, tracing=True)
+    augment: bool = setting(True)
     kernel: int = setting(3, within=(1, 7))
     filters: tuple[int, int, int] = setting((8, 16, 16), within=(1, 256))
     pool: int = setting(2, within=(2, 4))

@@ -20,9 +20,10 @@ SIZE_MULTIPLE = 16
 
 @dataclass(frozen=True)
 class UNetSettings(Settings):
-    """The paper's are a `width` of 64 and a `crop` of 464,256, which need a GPU, with both switches off."""
+    """The paper's are a `width` of 64 and a `crop` of 464,256, which need a GPU, with the switches off."""
 
     one_piece: bool = setting(True, tracing=True)
+    augment: bool = setting(True)
     width: int = setting(8, within=(1, 128))
     batch_norm: bool = setting(True)
     crop: tuple[int, int] = setting((160, 128), within=(32, 2048))
