@@ -18,15 +18,14 @@ from skinoct.io.labelled import Labelled, read_labelled
 from skinoct.scan import Calibration
 from skinoct.training.train import train
 
-# For each method and its training settings, its rows: the tracing settings that differ from the defaults. CNN-GS gets
-# smaller batches than the paper's, which would take an hour on two cores.
+# For each method and its training settings, its rows: the tracing settings that differ from the defaults.
 TRAINED = {
     "fine-tune": [{}],
-    "cnn-gs-skin batch=128 updates=800": [{}, {"thickness_prior": True}],
-    "cnn-gs-skin augment=false": [{}, {"thickness_prior": True}],
-    "cnn-gs augment=false batch=64 updates=400": [{}, {"thickness_prior": True}],
-    "unet crop=128,64": [{}],
-    "unet augment=false": [{}, {"one_piece": False}],
+    "cnn-gs-skin": [{}, {"thickness_prior": True}],
+    "cnn-gs-skin augment=false batch=512 updates=500": [{}, {"thickness_prior": True}],
+    "cnn-gs": [{}, {"thickness_prior": True}],
+    "unet": [{}],
+    "unet augment=false crop=160,128": [{}, {"one_piece": False}],
     "hmm": [{}],
     "hmm flat_kernel=false": [{}, {"thickness_prior": False, "outliers": 0}],
     "hmm remove_debris=true": [{}],

@@ -80,7 +80,7 @@ def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
         ("fine-tune", {"updates": 40}),
         ("hmm", {}),
         ("cnn-gs-skin", {"updates": 150, "batch": 96}),
-        ("unet", {"updates": 160, "crop": "96,48"}),
+        ("unet", {"updates": 250, "crop": "96,48"}),
     ],
 )
 def test_each_method_learns_the_users_convention(tmp_path, scans, method, settings):

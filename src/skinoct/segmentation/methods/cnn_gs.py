@@ -34,8 +34,8 @@ class PatchSettings(Settings):
     loss: str = setting("cross-entropy", among=("cross-entropy", "kl"))
     prune: float = setting(0.0, within=(0, 0.99))
     int8: bool = setting(False)
-    batch: int = setting(512, within=(3, 8192))
-    updates: int = setting(500, within=(1, 10**7))
+    batch: int = setting(128, within=(3, 8192))
+    updates: int = setting(800, within=(1, 10**7))
 
 
 class CnnGsSkin(Model[PatchSettings]):
@@ -80,7 +80,15 @@ class CnnGsSkin(Model[PatchSettings]):
 
 class CnnGs(CnnGsSkin):
     defaults = PatchSettings(
-        step=1, kernel=5, filters=(32, 32, 64), pool=3, pooling=("max", "average", "average"), dense=64
+        step=1,
+        kernel=5,
+        filters=(32, 32, 64),
+        pool=3,
+        pooling=("max", "average", "average"),
+        dense=64,
+        augment=False,
+        batch=64,
+        updates=400,
     )
 
 

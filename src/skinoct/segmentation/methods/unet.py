@@ -26,7 +26,7 @@ class UNetSettings(Settings):
     augment: bool = setting(True)
     width: int = setting(8, within=(1, 128))
     batch_norm: bool = setting(True)
-    crop: tuple[int, int] = setting((160, 128), within=(32, 2048))
+    crop: tuple[int, int] = setting((128, 64), within=(32, 2048))
     batch: int = setting(4, within=(1, 256))
     updates: int = setting(600, within=(1, 10**7))
 
