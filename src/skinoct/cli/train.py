@@ -92,7 +92,7 @@ def pretrain(
     ] = "bundled",
     seed: options.Seed = 0,
 ) -> None:
-    """Make a built-in model again, from simulated scans. The bundled one takes about 15 minutes on two cores."""
+    """Make a built-in model again, from simulated scans. The bundled one takes about 10 minutes on two cores."""
     from skinoct.training.built_in import built_in
 
     out.mkdir(parents=True, exist_ok=True)
