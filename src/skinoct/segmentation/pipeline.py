@@ -56,8 +56,9 @@ def segment(
     for frame in {anchor.frame for anchor in anchors}:
         for index, each in enumerate(pins[frame]):
             depths[index, frame] = each.through(depths[index, frame], rows)
-            confidence[index, frame] = np.fmax(confidence[index, frame], each.nearness(width))
-            held[index, frame] = each.nearness(width) == 1
+            near = each.nearness(width)
+            confidence[index, frame] = np.fmax(confidence[index, frame], near)
+            held[index, frame] = near == 1
     surface, corneum, dej = _ordered(np.clip(depths + offsets, 0, rows), held)
     return Layers(surface, dej, corneum, dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)), landmarks.name)
 

@@ -14,9 +14,9 @@ from skinoct.training.learner import Job, Stage
 from skinoct.training.train import learner_for, need_torch
 
 # People trace the surface along the top of the entrance peak and the DEJ just inside the bright dermis. The surface's
-# and the DEJ's offsets are the only numbers in these models fitted to real scans, by benchmarks/accuracy.py.
+# and the DEJ's offsets are fitted to the real labelled scans, by benchmarks/accuracy.py.
 TRACED = Landmarks("traced", surface_um=-9.0, stratum_corneum_um=0.0, dej_um=12.5)
-# The attenuation path finds the entrance peak's steepest rise, which is already near its top.
+# The attenuation path finds the entrance peak's steepest rise, which is already near its top. Fitted likewise.
 STEEPEST_RISE_UM = -2.0
 
 # The published methods see too little at once to cope with the bundled model's range. They get thin skin in air.

@@ -116,10 +116,11 @@ class UNetLearner(Learner[UNetSettings]):
         self._updates = self.settings.updates
 
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        thickness_prior(self._samples(scans))  # refuses labels that never hold both boundaries
+        every = self._samples(scans)
+        thickness_prior(every)  # refuses labels that never hold both boundaries
         samples, others = (
-            [each for each in self._samples(group) if np.isfinite(each.dej - each.surface).any()]
-            for group in (scans, held_out)
+            [each for each in group if np.isfinite(each.dej - each.surface).any()]
+            for group in (every, self._samples(held_out))
         )
         if self.settings.augment:
             samples = varied(samples, self.rng)
