@@ -14,7 +14,7 @@ from skinoct import load_model
 from skinoct.evaluation.patches import patch_scores
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import read_labelled
-from skinoct.scan import Calibration
+from skinoct.io.reading import Reading
 from skinoct.segmentation.grid import unit_image
 from skinoct.segmentation.registry import build
 from skinoct.training.export import quantised
@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--updates", type=int, default=1000)
     parser.add_argument("--batch", type=int, default=512)
     arguments = parser.parse_args()
-    training, held_out = hold_out(read_labelled(arguments.manifest, Calibration(STEP_UM)), seed=0)
+    training, held_out = hold_out(read_labelled(arguments.manifest, Reading(STEP_UM)), seed=0)
     image = unit_image(held_out[0].scan.pixels[0], held_out[0].scan.calibration, STEP_UM)
 
     def trained(changes):

@@ -15,7 +15,7 @@ import numpy as np
 from skinoct import load_model
 from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
 from skinoct.io.labelled import Labelled, read_labelled
-from skinoct.scan import Calibration
+from skinoct.io.reading import Reading
 from skinoct.training.train import train
 
 # For each method and its training settings, its rows: the tracing settings that differ from the defaults.
@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("methods", nargs="*", default=["untrained", *TRAINED])
     arguments = parser.parse_args()
-    scans = read_labelled(arguments.manifest, Calibration((4.4, 4.4)))
+    scans = read_labelled(arguments.manifest, Reading((4.4, 4.4)))
     print(f"| Method | {' | '.join(FIGURES)} | dej_px by subject |")
     for name in arguments.methods:
         if name != "untrained":

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import skinoct
 from skinoct.cli import main
+from skinoct.io import tiff
 from skinoct.simulation import Scanner
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -66,3 +67,35 @@ def table():
             return list(csv.DictReader(file))
 
     return read
+
+
+@pytest.fixture(scope="session")
+def slab():
+    """Speckled, even tissue over a noise floor of 1, with an entrance peak. Made without skinoct's simulator."""
+
+    def make(per_mm, tilt=0.0, intensity="db", focus=None, size=(400, 600), signal_db=30, seed=0, **calibration):
+        rng, (rows, width) = np.random.default_rng(seed), size
+        surface = 40 + np.arange(width) * 5 * np.tan(np.radians(tilt)) / 4
+        depth_um = (np.arange(rows)[:, None] + 0.5) * 4
+        under_um = depth_um - 4 * surface
+        mean = (under_um > 0) * np.exp(-2 * per_mm * np.abs(under_um) / 1000) + 30 * np.exp(-((under_um / 8) ** 2))
+        if focus:
+            mean = mean / (1 + ((depth_um - focus[0]) / focus[1]) ** 2) * 10 ** (-focus[2] * depth_um / 10_000)
+        light = (1 + 10 ** (signal_db / 10) * mean) * rng.exponential(size=size)
+        pixels = light if intensity == "linear" else 10 * np.log10(light) + 35
+        if intensity not in ("db", "linear"):
+            pixels = np.clip(2.5 * pixels, 0, 255).astype(np.uint8)
+        scan = skinoct.Scan(pixels, (4, 5, 45), intensity=intensity, **calibration)
+        return scan, skinoct.Layers(surface, surface + 50)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def small_scans(tmp_path_factory):
+    """Six calibrated volumes of three frames, which tests must not change."""
+    folder = tmp_path_factory.mktemp("small")
+    for seed in range(6):
+        scanner = Scanner((3, 200, 400), (4.0, 5.0, 45.0), surface_um=200)
+        tiff.write(folder / f"AB_2026_s{seed}.tif", skinoct.simulate(seed + 3, scanner=scanner).scan)
+    return folder

@@ -1,6 +1,6 @@
 """The boundaries found in a scan."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,18 @@ class Layers:
     def boundaries(self) -> dict[str, Depths]:
         """Each boundary by name, from the probe downwards."""
         return {name: getattr(self, name) for name in BOUNDARIES}
+
+    def without(self, frames: Sequence[int]) -> "Layers":
+        """With nothing seen in `frames`."""
+        if not frames:
+            return self
+        gone = np.isin(np.arange(len(self.surface)), frames)[:, None]
+        surface, corneum, dej = (np.where(gone, np.nan, depths) for depths in self.boundaries.values())
+        return Layers(surface, dej, corneum, self.confidence, self.landmarks)
+
+    def frame(self, index: int) -> "Layers":
+        confidence = {name: values[index] for name, values in self.confidence.items()}
+        return Layers(self.surface[index], self.dej[index], self.stratum_corneum[index], confidence, self.landmarks)
 
     def epidermis_mask(self, rows: int) -> NDArray[np.bool_]:
         """(frames, rows, width): True where a pixel's centre lies between the surface and the DEJ."""

@@ -21,14 +21,41 @@ ASSUMED_STEP_UM = 4.4
 
 
 @dataclass(frozen=True)
+class Focus:
+    """How a scanner's sensitivity varies down the frame, in optical path from its top. `Focus()` is even."""
+
+    depth_um: float = 0.0
+    rayleigh_um: float = 1e9
+    roll_off_db_per_mm: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (abs(self.depth_um) < 1e6 and 10 <= self.rayleigh_um <= 1e9 and abs(self.roll_off_db_per_mm) <= 50):
+            raise InputError(
+                "the focus needs a depth in µm, a Rayleigh length over 10 µm and a roll-off under 50 dB/mm"
+            )
+
+    def gain(self, depth_um: Pixels) -> Pixels:
+        """The share of the intensity that is recorded: the confocal function times the roll-off."""
+        confocal = 1 / (1 + ((depth_um - self.depth_um) / self.rayleigh_um) ** 2)
+        return confocal * 10 ** (-self.roll_off_db_per_mm * depth_um / 10_000)
+
+
+@dataclass(frozen=True)
 class Calibration:
-    """What is known about a scan's geometry and grey values. Unknown parts are None."""
+    """What is known about a scan's geometry and grey values. Unknown parts are None.
+
+    `db_scale` is the (step, offset) that turns whole-numbered pixels into dB, with 0 for no data. `despeckle` names
+    the filter that the pixels have been through.
+    """
 
     spacing_um: tuple[float, ...] | None = None
     spacing_source: str | None = None
     depth: DepthBasis = "as_stated"
     refractive_index: float = DEFAULT_REFRACTIVE_INDEX
     intensity: Intensity | None = None
+    focus: Focus | None = None
+    db_scale: tuple[float, float] | None = None
+    despeckle: str = "none"
 
     def __post_init__(self) -> None:
         if self.spacing_um is not None:
@@ -94,6 +121,8 @@ class Scan:
         Of the skin. Unused when the depth is `as_stated`.
     intensity
         `db`, `linear` or `display` grey; None when unknown.
+    focus
+        The scanner's focus and roll-off. Without it, attenuation is called apparent.
 
     Examples
     --------
@@ -110,6 +139,7 @@ class Scan:
         depth: DepthBasis = "as_stated",
         refractive_index: float = DEFAULT_REFRACTIVE_INDEX,
         intensity: Intensity | None = None,
+        focus: Focus | None = None,
         spacing_source: str = "user",
     ) -> None:
         array = np.asarray(pixels)
@@ -125,7 +155,14 @@ class Scan:
             depth,
             refractive_index,
             intensity,
+            focus,
         )
+
+    @classmethod
+    def of(cls, pixels: ArrayLike, calibration: Calibration) -> "Scan":
+        scan = cls(pixels)
+        scan.calibration = calibration
+        return scan
 
     @property
     def spacing_um(self) -> tuple[float, ...] | None:
@@ -134,9 +171,7 @@ class Scan:
 
     def frame(self, index: int) -> "Scan":
         """A copy of one B-scan, with the same calibration."""
-        one = Scan(self.pixels[index].copy())
-        one.calibration = self.calibration
-        return one
+        return Scan.of(self.pixels[index].copy(), self.calibration)
 
     def __repr__(self) -> str:
         return f"Scan({' x '.join(map(str, self.pixels.shape))} {self.pixels.dtype}, spacing_um={self.spacing_um})"

@@ -9,7 +9,7 @@ from PIL import Image
 from skinoct import ReadError
 from skinoct.io.labelled import rater_spread, read_labelled
 from skinoct.io.labels import read_label
-from skinoct.scan import Calibration
+from skinoct.io.reading import Reading
 
 SHAPE = (1, 60, 40)
 ROWS = np.arange(60)[:, None].repeat(40, axis=1)
@@ -103,7 +103,7 @@ def test_rois_that_imagej_wrote(shared_data):
         ("wide.roi", lambda path: roi(2 * np.array(OUTLINE), "POLYGON").tofile(path), "column 80"),
         ("short.csv", text("surface,dej\n10,34\n"), "1 rows"),
         ("microns.csv", text("x,surface,dej\n0,44,150\n"), "pixels"),
-        ("word.csv", text("x,surface,dej\n0,ten,34\n"), "line 2"),
+        ("word.csv", text("x,surface,dej\n0,ten,34\n"), "row 2"),
         ("blank.png", picture(0 * CLASSES), "nothing"),
         ("scan.png", picture((4 * ROWS).astype(np.uint8)), "grey levels"),
         ("one line.png", picture(ROWS == 9), "one line"),
@@ -127,7 +127,7 @@ def manifest(tmp_path):
 
     def read(content):
         text(content)(tmp_path / "manifest.csv")
-        return read_labelled(tmp_path / "manifest.csv", Calibration())
+        return read_labelled(tmp_path / "manifest.csv", Reading())
 
     return read
 
@@ -166,9 +166,9 @@ def test_only_the_labelled_frames_of_a_volume_are_kept(manifest, tmp_path):
     ("content", "cause"),
     [
         ("picture,mask\nin/a.png,m0.png\n", "no header"),
-        ("image,mask,subject\nin/a.png,m0.png,\n", "line 2: its subject"),
-        ("image,mask,subject\nin/a.png,m0.png,s1\nm1.png,m0.png,S1\n", "line 3.*case"),
-        ("image,mask,subject\nin/a.png,m0.png,1\nin/a.png,m1.png,2\n", "line 3.*another subject"),
+        ("image,mask,subject\nin/a.png,m0.png,\n", "row 2: its subject"),
+        ("image,mask,subject\nin/a.png,m0.png,s1\nm1.png,m0.png,S1\n", "row 3.*case"),
+        ("image,mask,subject\nin/a.png,m0.png,1\nin/a.png,m1.png,2\n", "row 3.*another subject"),
         ("image,mask\nin/a.png,gone.png\n", r"gone\.png"),
     ],
 )

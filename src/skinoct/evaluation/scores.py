@@ -9,8 +9,8 @@ import numpy as np
 
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Layers, bridged
-from skinoct.segmentation import segment
 from skinoct.segmentation.model import Model
+from skinoct.segmentation.pipeline import segment
 from skinoct.segmentation.settings import Settings
 
 # The CNN-GS-skin paper's raters accepted a line within this many pixels.

@@ -8,62 +8,60 @@ from pathlib import Path
 
 from skinoct.errors import InputError, ReadError
 from skinoct.io.contents import Colours, Contents, structure_channel
-from skinoct.scan import DEFAULT_REFRACTIVE_INDEX, Calibration, DepthBasis, Intensity, Scan
+from skinoct.io.kinds import READERS, reader_for, structure_twin
+from skinoct.io.reading import Reading, calibrated
+from skinoct.scan import DepthBasis, Focus, Intensity, Scan
 
-READERS = {
-    ".png": "picture",
-    ".jpg": "picture",
-    ".jpeg": "picture",
-    ".bmp": "picture",
-    ".tif": "tiff",
-    ".tiff": "tiff",
-    ".npy": "npy",
-    ".dcm": "dicom",
-    ".dicom": "dicom",
-}
-DICOM_MAGIC_AT = 128
+AS_IT_IS = Reading()
 
 
 def read(
     path: str | os.PathLike[str],
     spacing_um: Sequence[float] | None = None,
     *,
-    depth: DepthBasis = "as_stated",
-    refractive_index: float = DEFAULT_REFRACTIVE_INDEX,
+    depth: DepthBasis | None = None,
+    refractive_index: float | None = None,
     intensity: Intensity | None = None,
+    focus: Focus | None = None,
+    axes: str | None = None,
+    shape: Sequence[int] | None = None,
+    dtype: str | None = None,
+    variable: str | None = None,
 ) -> Scan:
-    """Read a PNG, JPEG, BMP, TIFF, .npy or DICOM file at its full bit depth.
+    """Read a scanner's export at its full bit depth, or a folder of frames as one volume.
 
-    The arguments are those of `Scan`, and override what the file states. A spacing of two numbers keeps the file's
-    frame step. Raises `ReadError`, naming the file and the cause, if it cannot be read.
+    Raises `ReadError`, naming the file and the cause, if it cannot be read.
+
+    Parameters
+    ----------
+    spacing_um, depth, refractive_index, intensity, focus
+        As for `Scan`; they override what the file states. A spacing of two numbers keeps the file's frame step.
+    axes
+        `en-face` for a stack of planes that goes down into the skin, or the file's axes in order, such as
+        `"lateral,depth"`.
+    shape, dtype
+        Of a raw file, slowest axis first. One length may be -1. It needs `axes` too.
+    variable
+        Of a MAT file that holds several images.
     """
-    stated = Calibration(None if spacing_um is None else tuple(spacing_um), "user", depth, refractive_index, intensity)
-    return calibrated(load(Path(path)), stated)
+    steps, size = None if spacing_um is None else tuple(spacing_um), None if shape is None else tuple(map(int, shape))
+    return read_as(Path(path), Reading(steps, depth, refractive_index, intensity, focus, axes, size, dtype, variable))
 
 
-def calibrated(contents: Contents, stated: Calibration) -> Scan:
-    """The scan in `contents`, with what the user has `stated` taking the place of what the file says."""
-    spacing_um = contents.spacing_um
-    if stated.spacing_um:
-        spacing_um = stated.spacing_um + (spacing_um or ())[len(stated.spacing_um) :]
-    return Scan(
-        contents.pixels,
-        spacing_um,
-        depth=stated.depth,
-        refractive_index=stated.refractive_index,
-        intensity=stated.intensity or contents.intensity,
-        spacing_source="user" if stated.spacing_um else "file",
-    )
+def read_as(path: Path, reading: Reading) -> Scan:
+    contents = load(path, reading)
+    with naming_the_file(path):
+        return calibrated(contents, reading)
 
 
-def load(path: Path, colours: Colours = structure_channel) -> Contents:
+def load(path: Path, reading: Reading = AS_IT_IS, colours: Colours = structure_channel) -> Contents:
     """A file's pixels and calibration as it states them. `colours` makes one value of each pixel's colour samples."""
     with naming_the_file(path):
         if structure := structure_twin(path):
             raise InputError(f"it holds blood flow, not structure; measure {structure.name}")
-        if not (reader := reader_for(path)):
+        if not (reader := "stack" if path.is_dir() else reader_for(path)):
             raise InputError(f"it is not a kind of file that skinoct reads; export it as one of {' '.join(READERS)}")
-        contents: Contents = importlib.import_module(f"skinoct.io.{reader}").read(path, colours)
+        contents: Contents = importlib.import_module(f"skinoct.io.{reader}").read(path, reading, colours)
         if not contents.pixels.size or contents.pixels.dtype.kind not in "buif":
             raise InputError("it holds no real-valued pixels; export the processed intensity image")
     return contents
@@ -73,33 +71,15 @@ def load(path: Path, colours: Colours = structure_channel) -> Contents:
 def naming_the_file(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong in reading `path` into one line that names it, the cause and the remedy."""
     try:
-        if path.is_dir():
-            raise InputError("it is a folder; name a file in it")
-        if not path.stat().st_size:
+        if not path.stat().st_size and not path.is_dir():
             raise InputError("the file is empty; copy or export it again")
         yield
     except ReadError:
         raise
     except InputError as error:
         raise ReadError(f"{path}: {error}") from error
-    except (FileNotFoundError, PermissionError) as error:
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ReadError(f"{path}: {error.strerror}; check the path and its permissions") from error
     except Exception as error:  # Decoders meet damaged bytes with almost any type of error.
         cause = " ".join(str(error).split())[:160] or type(error).__name__
         raise ReadError(f"{path}: truncated, damaged or of an unknown encoding ({cause}); export it again") from error
-
-
-def reader_for(path: Path) -> str | None:
-    """The module that reads `path`. DICOM files often have no extension, or a number for one."""
-    if reader := READERS.get(path.suffix.lower()):
-        return reader
-    with path.open("rb") as file:
-        return "dicom" if file.read(DICOM_MAGIC_AT + 4)[DICOM_MAGIC_AT:] == b"DICM" else None
-
-
-def structure_twin(path: Path) -> Path | None:
-    """If `path` is the flow half of a VivoSight pair, `<name>_D.dcm`, the `<name>_S.dcm` beside it."""
-    if not path.name.lower().endswith("_d.dcm"):
-        return None
-    twin = path.name.lower().removesuffix("_d.dcm") + "_s.dcm"
-    return next((other for other in path.parent.iterdir() if other.name.lower() == twin), None)

@@ -1,11 +1,12 @@
 """What a format's reader returns, and the rules that all readers share."""
 
 import math
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skinoct.errors import InputError
-from skinoct.scan import Intensity, Pixels
+from skinoct.scan import DepthBasis, Intensity, Pixels
 
 # A VivoSight volume has 0.6 megapixels a frame and takes 0.2 GiB.
 MAX_FRAME_PIXELS = 2**26
@@ -14,18 +15,29 @@ MAX_FRAMES = 100_000
 
 Colours = Callable[[Pixels], Pixels]
 
-UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "microns": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+AXES = ("frame", "depth", "lateral")
+UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+UM_PER_UNIT |= {"micrometer": 1.0, "micrometre": 1.0, "millimeter": 1e3, "millimetre": 1e3, "meter": 1e6}
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A file's pixels and its calibration. No other header field is read, so none can reach an output."""
+    """A file's pixels and its calibration. No other header field is read, so none can reach an output.
+
+    `pixels` is ([frames,] depth, width) as the format is usually meant. `order` is those axes as its own library or
+    program lists them, which is how a user names them when they are meant otherwise.
+    """
 
     pixels: Pixels
     format: str
     spacing_um: tuple[float, ...] | None = None
     intensity: Intensity | None = None
     from_colour: bool = False
+    order: tuple[str, ...] = AXES
+    depth: DepthBasis = "as_stated"
+    refractive_index: float | None = None
+    db_scale: tuple[float, float] | None = None
+    despeckle: str = "none"
 
 
 def check_size(frames: int, rows: int, columns: int, bytes_per_pixel: int) -> None:
@@ -47,6 +59,31 @@ def structure_channel(samples: Pixels) -> Pixels:
     VivoSight paints blood flow in red, which any weighted mix of the channels would let through; green is free of it.
     """
     return samples[..., 1 if samples.shape[-1] >= 3 else 0].copy()
+
+
+def um_per(unit: object) -> float:
+    """NaN for what is not a length. ImageJ writes µ as an escape, and people type it as either of two characters."""
+    name = unicodedata.normalize("NFKC", str(unit).lower()).replace("\\u00b5", "u").replace("\u03bc", "u")
+    return UM_PER_UNIT.get(name.removesuffix("s"), math.nan)
+
+
+def xyz_spacing(steps: Sequence[float], units: Sequence[object]) -> tuple[float, ...] | None:
+    """From the (x, y[, z]) steps of a NIfTI or NRRD file.
+
+    Their writers put 1 where they know nothing, and ITK leaves out the unit, which is then mm. A step with no unit
+    that would be absurd in mm is unknown.
+
+    Examples
+    --------
+    >>> xyz_spacing([0.005, 0.004, 1], [""] * 3), xyz_spacing([1, 1, 1], ["mm"] * 3), xyz_spacing([5, 4], ["", ""])
+    ((4.0, 5.0), None, None)
+    """
+    steps_um = []
+    for step, unit in zip(steps, units, strict=False):
+        known = not math.isnan(um_per(unit))
+        step_um = float(step) * (um_per(unit) if known else 1000)
+        steps_um.append(step_um if step_um < 1000 or (known and step != 1) else math.nan)
+    return stated_spacing(steps_um[1], steps_um[0], *steps_um[2:3])
 
 
 def stated_spacing(depth_um: float, lateral_um: float, frame_um: float = math.nan) -> tuple[float, ...] | None:

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +13,15 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import iter_pixels
 
 from skinoct.errors import InputError
+from skinoct.io import dicom_jpeg
 from skinoct.io.contents import Colours, Contents, check_size, stated_spacing
+from skinoct.io.reading import Reading
 from skinoct.scan import Pixels
 
+dicom_jpeg.register()
 
-def read(path: Path, colours: Colours) -> Contents:
+
+def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     # pydicom's warnings quote header values, which can identify a patient.
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -28,6 +34,26 @@ def read(path: Path, colours: Colours) -> Contents:
         check_size(frames, header.Rows, header.Columns, samples * math.ceil(header.BitsAllocated / 8))
         colour = samples > 1 or header.PhotometricInterpretation == "PALETTE COLOR"
         return Contents(_pixels(path, header, frames, colours), "DICOM", _spacing_um(header), from_colour=colour)
+
+
+def in_series_order(paths: Sequence[Path]) -> tuple[list[Path], float]:
+    """Files of one frame each, sorted by position or else by number, and the step between positions in µm."""
+    with warnings.catch_warnings(action="ignore"):
+        headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in paths]
+        if sum(count > 1 for count in Counter(header.get("SeriesInstanceUID") for header in headers).values()) > 1:
+            raise InputError("it holds more than one DICOM series; give each its own folder")
+        places = np.array([header.get("ImagePositionPatient") or [0, 0, 0] for header in headers], float)
+        numbers = [int(header.get("InstanceNumber") or 0) for header in headers]
+    # Numbers give the direction of travel, and positions overrule them.
+    order = np.argsort(numbers, kind="stable")
+    direction = places[order[-1]] - places[order[0]]
+    if not direction.any():
+        return [paths[index] for index in order], math.nan
+    along_mm = places @ direction / np.linalg.norm(direction)
+    steps_mm = np.diff(np.sort(along_mm))
+    if np.ptp(steps_mm) > 0.5 * np.median(steps_mm):
+        raise InputError("its frames are unevenly spaced, so one is missing or doubled; export the series again")
+    return [paths[index] for index in np.argsort(along_mm)], 1000 * float(steps_mm.mean())
 
 
 def _pixels(path: Path, header: pydicom.Dataset, frames: int, colours: Colours) -> Pixels:

@@ -1,7 +1,6 @@
 """A manifest of labelled scans, for training and evaluation."""
 
 import hashlib
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +11,14 @@ import numpy as np
 from skinoct import io
 from skinoct.errors import ReadError
 from skinoct.io.labels import merge_raters, read_label
-from skinoct.io.table import Row, read_table
+from skinoct.io.reading import Reading
+from skinoct.io.table import Row, check_subjects, folded, read_table
 from skinoct.layers import BOUNDARIES, Depths, Layers
-from skinoct.scan import Calibration, Scan
+from skinoct.scan import Scan
 
 ALIASES = {
     **dict.fromkeys(("file", "scan", "filename", "file_name", "image_path", "images"), "image"),
     **dict.fromkeys(("label", "labels", "masks", "mask_path"), "mask"),
-    **dict.fromkeys(("subject_id", "participant", "patient"), "subject"),
-    "body_site": "site",
 }
 LABEL_COLUMNS = ("mask", *BOUNDARIES)
 
@@ -42,7 +40,7 @@ class Labelled:
         return hashlib.sha256(self.scan.pixels.tobytes()).hexdigest()[:16]
 
 
-def read_labelled(manifest: Path, stated: Calibration) -> list[Labelled]:
+def read_labelled(manifest: Path, stated: Reading) -> list[Labelled]:
     """Each labelled frame of each image. Rows that name the same image are its raters."""
     by_image: dict[Path, list[Row]] = {}
     rows = read_table(manifest, ALIASES, [("image",), LABEL_COLUMNS])
@@ -53,42 +51,25 @@ def read_labelled(manifest: Path, stated: Calibration) -> list[Labelled]:
             raise row.error("its image is empty")
         if not any(row.text(column) for column in LABEL_COLUMNS):
             raise row.error("it names no label; give one, or remove the row")
-        if "subject" in row.cells and not row.text("subject"):
-            raise row.error("its subject is empty; fill it in on every row")
         by_image.setdefault(row.file("image").resolve(), []).append(row)
-    _check_spelling(rows)
-
+    for error in check_subjects(rows):
+        raise error
     return [frame for raters in by_image.values() for frame in _frames(raters, stated)]
 
 
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _check_spelling(rows: Sequence[Row]) -> None:
-    """One person under two spellings would be trained on and also held out."""
-    spellings: dict[str, str] = {}
-    for row in rows:
-        subject = row.text("subject")
-        if (first := spellings.setdefault(_folded(subject), subject)) != subject:
-            raise row.error(
-                f"its subject {subject!r} differs from {first!r} only in case or spacing; spell them alike, or apart"
-            )
-
-
-def _frames(raters: list[Row], stated: Calibration) -> list[Labelled]:
+def _frames(raters: list[Row], stated: Reading) -> list[Labelled]:
     first = raters[0]
     for row in raters:
         if row.text("subject") != first.text("subject"):
-            raise row.error(f"line {first.line} gives the same image another subject")
-    scan = io.calibrated(io.load(first.file("image")), stated)
+            raise row.error(f"row {first.line} gives the same image another subject")
+    scan = io.read_as(first.file("image"), stated)
     lines = np.array([_label(row, scan) for row in raters])
     frames = []
     for frame in np.flatnonzero(np.isfinite(lines).any(axis=(0, 1, 3))).tolist():
         name = first.text("image").replace("\\", "/") + f"[{frame}]" * (len(scan.pixels) > 1)
         one = scan.frame(frame)
         layers, spread = merge_raters(list(lines[:, :, frame : frame + 1]))
-        frames.append(Labelled(name, first.text("subject"), _folded(first.text("site")), one, layers, spread))
+        frames.append(Labelled(name, first.text("subject"), folded(first.text("site")), one, layers, spread))
     return frames
 
 

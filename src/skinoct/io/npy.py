@@ -7,9 +7,10 @@ import numpy as np
 
 from skinoct.errors import InputError
 from skinoct.io.contents import Colours, Contents, check_size
+from skinoct.io.reading import Reading
 
 
-def read(path: Path, colours: Colours) -> Contents:
+def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     with path.open("rb") as file:
         major, _ = np.lib.format.read_magic(file)
         read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0

@@ -8,9 +8,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from skinoct.errors import InputError
 from skinoct.io.contents import MAX_FRAME_PIXELS, Colours, Contents, check_size
+from skinoct.io.reading import Reading
 
 
-def read(path: Path, colours: Colours) -> Contents:
+def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     with _open(path) as image:
         check_size(1, image.height, image.width, 8)
         if image.format == "PNG" and image.mode in ("RGB", "RGBA"):

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,34 +13,65 @@ import numpy as np
 import tifffile
 
 from skinoct.errors import InputError
-from skinoct.io.contents import UM_PER_UNIT, Colours, Contents, check_size, stated_spacing
+from skinoct.io.contents import Colours, Contents, check_size, stated_spacing, um_per
+from skinoct.io.reading import Reading
 from skinoct.scan import Pixels, Scan
 
 
-def read(path: Path, colours: Colours) -> Contents:
+def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     with _damage_is_an_error(), tifffile.TiffFile(path, _multifile=False) as tiff:
         page = tiff.pages.first
         pixels, colour = _pixels(tiff, colours)
         # myOCT also writes an ImageJ description, with no calibration in it.
         if page.software.startswith("{") and '"clim"' in page.software:
-            return Contents(pixels, "myOCT TIFF", _myoct_spacing(json.loads(page.software)["metadata"]))
+            return _myoct(pixels, json.loads(page.software))
         if tiff.is_imagej:
-            return Contents(pixels, "ImageJ TIFF", _imagej_spacing(tiff), from_colour=colour)
+            return _imagej(tiff, pixels, colour)
         if tiff.is_ome:
             return Contents(pixels, "OME-TIFF", _ome_spacing(str(tiff.ome_metadata)), from_colour=colour)
         return Contents(pixels, "TIFF", from_colour=colour)
 
 
-def write(path: Path, scan: Scan) -> None:
-    """Save a calibrated scan as an ImageJ stack, which `read` and Fiji both open with its spacing."""
+def write(path: Path, scan: Scan, compress: bool = False) -> None:
+    """Save a scan as an ImageJ stack, which `read` and Fiji both open with its spacing."""
     steps = scan.calibration
+    metadata: dict[str, Any] = {"axes": "ZYX", "skinoct_despeckle": steps.despeckle, "skinoct_depth": steps.depth}
+    if steps.depth != "as_stated":
+        metadata["skinoct_index"] = steps.refractive_index
+    if steps.intensity:
+        metadata["skinoct_intensity"] = steps.intensity
+    resolution = None
+    if scan.spacing_um:
+        resolution = (1 / scan.spacing_um[1], 1 / scan.spacing_um[0])
+        metadata |= {"unit": "um"} | ({"spacing": scan.spacing_um[2]} if len(scan.spacing_um) > 2 else {})
+    pixels = scan.pixels if scan.pixels.dtype in (np.uint8, np.uint16) else scan.pixels.astype(np.float32, copy=False)
     tifffile.imwrite(
-        path,
-        scan.pixels,
-        imagej=True,
-        resolution=(1 / steps.lateral_step_um, 1 / steps.air_step_um),
-        metadata={"axes": "ZYX", "unit": "um", "spacing": steps.frame_step_um},
+        path, pixels, imagej=True, resolution=resolution, metadata=metadata, compression="zlib" if compress else None
     )
+
+
+def _imagej(tiff: tifffile.TiffFile, pixels: Pixels, colour: bool) -> Contents:
+    metadata = tiff.imagej_metadata or {}
+    return Contents(
+        pixels,
+        "ImageJ TIFF",
+        _imagej_spacing(tiff),
+        metadata.get("skinoct_intensity"),
+        colour,
+        depth=metadata.get("skinoct_depth", "as_stated"),
+        refractive_index=metadata.get("skinoct_index"),
+        despeckle=str(metadata.get("skinoct_despeckle") or "none"),
+    )
+
+
+def _myoct(pixels: Pixels, header: dict[str, Any]) -> Contents:
+    """The values 1 to 65535 span `clim` in dB."""
+    spacing_um = _myoct_spacing(header["metadata"])
+    if pixels.dtype != np.uint16 or np.size(header["clim"]) != 2:
+        return Contents(pixels, "myOCT TIFF", spacing_um)
+    low, high = sorted(map(float, header["clim"]))
+    step = (high - low) / 65534
+    return Contents(pixels, "myOCT TIFF", spacing_um, "db", db_scale=(step, low - step))
 
 
 @contextmanager
@@ -85,12 +115,6 @@ def _pixels(tiff: tifffile.TiffFile, colours: Colours) -> tuple[Pixels, bool]:
     return pixels, colour
 
 
-def _um_per(unit: object) -> float:
-    """ImageJ writes µ as an escape, and people type it as either of two characters."""
-    name = unicodedata.normalize("NFKC", str(unit).lower()).replace("\\u00b5", "u").replace("\u03bc", "u")
-    return UM_PER_UNIT.get(name, math.nan)
-
-
 def _imagej_spacing(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
     metadata = tiff.imagej_metadata or {}
     across, down = tiff.pages.first.resolution
@@ -98,9 +122,9 @@ def _imagej_spacing(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
         return None
     unit = metadata.get("unit")
     return stated_spacing(
-        _um_per(metadata.get("yunit", unit)) / down,
-        _um_per(unit) / across,
-        _um_per(metadata.get("zunit", unit)) * float(metadata.get("spacing", math.nan)),
+        um_per(metadata.get("yunit", unit)) / down,
+        um_per(unit) / across,
+        um_per(metadata.get("zunit", unit)) * float(metadata.get("spacing", math.nan)),
     )
 
 
@@ -108,7 +132,7 @@ def _ome_spacing(xml: str) -> tuple[float, ...] | None:
     pixels = ElementTree.fromstring(xml).find(".//{*}Pixels")
     sizes = {} if pixels is None else pixels.attrib
     keys = ("PhysicalSizeY", "PhysicalSizeX", "PhysicalSizeZ")
-    return stated_spacing(*(float(sizes.get(key, "nan")) * _um_per(sizes.get(f"{key}Unit", "um")) for key in keys))
+    return stated_spacing(*(float(sizes.get(key, "nan")) * um_per(sizes.get(f"{key}Unit", "um")) for key in keys))
 
 
 def _myoct_spacing(axes: dict[str, Any]) -> tuple[float, ...] | None:
@@ -116,6 +140,6 @@ def _myoct_spacing(axes: dict[str, Any]) -> tuple[float, ...] | None:
         axis = axes.get(name) or {}
         values = np.ravel(axis.get("values", []))
         unit = str(axis.get("units")).split(" ")[0]
-        return float(np.ptp(values)) / (len(values) - 1) * _um_per(unit) if len(values) > 1 else math.nan
+        return float(np.ptp(values)) / (len(values) - 1) * um_per(unit) if len(values) > 1 else math.nan
 
     return stated_spacing(*map(step_um, "zxy")) if isinstance(axes, dict) else None

@@ -1,9 +1,9 @@
 """Running an ONNX graph."""
 
 from functools import cached_property
+from typing import Any
 
-import onnxruntime
-
+from skinoct import cores
 from skinoct.errors import InputError
 from skinoct.layers import Floats
 
@@ -22,14 +22,16 @@ class Graph:
         return [output[0] for output in session.run(None, {"image": image[None]})]
 
     @cached_property
-    def _on_all_cores(self) -> onnxruntime.InferenceSession:
-        return self._session(threads=0)
+    def _on_all_cores(self) -> Any:
+        return self._session(cores.threads())
 
     @cached_property
-    def _on_one_core(self) -> onnxruntime.InferenceSession:
+    def _on_one_core(self) -> Any:
         return self._session(threads=1)
 
-    def _session(self, threads: int) -> onnxruntime.InferenceSession:
+    def _session(self, threads: int) -> Any:
+        import onnxruntime  # A study with nothing new to measure never needs it.
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Otherwise one graph's idle threads keep spinning on the cores that the next one needs.

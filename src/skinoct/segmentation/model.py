@@ -1,23 +1,19 @@
 """What every segmentation method provides."""
 
-import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from skinoct import cores
 from skinoct.layers import Depths, Floats
 from skinoct.scan import Calibration, Pixels, Scan
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.settings import Settings
 from skinoct.segmentation.stored import Stored
-
-MAX_WORKERS = 8
 
 S = TypeVar("S", bound=Settings, covariant=True)
 T = TypeVar("T")
@@ -59,16 +55,6 @@ class Model(ABC, Generic[S]):
 
 
 def each_frame(scan: Scan, job: Callable[[int, bool], T]) -> Iterator[T]:
-    """`job(frame, alone)` in order. One frame gets every core; a volume gets a frame on each, and holds only a few."""
-    if len(scan.pixels) == 1:
-        yield job(0, True)
-        return
-    workers = min(os.cpu_count() or 1, MAX_WORKERS)
-    with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[T]] = deque()
-        for frame in range(len(scan.pixels)):
-            pending.append(pool.submit(job, frame, False))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    """`job(frame, alone)` in order. One frame gets every core; a volume gets a frame on each."""
+    alone = len(scan.pixels) == 1 and cores.threads() > 1
+    return cores.in_order(lambda frame: job(frame, alone), range(len(scan.pixels)))

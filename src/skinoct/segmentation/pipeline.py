@@ -5,21 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from skinoct.errors import InputError
 from skinoct.layers import BOUNDARIES, Depths, Floats, Layers
-from skinoct.scan import Calibration, Scan
+from skinoct.limits import check_field, check_spacing, is_large_enough
+from skinoct.scan import Scan
 from skinoct.segmentation.anchors import Anchor, Pins, check_anchors
 from skinoct.segmentation.grid import widened
 from skinoct.segmentation.model import FramePins, Model
 from skinoct.segmentation.registry import load_model
 from skinoct.segmentation.settings import Settings
-
-# Coarser rows cannot resolve an epidermis, and finer ones are a spacing typed in the wrong unit.
-DEPTH_STEP_RANGE_UM = (0.2, 30.0)
-LATERAL_STEP_RANGE_UM = (0.2, 200.0)
-# In depth and across. A smaller frame has too little in it to tell skin by, and no skin scanner makes a larger one.
-LEAST_FIELD_UM = (150.0, 250.0)
-MAX_FIELD_UM = (30_000.0, 200_000.0)
 
 
 def segment(
@@ -35,14 +28,15 @@ def segment(
     cannot be seen it is NaN: an image that is not skin gives all NaN.
     """
     loaded = model if isinstance(model, Model) else load_model(model)
-    check_spacing(scan.calibration)
+    check_spacing(scan.spacing_um)
+    check_field(scan)
     check_anchors(anchors, scan.pixels.shape)
     frames, rows, width = scan.pixels.shape
     landmarks = loaded.stored.landmarks
     offsets = np.array(landmarks.offsets_um)[:, None, None] / scan.calibration.working_step_um[0]
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
     pins = _pins(scan, anchors, landmarks.offsets_um)
-    if _is_large_enough(scan):
+    if is_large_enough(scan):
         for frame, trace in enumerate(loaded.trace_scan(scan, pins)):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
@@ -97,26 +91,3 @@ def _ordered(depths: Depths, held: Floats) -> Depths:
         depths[upper, crossed & held[lower]] = np.nan
         depths[lower, crossed & ~held[lower]] = np.nan
     return depths
-
-
-def check_spacing(calibration: Calibration) -> None:
-    """Raises InputError for a pixel size that no skin scanner has."""
-    step_um = calibration.working_step_um
-    ranges = (DEPTH_STEP_RANGE_UM, LATERAL_STEP_RANGE_UM)
-    if not all(low <= step <= high for step, (low, high) in zip(step_um, ranges, strict=True)):
-        raise InputError(
-            "pixels of {:g} x {:g} µm are outside what skin OCT has ({:g} to {:g} in depth, {:g} to {:g} across); "
-            "give the spacing in µm".format(*step_um, *DEPTH_STEP_RANGE_UM, *LATERAL_STEP_RANGE_UM)
-        )
-
-
-def _is_large_enough(scan: Scan) -> bool:
-    """Raises InputError for a frame that is too large."""
-    step_um = scan.calibration.working_step_um
-    field_um = np.multiply(scan.pixels.shape[1:], step_um)
-    if (field_um > MAX_FIELD_UM).any():
-        raise InputError(
-            "a frame of {:.0f} x {:.0f} mm is over the limit of {:.0f} x {:.0f} mm; check the spacing, or crop the "
-            "scan".format(*field_um / 1000, *np.divide(MAX_FIELD_UM, 1000))
-        )
-    return bool((field_um >= LEAST_FIELD_UM).all())

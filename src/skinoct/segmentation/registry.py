@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -38,22 +38,49 @@ def build(name: str, stored: Stored) -> Model[Settings]:
 
 def load_model(model: str | Path | None = None, settings: Mapping[str, object] | None = None) -> Model[Settings]:
     """A built-in model by name (the default is "bundled"), or the one in a folder, with tracing `settings` changed."""
-    names = built_in_names()
-    folder = BUILT_IN / (model or "bundled") if model is None or model in names else Path(model)
-    if not (folder / CARD).is_file():
-        remedy = f"use one of {', '.join(names)}, or the folder that `skinoct train` wrote"
-        raise InputError(f"{model}: {'no such model is built in' if model in METHODS else 'not a model'}; {remedy}")
-    changes = tuple((name, str(value)) for name, value in (settings or {}).items())
-    return _load(folder.absolute(), (folder / CARD).stat().st_mtime_ns, changes)
+    return Choice.of(model, settings).load()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A model and changes to its settings, in a form that can be sent to another process."""
+
+    folder: Path
+    changes: tuple[tuple[str, str], ...] = ()
+    built_in: bool = False
+
+    @classmethod
+    def of(cls, model: str | Path | None = None, settings: Mapping[str, object] | None = None) -> "Choice":
+        names = built_in_names()
+        built_in = model is None or model in names
+        folder = Path(model or "bundled")
+        if not built_in and not (folder / CARD).is_file():
+            cause = "no such model is built in" if model in METHODS else "not a model"
+            raise InputError(
+                f"{model}: {cause}; use one of {', '.join(names)}, or the folder that `skinoct train` wrote"
+            )
+        changes = tuple((name, str(value)) for name, value in (settings or {}).items())
+        return cls(folder if built_in else folder.absolute(), changes, built_in)
+
+    @property
+    def place(self) -> Path:
+        """A built-in model is wherever this process's skinoct is installed."""
+        return BUILT_IN / self.folder if self.built_in else self.folder
+
+    def stored(self) -> Stored:
+        stored = Stored.load(self.place)
+        if not self.changes:
+            return stored
+        settings = method(stored.method).defaults.changed(stored.settings).changed(dict(self.changes), trained=True)
+        return replace(stored, settings=asdict(settings))
+
+    def load(self) -> Model[Settings]:
+        return _load(self, (self.place / CARD).stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=8)
-def _load(folder: Path, _modified: int, changes: tuple[tuple[str, str], ...]) -> Model[Settings]:
-    stored = Stored.load(folder)
-    if changes:
-        settings = method(stored.method).defaults.changed(stored.settings).changed(dict(changes), trained=True)
-        stored = replace(stored, settings=asdict(settings))
+def _load(choice: Choice, _modified: int) -> Model[Settings]:
     try:
-        return build(folder.name, stored)
+        return build(choice.folder.name, choice.stored())
     except (KeyError, TypeError) as error:
-        raise InputError(f"{folder}: the model is damaged ({error!r}); copy or train it again") from error
+        raise InputError(f"{choice.folder}: the model is damaged ({error!r}); copy or train it again") from error

@@ -13,9 +13,9 @@ import numpy as np
 from skinoct.errors import InputError, SkinoctError
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import Labelled
+from skinoct.limits import check_spacing
 from skinoct.segmentation import registry
 from skinoct.segmentation.model import Model
-from skinoct.segmentation.pipeline import check_spacing
 from skinoct.segmentation.settings import Settings
 from skinoct.segmentation.stored import Stored
 from skinoct.training.learner import Job, Learner, Stage, silent
@@ -89,7 +89,7 @@ def train(
     It first learns without the held-out scans and is scored on them, then carries on with every scan.
     """
     for each in scans:
-        check_spacing(each.scan.calibration)
+        check_spacing(each.scan.spacing_um)
     baseline = registry.load_model(base)
     depth_um, lateral_um = np.median([each.scan.calibration.working_step_um for each in scans], axis=0).tolist()
     method = "two-stage" if method == "fine-tune" else method

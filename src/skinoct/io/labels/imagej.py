@@ -17,14 +17,10 @@ AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT)
 
 def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
     drawings = []
-    for roi in _rois(path):
+    for roi in rois(path):
         if roi.roitype not in (*LINES, *AREAS) or roi.text:
             continue
-        position = roi.position or max(roi.z_position, roi.t_position)
-        if not position and shape[0] > 1:
-            raise InputError(f"the ROI {roi.name!r} is on no slice of the stack; set its position in ImageJ")
-        # A B-scan saved from a stack keeps its ROIs' old slice numbers.
-        frame = position - 1 if shape[0] > 1 else 0
+        position, frame = _position(roi), frame_of(roi, shape)
         for points in roi.coordinates(multi=True):
             # A line's whole coordinates are pixel centres, and an area's are pixel corners.
             line = roi.roitype in LINES
@@ -34,7 +30,18 @@ def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
     return from_drawings((drawing for _, drawing in drawings), shape, boundary)
 
 
-def _rois(path: Path) -> list[ImagejRoi]:
+def _position(roi: ImagejRoi) -> int:
+    return roi.position or max(roi.z_position, roi.t_position)
+
+
+def frame_of(roi: ImagejRoi, shape: Shape) -> int:
+    """A B-scan saved from a stack keeps its ROIs' old slice numbers, which are then ignored."""
+    if not _position(roi) and shape[0] > 1:
+        raise InputError(f"the ROI {roi.name!r} is on no slice of the stack; set its position in ImageJ")
+    return _position(roi) - 1 if shape[0] > 1 else 0
+
+
+def rois(path: Path) -> list[ImagejRoi]:
     if path.suffix.lower() == ".roi":
         return [ImagejRoi.frombytes(path.read_bytes())]
     with zipfile.ZipFile(path) as archive:

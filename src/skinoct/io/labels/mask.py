@@ -17,7 +17,7 @@ THICKEST_LINE = 6
 
 
 def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
-    contents = io.load(path, colours=_as_classes)
+    contents = io.load(path, colours=as_classes)
     pixels = contents.pixels.reshape(-1, *contents.pixels.shape[-2:])
     check_same_size(pixels.shape, shape)
     depths = unlabelled(shape)
@@ -27,7 +27,7 @@ def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
     return depths
 
 
-def _as_classes(samples: Pixels) -> Pixels:
+def as_classes(samples: Pixels) -> Pixels:
     """A number for each colour; transparent is black."""
     opaque = samples[..., -1:] > 0 if samples.shape[-1] in (2, 4) else True
     colour = (samples[..., : 3 if samples.shape[-1] > 2 else 1] + np.int64(1)) * opaque

@@ -38,6 +38,13 @@ def check_same_size(found: Shape, wanted: Shape) -> None:
         raise InputError("the label is {} but its image is {}; label the image at its own size".format(*sizes))
 
 
+def ellipse(left: float, top: float, right: float, bottom: float) -> Floats:
+    turn = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+    return np.column_stack(
+        [left + (right - left) * (1 + np.cos(turn)) / 2, top + (bottom - top) * (1 + np.sin(turn)) / 2]
+    )
+
+
 def from_drawings(drawings: Iterable[Drawing], shape: Shape, boundary: str | None) -> Depths:
     """Names are taken at their word. Without them, an outline is the epidermis, and lines go by their order."""
     depths, drawings = unlabelled(shape), list(drawings)

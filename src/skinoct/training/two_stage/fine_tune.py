@@ -9,9 +9,10 @@ import numpy as np
 from skinoct.errors import InputError
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Floats, bridged
-from skinoct.segmentation import registry, segment
+from skinoct.segmentation import registry
 from skinoct.segmentation.grid import widened, working_image
 from skinoct.segmentation.methods.two_stage import TwoStageSettings
+from skinoct.segmentation.pipeline import segment
 from skinoct.segmentation.stored import Stored
 from skinoct.training.learner import Job, Learner
 from skinoct.training.two_stage.examples import COLUMNS, ROWS, Examples, band_batch, simulate_examples, surface_batch

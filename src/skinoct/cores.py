@@ -1,0 +1,46 @@
+"""Spreading work over this process's share of the cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+# More threads than this spend their time waiting for Python's lock.
+MAX_THREADS = 8
+# Set in each of a study's worker processes, so that together they use each core once.
+THREADS_VARIABLE = "SKINOCT_THREADS"
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def available() -> int:
+    """A batch system may allow fewer cores than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def threads() -> int:
+    return int(os.environ.get(THREADS_VARIABLE) or min(available(), MAX_THREADS))
+
+
+def in_order(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map` on threads, holding only a few results at a time.
+
+    Examples
+    --------
+    >>> list(in_order(abs, [-1, 2, -3]))
+    [1, 2, 3]
+    """
+    workers = min(threads(), len(items))
+    if workers <= 1:
+        yield from map(job, items)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

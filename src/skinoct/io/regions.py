@@ -1,0 +1,79 @@
+"""Regions that people drew: ImageJ ROIs, LabelMe shapes, masks, and tables of rectangles."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from roifile import ROI_TYPE
+
+from skinoct import io
+from skinoct.errors import InputError
+from skinoct.io import table
+from skinoct.io.labels import imagej, labelme
+from skinoct.io.labels.mask import MAX_CLASSES, as_classes
+from skinoct.io.labels.shapes import Shape, check_same_size, ellipse
+from skinoct.measurement.regions import Region, filled
+
+ALIASES = {"x": "left", "y": "top", "w": "width", "h": "height", "label": "class"}
+RECTANGLE = ("top", "left", "height", "width")
+MAX_REGIONS = 100_000
+
+
+def read_regions(path: Path, shape: Shape) -> list[Region]:
+    """An outline is cut to the picture. Its name is its class."""
+    readers = {".roi": _imagej, ".zip": _imagej, ".json": _labelme, **dict.fromkeys(table.EXTENSIONS, _rectangles)}
+    with io.naming_the_file(path):
+        regions = list(readers.get(path.suffix.lower(), _mask)(path, shape))
+        if not regions:
+            raise InputError("it holds no area; draw rectangles, ovals or outlines, not lines")
+    return regions
+
+
+def _imagej(path: Path, shape: Shape) -> Iterator[Region]:
+    for roi in imagej.rois(path):
+        if roi.roitype == ROI_TYPE.OVAL:
+            outlines = [ellipse(roi.left, roi.top, roi.right, roi.bottom)]
+        elif roi.roitype in imagej.AREAS and not roi.text:
+            outlines = [np.asarray(points, float) for points in roi.coordinates(multi=True)]
+        else:
+            continue
+        # The ROI Manager names an ROI by its place, and adds a number to a name that it has already.
+        label = re.sub(r"^[\d-]+$|-\d+$", "", roi.name)
+        yield Region.of_mask(filled(outlines, shape[1:]), imagej.frame_of(roi, shape), label)
+
+
+def _labelme(path: Path, shape: Shape) -> Iterator[Region]:
+    for drawing in labelme.drawings(path, shape):
+        if drawing.closed:
+            yield Region.of_mask(filled([drawing.points], shape[1:]), 0, str(drawing.name))
+
+
+def _mask(path: Path, shape: Shape) -> Iterator[Region]:
+    """Each connected patch is a region. In a mask of several values, the value is its class."""
+    pixels = io.load(path, colours=as_classes).pixels
+    pixels = pixels.reshape(-1, *pixels.shape[-2:])
+    check_same_size(pixels.shape, shape)
+    values = np.unique(pixels)[1:]
+    if len(values) > 5 * MAX_CLASSES:
+        raise InputError("it has too many grey levels for a mask; save it as PNG or TIFF, without soft edges")
+    for frame, picture in enumerate(pixels):
+        for value in values:
+            count, patches, boxes, _ = cv2.connectedComponentsWithStats((picture == value).astype(np.uint8))
+            if count > MAX_REGIONS:
+                raise InputError(f"it has more than the limit of {MAX_REGIONS:,} patches")
+            for patch, (left, top, width, height, _) in enumerate(boxes.tolist()[1:], 1):
+                mask = patches[top : top + height, left : left + width] == patch
+                yield Region(frame, top, left, height, width, mask, f"{value:g}" * (len(values) > 1))
+
+
+def _rectangles(path: Path, shape: Shape) -> Iterator[Region]:
+    for row in table.read_table(path, ALIASES, [(name,) for name in RECTANGLE]):
+        if not row.text("frame") and shape[0] > 1:
+            raise row.error("its scan is a volume; give a frame, counted from 0")
+        numbers = [row.number("frame") if row.text("frame") else 0.0, *map(row.number, RECTANGLE)]
+        if not all(number.is_integer() for number in numbers):
+            raise row.error(f"its {', '.join(RECTANGLE)} must be whole numbers of pixels")
+        frame, top, left, height, width = map(int, numbers)
+        yield Region(frame, top, left, height, width, label=row.text("class"))
