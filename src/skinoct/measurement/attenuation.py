@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
+from skinoct.measurement.intensity import as_floats, is_absolute
 from skinoct.scan import Intensity, Pixels, Scan
 
 # Display grey is a logarithm over an unknown range. Taking it as this many dB makes a map that is relative only.
@@ -32,14 +33,16 @@ class AttenuationMap:
 def attenuation_map(scan: Scan) -> AttenuationMap:
     """Each pixel's attenuation coefficient, supposing that a fixed share of the light it removes is scattered back.
 
-    It is in 1/mm only when the spacing is known and the intensity is `db` or `linear`. No correction is made for the
-    focus or the roll-off, so for a single-focus scanner it is an apparent attenuation.
+    It is in 1/mm only when the spacing is known and the intensity is `db` or `linear`. Unless the scan's focus is
+    given, it is an apparent attenuation.
     """
     steps = scan.calibration
-    absolute = steps.intensity in ("db", "linear") and scan.spacing_um is not None
+    absolute = is_absolute(steps) and scan.spacing_um is not None
+    depths_um = (np.arange(scan.pixels.shape[1])[:, None] + 0.5) * steps.working_step_um[0]
+    gain = steps.focus.gain(depths_um) if steps.focus and absolute else 1.0
     values = np.empty(scan.pixels.shape, np.float32)
     for slot, frame in zip(values, scan.pixels, strict=True):
-        slot[:] = attenuation_per_row(linear_intensity(frame, steps.intensity))
+        slot[:] = attenuation_per_row(linear_intensity(as_floats(frame, steps), steps.intensity), gain=gain)
     values *= 1000 / steps.tissue_step_um if absolute else 1
     return AttenuationMap(values, "1/mm" if absolute else "relative")
 
@@ -54,7 +57,7 @@ def linear_intensity(frame: Pixels, scale: Intensity | None) -> Floats:
     return np.nan_to_num(values)
 
 
-def attenuation_per_row(intensity: Floats, mask: bool = True) -> Floats:
+def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | float = 1.0) -> Floats:
     """µ times the depth step, from µ = ln(1 + I / the sum of I below) / 2Δ, with the noise floor taken off.
 
     The sum stops where the signal does and is completed by extrapolating its decay: cut short, it would make µ soar
@@ -70,6 +73,7 @@ def attenuation_per_row(intensity: Floats, mask: bool = True) -> Floats:
     lost = (smooth <= LEAST_SIGNAL * floor) & (depth > start)
     end = np.where(lost.any(axis=0), lost.argmax(axis=0), rows)
 
+    signal /= gain
     totals = np.vstack([np.zeros(width), cv2.blur(signal, (SMOOTHING[0], 1)).cumsum(axis=0)])
     half = np.maximum((TAIL_SHARE / 2 * (end - start)).astype(int), 1)
     upper, lower = np.diff([totals[np.maximum(end - k * half, 0), columns] for k in (2, 1, 0)], axis=0)

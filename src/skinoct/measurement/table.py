@@ -1,5 +1,6 @@
 """The measurements of each frame and of a whole scan, as tables."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from skinoct.errors import InputError
 from skinoct.layers import Floats, Layers
+from skinoct.limits import is_large_enough
 from skinoct.measurement import roughness
+from skinoct.measurement.optics import layer_optics
 from skinoct.measurement.quality import EXPLANATIONS, LOW_COVERAGE, frame_flags
 from skinoct.measurement.thickness import known_mean, thickness_statistics
 from skinoct.scan import Scan
@@ -20,7 +23,9 @@ FLAGGED_FRAME_SHARE = 0.2
 
 
 def measure(scan: Scan, layers: Layers) -> "pd.DataFrame":
-    """A row for each frame: status, thickness, roughness and calibration. Columns in µm are NaN without a spacing.
+    """A row for each frame: status, thickness, roughness, attenuation and calibration.
+
+    Columns in µm are NaN without a spacing.
 
     Examples
     --------
@@ -44,18 +49,25 @@ def _table(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 
 
 class Measurements:
-    """Both tables of one scan, for callers that want the two without doing the shared work twice."""
+    """Both tables of one scan, for callers that want the two without doing the shared work twice.
 
-    def __init__(self, scan: Scan, layers: Layers) -> None:
+    `excluded` gives the reason for each frame that is to be left out.
+    """
+
+    def __init__(self, scan: Scan, layers: Layers, excluded: Mapping[int, str] | None = None) -> None:
         frames, _, width = scan.pixels.shape
         if layers.surface.shape != (frames, width):
             raise InputError(f"the layers are {layers.surface.shape} but the scan's (frames, width) is {frames, width}")
+        self._excluded = excluded or {}
+        self._counts = ~np.isin(np.arange(frames), list(self._excluded))
+        layers = layers.without(list(self._excluded))
         self._scan, self._layers, self._steps = scan, layers, scan.calibration
-        self._flags = frame_flags(scan, layers)
+        self._flags = {name: where & self._counts for name, where in frame_flags(scan, layers).items()}
+        self._optics = layer_optics(scan, layers)
 
     def by_frame(self) -> list[dict[str, Any]]:
         frames = len(self._scan.pixels)
-        figures, calibration = self._thickness(frames) | self._relief, self._calibration()
+        figures, calibration = self._thickness(frames) | self._relief | self._optics, self._calibration()
         return [
             {
                 "frame": frame,
@@ -68,7 +80,9 @@ class Measurements:
 
     def whole(self) -> dict[str, Any]:
         thickness = {name: float(values[0]) for name, values in self._thickness(1).items()}
-        raised = {name: where.mean() >= FLAGGED_FRAME_SHARE for name, where in self._flags.items()}
+        counted = max(int(self._counts.sum()), 1)
+        thickness["coverage"] *= len(self._counts) / counted
+        raised = {name: where.sum() >= FLAGGED_FRAME_SHARE * counted for name, where in self._flags.items()}
         raised |= {"motion": self._flags["motion"].any(), "low_coverage": 0 < thickness["coverage"] < LOW_COVERAGE}
         depth_um, lateral_um = self._steps.working_step_um
         areal = roughness.areal_relief(self._layers.surface, lateral_um, self._steps.frame_step_um, depth_um)
@@ -80,11 +94,15 @@ class Measurements:
             **{name: float(known_mean(values)) for name, values in self._relief.items()},
             "sa_um": float(roughness.mean_deviation(areal_um)[0]),
             "sq_um": float(roughness.rms_deviation(areal_um)[0]),
+            **{name: float(known_mean(values)) for name, values in self._optics.items()},
             **self._calibration(),
         }
 
     def _verdict(self, frames: slice, flags: list[str]) -> dict[str, str]:
         layers = self._layers
+        if not self._counts[frames].any():
+            given = dict.fromkeys(self._excluded[frame] for frame in range(len(self._counts))[frames])
+            return {"status": "excluded", "reason": "; ".join(given), "flags": ""}
         reasons = [EXPLANATIONS[name] for name in flags]
         if np.isfinite(layers.dej[frames] - layers.surface[frames]).any():
             status = "flagged" if flags else "ok"
@@ -100,6 +118,8 @@ class Measurements:
             return "a surface was found, but no DEJ under it"
         if self._scan.pixels[frames].min() == self._scan.pixels[frames].max():
             return "the image is blank"
+        if not is_large_enough(self._scan):
+            return "the frame is too small to tell skin by; check its spacing"
         return "no skin surface was found; the image must be an OCT B-scan with the probe at the top"
 
     def _thickness(self, groups: int) -> dict[str, Floats]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.simulation.fields import Section
+from skinoct.simulation.fields import Section, smoothstep
 from skinoct.simulation.settings import Scanner, Skin
+
+# A tumour spans this share of the frame's width, in the middle.
+TUMOUR_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,14 @@ class Anatomy:
     thickened: Floats
     follicle: Floats
     ridge: Floats  # the fingerprint, from -1 to 1
+    tumour: Floats
 
 
 def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> Anatomy:
     """The boundaries of `skin`, moved `lift_um` towards the probe."""
     zero = np.zeros_like(s.x)
     form = _form(s, scanner)
+    tumour = smoothstep((TUMOUR_SHARE / 2 * s.width_um - np.abs(s.x)) / 150 + 0.5) * (skin.tumour != "none")
     ridge = thickened = follicle = scale_um = zero
     relief = _relief(s) * (0.1 if skin.kind == "phantom" and s.chance(0.5) else 1)
     corneum_um = zero
@@ -39,6 +44,7 @@ def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> An
         corneum_um = np.maximum(corneum_um - s.uniform(-10, 45) * ridge + s.uniform(2, 14) * s.line(130), 10)
     elif skin.kind == "thin" and not skin.plain:
         thickened = skin.lesion * s.patches(s.log_uniform(500, 2200), s.uniform(-0.9, 0.5), 1.3)
+        thickened = np.maximum(thickened, tumour * (skin.tumour == "scc"))
         follicle = s.patches(s.log_uniform(150, 420), s.uniform(0.4, 2.0), 1.3)
         lumps = s.patches(s.log_uniform(50, 250), s.uniform(-0.6, 0.6), 1.5) * s.uniform(15, 70) * thickened
         flakes = s.patches(s.log_uniform(30, 90), s.uniform(1.3, 2.6), 0.7) * s.uniform(8, 40)
@@ -60,10 +66,11 @@ def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> An
     living_um = skin.living_epidermis_um * np.exp(variation * min(1, math.sqrt(120 / skin.living_epidermis_um)))
     living_um = living_um + s.uniform(20, 110) * thickened * np.exp(0.3 * s.line(350))
     living_um = living_um + s.uniform(25, 120) * follicle + 0.7 * s.smoothed(scale_um, 60)
+    if skin.tumour == "scc":
+        living_um = living_um + tumour * s.uniform(120, 260) * np.exp(0.35 * s.line(160))
     dej = np.maximum(base + living_um, corneum + 0.45 * skin.living_epidermis_um)
-    return Anatomy(
-        surface - lift_um, corneum - lift_um, dej - lift_um, window - lift_um, scale_um, thickened, follicle, ridge
-    )
+    depths = surface - lift_um, corneum - lift_um, dej - lift_um, window - lift_um
+    return Anatomy(*depths, scale_um, thickened, follicle, ridge, tumour)
 
 
 def _form(s: Section, scanner: Scanner) -> Floats:

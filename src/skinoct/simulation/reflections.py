@@ -25,9 +25,10 @@ class Echo:
 def draw_echo(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Echo:
     depth = s.z - anatomy.surface
     clutter = np.zeros_like(depth)
-    light_db = scanner.signal_db + (np.zeros_like(s.x) if skin.plain else _illumination_db(s))
+    artefacts = not skin.plain and skin.tumour == "none"  # They would hide a tumour from a small study.
+    light_db = scanner.signal_db + (_illumination_db(s) if artefacts else np.zeros_like(s.x))
     hidden = np.zeros(s.columns, bool)
-    if skin.kind == "thin" and not skin.plain and s.chance(0.6):
+    if skin.kind == "thin" and artefacts and s.chance(0.6):
         light_db = light_db - _add_hairs(s, clutter, anatomy, scanner)
     if scanner.rim:
         shadow_db, hidden = _add_rim(s, clutter, anatomy, scanner)
@@ -38,13 +39,13 @@ def draw_echo(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Ech
         _add_fixed_lines(s, clutter, scanner)
 
     level_db = light_db + tissue_db(s, skin, anatomy)
-    if not skin.plain:
+    if artefacts:
         level_db += _focus_db(s, scanner)
     returned = from_db(level_db) * np.clip(depth / s.dz + 0.5, 0, 1)
     entrance = from_db(light_db + _entrance_db(s, skin, scanner, anatomy))
     width_um = max(s.log_uniform(0.7, 2.2) * scanner.speckle_um[0], 0.5 * s.dz)
     returned += entrance * bump(depth - s.uniform(0, 0.5) * width_um, width_um)
-    if not skin.plain:
+    if artefacts:
         _add_sidelobes(s, clutter, depth, entrance, width_um)
 
     depth_sigma, lateral_sigma = (0.707 * um / step for um, step in zip(scanner.speckle_um, (s.dz, s.dx), strict=True))

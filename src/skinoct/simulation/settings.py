@@ -7,6 +7,7 @@ from skinoct.errors import InputError
 from skinoct.scan import Calibration, Intensity
 
 SkinKind = Literal["thin", "thick", "phantom"]
+Tumour = Literal["none", "bcc", "scc"]
 Window = Literal["none", "glass", "gel"]
 
 # The frame being rendered takes about 100 bytes a pixel, and the finished volume up to 4.
@@ -32,6 +33,8 @@ class Skin:
         From 0 (even, healthy skin) to 1 (patches of thickened epidermis under scale).
     plain
         Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
+    tumour
+        Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
     """
 
     kind: SkinKind = "thin"
@@ -42,8 +45,11 @@ class Skin:
     contrast_db: float = 4.5
     lesion: float = 0.0
     plain: bool = False
+    tumour: Tumour = "none"
 
     def __post_init__(self) -> None:
+        if self.tumour != "none" and (self.tumour not in ("bcc", "scc") or self.kind != "thin" or self.plain):
+            raise InputError("a simulated tumour is bcc or scc, in thin skin that is not plain")
         if not (10 <= self.living_epidermis_um <= 2000 and 10 <= self.stratum_corneum_um <= 2000):
             raise InputError("a simulated layer must be 10 to 2000 µm thick")
         if not (0 <= self.epidermis_per_mm <= 50 and 0 <= self.dermis_per_mm <= 50):

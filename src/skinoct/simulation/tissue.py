@@ -32,7 +32,24 @@ def tissue_db(s: Section, skin: Skin, anatomy: Anatomy) -> Floats:
         level -= _shadows_db(s, anatomy, depth)
     if skin.kind == "thick":
         level += edge(anatomy.stratum_corneum - s.z, s.uniform(6, 30)) * _corneum_db(s, skin, anatomy)
+    if skin.tumour != "none":
+        level += anatomy.tumour * (_nests_db if skin.tumour == "bcc" else _disorder_db)(s, depth, below_dej)
     return level
+
+
+def _nests_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
+    """Dim lobules in the upper dermis, each with a darker rim and bright stroma round it."""
+    size_um = s.uniform(70, 110)
+    inside = s.sheet(size_um, 1.2 * size_um) + s.uniform(0.4, 0.8) - np.square((below_dej - 170) / 190)
+    level = -s.uniform(6, 10) * smoothstep(inside / 0.2) - s.uniform(2, 6) * bump(inside - 0.1, 0.1)
+    return (level + s.uniform(1, 3) * bump(inside + 0.3, 0.2)) * edge(below_dej, 10)
+
+
+def _disorder_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
+    """Blotches in place of the layers, and bright pearls of keratin."""
+    blotches = s.uniform(3, 4.5) * s.sheet(s.uniform(30, 60), s.uniform(40, 90))
+    pearls = s.uniform(4, 9) * smoothstep((s.sheet(45, 50) - s.uniform(1.2, 1.7)) / 0.3)
+    return (blotches + pearls) * smoothstep(depth / 30) * edge(80 - below_dej, 40)
 
 
 def _attenuation_db(skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:

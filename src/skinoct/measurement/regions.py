@@ -1,0 +1,128 @@
+"""Regions of interest: rectangles, masks, outlines, and those that follow the layers."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skinoct.errors import InputError
+from skinoct.layers import Depths, Floats, Layers
+from skinoct.measurement.optics import layer_spans
+from skinoct.scan import Scan
+
+# The texture paper takes ten regions from each layer of ten frames a volume.
+PER_LAYER, FRAMES = 10, 10
+WIDTH_UM = 300.0
+# A region is left out if its layer is measured, and this many rows thick, in less than this share of its columns.
+LEAST_ROWS, LEAST_SHARE = 3, 0.7
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle of one frame, or the part of it where `mask` is true. `span` is a layer's depths in its columns."""
+
+    frame: int
+    top: int
+    left: int
+    height: int
+    width: int
+    mask: NDArray[np.bool_] | None = None
+    label: str = ""
+    layer: str = ""
+    span: tuple[Depths, Depths] | None = None
+
+    @classmethod
+    def of_mask(cls, mask: NDArray[np.bool_], frame: int = 0, label: str = "") -> "Region":
+        """From a mask the size of a frame."""
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        if not rows.size:
+            raise InputError(f"the region {f'{label!r} ' if label else ''}covers no pixel of the scan")
+        part = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
+        return cls(frame, int(rows[0]), int(columns[0]), len(part), part.shape[1], None if part.all() else part, label)
+
+
+def as_regions(given: Iterable[Region | Sequence[int] | ArrayLike], scan: Scan) -> list[Region]:
+    """Each is a `Region`, (frame, top, left, height, width), or a mask of one frame. All must lie inside the scan."""
+    frames, rows, columns = scan.pixels.shape
+    regions = []
+    for number, each in enumerate(given):
+        region = each if isinstance(each, Region) else _region(number, np.asarray(each), scan)
+        place = region.frame, region.top, region.left, region.height, region.width
+        if region.height < 1 or region.width < 1:
+            raise InputError(f"ROI {number}, {place}, is empty; its height and width must be at least 1")
+        if min(place) < 0 or place[0] >= frames or place[1] + place[3] > rows or place[2] + place[4] > columns:
+            raise InputError(
+                f"ROI {number}, {place}, reaches outside the scan's {frames} x {rows} x {columns} pixels; "
+                "give (frame, top, left, height, width), counted from 0"
+            )
+        regions.append(region)
+    return regions
+
+
+def _region(number: int, array: NDArray[np.generic], scan: Scan) -> Region:
+    if array.dtype.kind in "biuf":
+        if array.shape == (5,) and all(float(value).is_integer() for value in array.tolist()):
+            frame, top, left, height, width = map(int, array.tolist())
+            return Region(frame, top, left, height, width)
+        if array.shape == scan.pixels.shape[1:] and len(scan.pixels) == 1:
+            return Region.of_mask(array != 0)
+        if array.shape == scan.pixels.shape and len(marked := np.flatnonzero(array.any(axis=(1, 2)))) == 1:
+            return Region.of_mask(array[marked[0]] != 0, int(marked[0]))
+    raise InputError(
+        f"ROI {number} is neither five whole numbers, (frame, top, left, height, width), "
+        "nor a mask of the scan's shape that marks one frame"
+    )
+
+
+def filled(outlines: Iterable[Floats], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """The pixels whose centres lie inside an odd number of `outlines`, each of (x, y) points.
+
+    Examples
+    --------
+    >>> filled([np.array([[1, 0], [3, 0], [3, 1], [1, 1]])], (2, 4)).astype(int)
+    array([[0, 1, 1, 0],
+           [0, 0, 0, 0]])
+    """
+    rows, columns = shape
+    crossings = np.zeros((rows + 1, columns), bool)
+    for points in outlines:
+        for start, end in zip(points.tolist(), np.roll(points, 1, axis=0).tolist(), strict=True):
+            (x0, y0), (x1, y1) = sorted((start, end))
+            crossed = np.arange(max(math.ceil(x0 - 0.5), 0), min(math.ceil(x1 - 0.5), columns))
+            first_below = np.ceil(np.interp(crossed + 0.5, (x0, x1), (y0, y1)) - 0.5)
+            crossings[first_below.clip(0, rows).astype(int), crossed] ^= True
+    return np.logical_xor.accumulate(crossings)[:-1]
+
+
+def spread_frames(count: int, wanted: int = FRAMES) -> list[int]:
+    """
+    Examples
+    --------
+    >>> spread_frames(120, 3), spread_frames(2)
+    ([20, 60, 100], [0, 1])
+    """
+    return sorted({int((index + 0.5) * count / wanted) for index in range(wanted)})
+
+
+def layer_regions(scan: Scan, layers: Layers, frames: Iterable[int]) -> list[Region]:
+    """Evenly spread regions in each layer of each of `frames`, across the part where the layer was measured."""
+    regions = []
+    for frame in frames:
+        for layer, (upper, lower) in layer_spans(scan, layers, frame).items():
+            lower = np.minimum(lower, scan.pixels.shape[1])
+            usable = lower - upper >= LEAST_ROWS
+            if not (columns := np.flatnonzero(usable)).size:
+                continue
+            width = max(min(round(WIDTH_UM / scan.calibration.working_step_um[1]), columns.size // PER_LAYER), 1)
+            for index in spread_frames(columns.size, PER_LAYER):
+                left = int(np.clip(columns[index] - width // 2, 0, len(upper) - width))
+                here = slice(left, left + width)
+                if usable[here].mean() >= LEAST_SHARE:
+                    span = np.where(usable[here], upper[here], np.nan), lower[here]
+                    top, bottom = max(int(np.nanmin(span[0])), 0), math.ceil(np.nanmax(span[1]))
+                    centres = np.arange(top, bottom)[:, None] + 0.5
+                    mask = (centres >= span[0]) & (centres < span[1])
+                    regions.append(Region(frame, top, left, len(mask), width, mask, layer=layer, span=span))
+    return regions
