@@ -77,7 +77,9 @@ def test_bad_files_get_a_line_each_and_the_rest_are_measured_worst_first(run, ta
     assert float(rows.pop("arm.png")["epidermis_um"]) > 0
     assert {name for name, row in rows.items() if row["status"] == "not_measurable"} == {"blank.png", "photo.jpg"}
     assert all(row["reason"] and not row["epidermis_px"] for row in rows.values())
-    assert len(list(out.glob("scans/*/*.svg"))) == 1, "a picture that is not a scan stays out of the report"
+    assert {file.parent.name[:7] for file in out.glob("scans/*/*.svg")} == {"arm_png"}, (
+        "a picture that is not a scan stays out of the report"
+    )
     headings = re.findall(r"<h2>(\S+)", (out / "report.html").read_text(encoding="utf-8"))
     assert headings == ["cut.png", "empty.tif", "text.dcm", "blank.png", "photo.jpg", "arm.png"]
 

@@ -2,26 +2,39 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from skinoct import __version__
-from skinoct.cli import info, measure, simulate, train
+from skinoct.cli import app, info, learn, measure, simulate, study, texture, train
+from skinoct.cli.options import with_groups
 from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain
 from skinoct.errors import SkinoctError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
+Command = Callable[..., None]
+
+COMMANDS: tuple[Command, ...] = (
     measure.measure,
+    app.review,
+    study.stats,
+    study.export,
+    app.watch,
     info.info,
     simulate.demo,
     simulate.simulate,
     train.train,
     train.evaluate,
     train.pretrain,
-):
-    app.command()(command)
+    texture.features,
+    texture.despeckle,
+    texture.focus,
+)
+FAMILIES: dict[str, tuple[str, tuple[Command, ...]]] = {
+    "atlas": ("Healthy skin's features by body site.", (learn.build, learn.score)),
+    "classify": ("Train, compare and apply classifiers of regions.", (learn.train, learn.apply, learn.map_)),
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -30,20 +43,33 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find the layers of skin in OCT scans and measure them. Research software: it makes no diagnostic claim."""
 
 
+def _typer(commands: tuple[Command, ...]) -> typer.Typer:
+    made = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    for command in commands:
+        made.command(command.__name__.rstrip("_"))(with_groups(command))
+    return made
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A Windows pipe's encoding cannot hold every file name.
+    program = _typer(COMMANDS)
+    program.callback()(_root)
+    for name, (summary, commands) in FAMILIES.items():
+        program.add_typer(_typer(commands), name=name, help=summary)
     try:
-        app(arguments, prog_name="skinoct")
+        program(arguments, prog_name="skinoct")
     except SkinoctError as error:
-        complain(str(error))
+        for line in str(error).splitlines():
+            complain(line)
         sys.exit(EXIT_WRONG_CALL)
     except OSError as error:
         complain(

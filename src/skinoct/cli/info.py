@@ -21,32 +21,30 @@ DEPTH_MEANINGS = {
 
 def info(
     inputs: options.Inputs,
-    spacing_um: options.Spacing = None,
-    depth: options.Depth = "as_stated",
-    refractive_index: options.RefractiveIndex = None,
-    intensity: options.Intensity = None,
+    find: options.Finder = options.finder,
 ) -> None:
     """Show what files hold and how they will be read."""
-    stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
     from skinoct import io
-    from skinoct.study.inputs import find_inputs
+    from skinoct.io.reading import calibrated
 
     failed = False
-    for path in find_inputs(inputs).scans.values():
+    for entry in find(inputs).entries:
         try:
-            contents = io.load(path)
+            contents = io.load(entry.path, entry.reading)
+            with io.naming_the_file(entry.path):
+                scan = calibrated(contents, entry.reading)
         except ReadError as error:
             complain(str(error))
             failed = True
             continue
-        typer.echo(path)
-        for label, text in _description(contents, io.calibrated(contents, stated)).items():
+        typer.echo(entry.path)
+        for label, text in _description(contents, scan, entry.fields).items():
             typer.echo(f"  {label:<10} {text}")
     if failed:
         raise typer.Exit(EXIT_FAILED)
 
 
-def _description(contents: "Contents", scan: "Scan") -> dict[str, str]:
+def _description(contents: "Contents", scan: "Scan", entry_fields: dict[str, str]) -> dict[str, str]:
     frames, rows, columns = scan.pixels.shape
     calibration = scan.calibration
     spacing = f"unknown, so results will be in pixels only. {NO_SPACING}"
@@ -59,4 +57,4 @@ def _description(contents: "Contents", scan: "Scan") -> dict[str, str]:
         "values": f"{scan.pixels.min():g} to {scan.pixels.max():g}, scale {calibration.intensity or 'unknown'}",
         "spacing": spacing,
         "depth": DEPTH_MEANINGS[calibration.depth].format(index=calibration.refractive_index),
-    }
+    } | entry_fields

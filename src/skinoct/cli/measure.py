@@ -1,9 +1,9 @@
 """`skinoct measure`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,9 +11,9 @@ from skinoct.cli import options
 from skinoct.cli.output import EXIT_FAILED, NO_SPACING, complain, counted, progress_bar
 
 if TYPE_CHECKING:
-    from skinoct.scan import Calibration
-    from skinoct.segmentation.model import Model
-    from skinoct.segmentation.settings import Settings
+    from skinoct.segmentation.registry import Choice
+    from skinoct.study.jobs import Recipe
+    from skinoct.study.manifest import Entry
 
 LISTED_SCANS = 40
 
@@ -21,50 +21,59 @@ LISTED_SCANS = 40
 def measure(
     inputs: options.Inputs,
     out: options.Out,
-    spacing_um: options.Spacing = None,
-    depth: options.Depth = "as_stated",
-    refractive_index: options.RefractiveIndex = None,
-    intensity: options.Intensity = None,
-    model: options.Model = "bundled",
-    changes: options.Set = None,
+    find: options.Finder = options.finder,
+    model: "Choice" = options.model,
+    despeckle: options.Despeckle = "none",
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Scans at a time. The default is one on each core.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
-    """Measure scans, and write tables, boundaries and a report."""
-    stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
-    from skinoct.segmentation import load_model
-    from skinoct.study.inputs import find_inputs
+    """Measure scans, and write tables, boundaries and a report. Run again, it does only what is new or changed."""
+    from skinoct.study.jobs import Recipe
 
-    loaded = load_model(model, options.settings(changes))
-    found = find_inputs(inputs)
-    if found.skipped:
-        typer.echo(f"Skipped {counted(len(found.skipped), 'file')} that held no scan, such as {found.skipped[0].name}.")
-    measure_and_tell(found.scans, out, stated, loaded)
+    recipe = Recipe.of(model, despeckle)
+    measure_and_tell(find(inputs).entries, out, recipe, workers, scheduler)
 
 
-def measure_and_tell(scans: Mapping[str, Path], out: Path, stated: "Calibration", model: "Model[Settings]") -> None:
+def measure_and_tell(
+    entries: Sequence["Entry"], out: Path, recipe: "Recipe", workers: int | None = None, scheduler: str | None = None
+) -> None:
     from skinoct.study.results import MEASUREMENTS, REPORT
-    from skinoct.study.runner import measure_files
+    from skinoct.study.runner import measure_study
 
-    with progress_bar("Measuring", len(scans)) as advance:
-        run = measure_files(scans, out, stated, model, advance, complain)
+    with progress_bar("Measuring", len(entries)) as advance:
+        run = measure_study(entries, out, recipe, workers, scheduler, advance, complain)
     read = [row for row in run.rows if row["status"] != "failed"]
     if len(read) <= LISTED_SCANS:
         for row in read:
-            typer.echo(f"{row['scan']:<{max(map(len, scans))}}  {_outcome(row)}")
+            typer.echo(f"{row['scan']:<{max(len(each['scan']) for each in read)}}  {outcome(row)}")
     statuses = Counter(row["status"].replace("_", " ") for row in run.rows)
-    typer.echo(f"{counted(len(scans), 'scan')}: {', '.join(f'{count} {name}' for name, count in statuses.items())}.")
+    summary = ", ".join(f"{count} {name}" for name, count in statuses.items())
+    typer.echo(f"{counted(len(entries), 'scan')}: {summary}." + f" {run.reused} already measured." * bool(run.reused))
+    if copies := [row for row in read if row["duplicate_of"]]:
+        example = f"{copies[0]['scan']} is the same as {copies[0]['duplicate_of']}"
+        typer.echo(f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them.")
     if unscaled := sum(row["spacing_source"] == "unknown" for row in read):
         typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}")
+    if run.stranded:
+        typer.echo(
+            f"Edits are kept for {counted(run.stranded, 'scan')} whose files have changed or are not in this run."
+        )
     if run.earlier:
         typer.echo(f"The tables and report of this folder's last run are kept in {run.earlier}")
     typer.echo(f"Table:  {out / MEASUREMENTS}\nReport: {(out / REPORT).absolute()}")
-    if len(read) < len(scans):
+    if len(read) < len(entries):
         raise typer.Exit(EXIT_FAILED)
 
 
-def _outcome(row: Mapping[str, Any]) -> str:
+def outcome(row: Mapping[str, Any]) -> str:
+    if row["status"] in ("failed", "excluded"):
+        return f"{row['status']}: {row['reason']}"
     unit, symbol = ("px", "px") if row["spacing_source"] == "unknown" else ("um", "µm")
-    corneum = f", stratum corneum {row[f'stratum_corneum_{unit}']:.1f} {symbol}" * (row["stratum_corneum_px"] > 0)
+    corneum = f", stratum corneum {row[f'stratum_corneum_{unit}']:.1f} {symbol}" if row["stratum_corneum_px"] else ""
     if row["status"] == "not_measurable":
         return f"not measurable: {row['reason'].split(';')[0]}{corneum}"
-    flags = f"  ({row['flags'].replace(' ', ', ').replace('_', ' ')})" if row["flags"] else ""
-    return f"epidermis {row[f'epidermis_{unit}']:.1f} {symbol}{corneum}, coverage {row['coverage']:.0%}{flags}"
+    notes = ", ".join([*row["flags"].split(), *["corrected"] * (row["review"] == "corrected")]).replace("_", " ")
+    found = f"epidermis {row[f'epidermis_{unit}']:.1f} {symbol}{corneum}, coverage {row['coverage']:.0%}"
+    return found + f"  ({notes})" * bool(notes)

@@ -1,45 +1,158 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command.
 
+A function marked `@group` turns some options into one value. A command whose parameter has that function as its default
+takes those options, and is given the value.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from skinoct.errors import InputError
 
 if TYPE_CHECKING:
-    from skinoct.scan import Calibration
+    from skinoct.io.reading import Reading
+    from skinoct.segmentation.registry import Choice
+    from skinoct.study.features import Extraction
+    from skinoct.study.inputs import Inputs as Found
 
-Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scan files, or folders of them.")]
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scans, folders of them, or a manifest.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `skinoct measure` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 Spacing = Annotated[
     str | None,
     typer.Option(metavar="DEPTH,LATERAL[,FRAME]", help="Pixel size in µm, such as 4.4,4.4. Overrides the file's."),
-]
-Depth = Annotated[
-    Literal["optical", "tissue", "as_stated"],
-    typer.Option(help="Whether the depth step is optical path, already corrected for tissue, or to be used as it is."),
-]
-RefractiveIndex = Annotated[
-    float | None, typer.Option(help="Of the skin; 1.4 unless given. Needs --depth optical or tissue.")
 ]
 Intensity = Annotated[Literal["db", "linear", "display"] | None, typer.Option(help="The scale of the pixel values.")]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
 ]
-Manifest = Annotated[Path, typer.Argument(help="A CSV table with the columns image, mask and subject.")]
+Despeckle = Annotated[Literal["none", "bm3d", "nlm"], typer.Option(help="Filter the speckle out first.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
 
 
-def spacing(text: str) -> tuple[float, ...]:
-    try:
-        steps = tuple(float(part) for part in text.split(","))
-    except ValueError:
-        steps = ()
-    if len(steps) not in (2, 3):
-        raise InputError(f"--spacing-um {text}: give DEPTH,LATERAL or DEPTH,LATERAL,FRAME with decimal points: 4.4,4.4")
-    return steps
+class _Group:
+    def __init__(self, build: Callable[..., Any]) -> None:
+        self.build = with_groups(build)
+        self.parameters = inspect.signature(self.build).parameters
+
+
+def group(build: Callable[..., Any]) -> Any:
+    return _Group(build)
+
+
+def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`command` with each group's options in place of the parameter that stands for them."""
+    own = inspect.signature(command).parameters
+    groups = {name: each.default for name, each in own.items() if isinstance(each.default, _Group)}
+    parameters = [
+        each for name in own for each in (groups[name].parameters.values() if name in groups else [own[name]])
+    ]
+
+    @functools.wraps(command)
+    def expanded(**given: Any) -> Any:
+        values = {name: each.build(**{key: given.pop(key) for key in each.parameters}) for name, each in groups.items()}
+        return command(**given, **values)
+
+    expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
+
+
+@group
+def reading(
+    spacing_um: Spacing = None,
+    depth: Annotated[
+        Literal["optical", "tissue", "as_stated"] | None,
+        typer.Option(help="Whether the depth step is optical path, corrected for tissue, or to be used as it is."),
+    ] = None,
+    refractive_index: Annotated[
+        float | None, typer.Option(help="Of the skin; 1.4 unless given. Needs --depth.")
+    ] = None,
+    intensity: Intensity = None,
+    focus: Annotated[
+        str | None,
+        typer.Option(metavar="flat|DEPTH,RAYLEIGH[,ROLL_OFF]", help="Corrects attenuation: see `skinoct focus`."),
+    ] = None,
+    axes: Annotated[
+        str | None, typer.Option(metavar="en-face|NAMES", help="The file's axes in order, such as depth,frame,lateral.")
+    ] = None,
+    shape: Annotated[str | None, typer.Option(metavar="N,N[,N]", help="Of a raw file, slowest axis first.")] = None,
+    dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Of a raw file, such as uint16.")] = None,
+    variable: Annotated[str | None, typer.Option(metavar="NAME", help="Of a MAT file that holds several.")] = None,
+) -> "Reading":
+    from skinoct.io.reading import Reading, from_text
+    from skinoct.limits import check_spacing
+
+    texts = {
+        "spacing_um": spacing_um,
+        "focus": focus,
+        "axes": axes,
+        "shape": shape,
+        "dtype": dtype,
+        "variable": variable,
+    }
+    stated = Reading(depth=depth, refractive_index=refractive_index, intensity=intensity, **from_text(texts))
+    stated.check_index()
+    check_spacing(stated.spacing_um)
+    return stated
+
+
+@group
+def finder(
+    stated: "Reading" = reading,
+    stack: Annotated[bool, typer.Option("--stack", help="Each folder of frames is one volume.")] = False,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Take fields from file names: {subject}_{side}_{visit}.")
+    ] = None,
+) -> Callable[..., "Found"]:
+    from skinoct.cli.output import counted
+    from skinoct.study.inputs import find_inputs
+
+    def find(inputs: list[Path], regions: bool = False) -> "Found":
+        found = find_inputs(inputs, stated, stack, pattern, regions)
+        if found.skipped:
+            typer.echo(
+                f"Skipped {counted(len(found.skipped), 'file')} that held no scan, such as {found.skipped[0].name}."
+            )
+        return found
+
+    return find
+
+
+Finder = Callable[..., "Found"]
+
+
+@group
+def model(model: Model = "bundled", changes: Set = None) -> "Choice":
+    from skinoct.segmentation.registry import Choice
+
+    return Choice.of(model, settings(changes))
+
+
+@group
+def extraction(
+    levels: Annotated[int, typer.Option(help="Grey levels for the texture features.")] = 32,
+    span: Annotated[
+        str | None,
+        typer.Option("--range", metavar="LOW,HIGH", help="What the levels span. The default is the whole scale."),
+    ] = None,
+    despeckle: Despeckle = "none",
+    frames: Annotated[int, typer.Option(min=1, max=100_000, help="Frames of a volume to place regions in.")] = 10,
+    choice: "Choice" = model,
+) -> "Extraction":
+    from skinoct.io.reading import numbers
+    from skinoct.measurement.features import Binning
+    from skinoct.study.features import Extraction
+
+    ends = span and numbers(span, (2,), "the range", "LOW,HIGH", "0,4096")
+    return Extraction(Binning(levels, (ends[0], ends[1]) if ends else None), despeckle, frames, model=choice)
 
 
 def settings(changes: list[str] | None) -> dict[str, str]:
@@ -48,12 +161,5 @@ def settings(changes: list[str] | None) -> dict[str, str]:
     return dict(change.split("=", 1) for change in changes or ())
 
 
-def stated_calibration(
-    spacing_um: str | None, depth: Depth, refractive_index: float | None, intensity: Intensity
-) -> "Calibration":
-    from skinoct.scan import DEFAULT_REFRACTIVE_INDEX, Calibration
-
-    if refractive_index is not None and depth == "as_stated":
-        raise InputError("--refractive-index would change nothing; add --depth optical or --depth tissue")
-    index = DEFAULT_REFRACTIVE_INDEX if refractive_index is None else refractive_index
-    return Calibration(None if spacing_um is None else spacing(spacing_um), "user", depth, index, intensity)
+def listed(text: str | None) -> list[str]:
+    return [part.strip() for part in (text or "").split(",") if part.strip()]

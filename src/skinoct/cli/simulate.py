@@ -26,6 +26,11 @@ def simulate(
     stratum_corneum_um: Annotated[float, typer.Option(help="For thick skin.")] = 350,
     epidermis_per_mm: Annotated[float, typer.Option(help="Attenuation of the epidermis.")] = 3.0,
     dermis_per_mm: Annotated[float, typer.Option(help="Attenuation of the dermis.")] = 3.5,
+    tumour: Annotated[Literal["none", "bcc", "scc"], typer.Option(help="A cartoon of one, with ROIs.")] = "none",
+    study: Annotated[
+        Literal["none", "trial", "sites", "lesions"],
+        typer.Option(help="A study of --count subjects, for the tutorials."),
+    ] = "none",
     lesion: Annotated[float, typer.Option(min=0, max=1, help="How thickened and scaly the skin is.")] = 0,
     plain: Annotated[bool, typer.Option("--plain", help="Even layers only: no texture, hairs or shadows.")] = False,
     window: Annotated[Literal["none", "glass", "gel"], typer.Option(help="What lies on the skin.")] = "none",
@@ -33,26 +38,43 @@ def simulate(
     intensity: options.Intensity = "display",
 ) -> None:
     """Make synthetic scans with exact boundaries and known attenuation."""
+    from skinoct.io.reading import from_text
     from skinoct.simulation import Scanner, Skin
-    from skinoct.study.samples import write_samples
+    from skinoct.study.samples import plan, write_samples
 
-    depth_um, lateral_um, frame_um, *_ = *options.spacing(str(spacing_um)), Scanner().spacing_um[2]
-    skin = Skin(kind, epidermis_um, stratum_corneum_um, epidermis_per_mm, dermis_per_mm, lesion=lesion, plain=plain)
+    steps: tuple[float, ...] = from_text({"spacing_um": spacing_um}).get("spacing_um", ())
+    depth_um, lateral_um, frame_um = steps + Scanner().spacing_um[len(steps) :]
+    skin = Skin(
+        kind,
+        epidermis_um,
+        stratum_corneum_um,
+        epidermis_per_mm,
+        dermis_per_mm,
+        lesion=lesion,
+        plain=plain,
+        tumour=tumour,
+    )
     scanner = Scanner((frames, rows, columns), (depth_um, lateral_um, frame_um), surface_um=0.25 * rows * depth_um)
     scanner = replace(scanner, intensity=intensity or "display", window=window, motion_um=motion_um)
-    with progress_bar("Simulating", count * frames) as advance:
-        write_samples(out, range(seed, seed + count), skin, scanner, advance)
-    typer.echo(f"Wrote {counted(count, 'scan')} to {out / 'images'}, with masks, exact boundaries and a manifest.")
+    scans = plan(study, range(seed, seed + count), skin)
+    with progress_bar("Simulating", len(scans) * frames) as advance:
+        write_samples(out, scans, scanner, advance)
+    typer.echo(f"Wrote {counted(len(scans), 'scan')} to {out / 'images'}, with masks, exact boundaries and a manifest.")
 
 
 def demo(out: options.Out = Path("skinoct-demo")) -> None:
     """Simulate a volume, measure it, and say where the report is."""
-    from skinoct.scan import Calibration
-    from skinoct.segmentation import load_model
+    from skinoct.io.reading import Reading
+    from skinoct.segmentation.registry import Choice
     from skinoct.simulation import Scanner, Skin
-    from skinoct.study.samples import write_samples
+    from skinoct.study.inputs import find_inputs
+    from skinoct.study.jobs import Recipe
+    from skinoct.study.samples import plan, write_samples
 
     scanner = Scanner((DEMO_FRAMES, 360, 1000), (4.4, 4.4, 50))
     with progress_bar("Simulating", DEMO_FRAMES) as advance:
-        (path,) = write_samples(out / "simulated", range(DEMO_SEED, DEMO_SEED + 1), Skin(), scanner, advance)
-    measure_and_tell({path.name: path}, out / "results", Calibration(), load_model())
+        manifest = write_samples(
+            out / "simulated", plan("none", range(DEMO_SEED, DEMO_SEED + 1), Skin()), scanner, advance
+        )
+    measure_and_tell(find_inputs([manifest], Reading()).entries, out / "results", Recipe.of(Choice.of()))
+    typer.echo(f"To look through it and correct it: skinoct review {out / 'results'}")

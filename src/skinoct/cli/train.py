@@ -12,30 +12,30 @@ from skinoct.errors import InputError
 
 if TYPE_CHECKING:
     from skinoct.io.labelled import Labelled
-    from skinoct.scan import Calibration
+    from skinoct.io.reading import Reading
     from skinoct.training.train import Check
 
+Labels = Annotated[
+    Path,
+    typer.Argument(metavar="MANIFEST|DIR", help="A table of image, mask and subject, or a reviewed results folder."),
+]
 EXIT_INTERRUPTED = 130
 FIGURES = {"surface_px": "surface px", "dej_px": "DEJ px", "thickness_px": "thickness px", "coverage": "coverage"}
 
 
 def train(
-    manifest: options.Manifest,
+    manifest: Labels,
     out: options.Out,
     method: Annotated[
         Literal["fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"], typer.Option(help="What to train.")
     ] = "fine-tune",
-    spacing_um: options.Spacing = None,
-    depth: options.Depth = "as_stated",
-    refractive_index: options.RefractiveIndex = None,
-    intensity: options.Intensity = None,
+    stated: "Reading" = options.reading,
     model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The model to start from, and to beat.")] = "bundled",
     changes: options.Set = None,
     seed: options.Seed = 0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model that --out holds.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labelled scans, and check it on held-out subjects."""
-    stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
     settings = options.settings(changes)
     from skinoct.io.labelled import rater_spread
     from skinoct.segmentation.stored import CARD
@@ -61,19 +61,15 @@ def train(
 
 
 def evaluate(
-    manifest: options.Manifest,
+    manifest: Labels,
     out: options.Out,
     model: Annotated[
         list[str] | None, typer.Option(metavar="NAME|DIR", help="May be repeated. The default is every built-in model.")
     ] = None,
-    spacing_um: options.Spacing = None,
-    depth: options.Depth = "as_stated",
-    refractive_index: options.RefractiveIndex = None,
-    intensity: options.Intensity = None,
+    stated: "Reading" = options.reading,
     changes: options.Set = None,
 ) -> None:
     """Compare models against labelled scans, by subject and body site."""
-    stated = options.stated_calibration(spacing_um, depth, refractive_index, intensity)
     from skinoct.segmentation.registry import built_in_names, load_model
     from skinoct.study import evaluate as evaluation
 
@@ -100,10 +96,11 @@ def pretrain(
     typer.echo(f"Wrote the model to {out}. Use it with --model {out}")
 
 
-def _labelled(manifest: Path, stated: "Calibration") -> list["Labelled"]:
+def _labelled(manifest: Path, stated: "Reading") -> list["Labelled"]:
     from skinoct.io.labelled import read_labelled
+    from skinoct.study.reviewed import reviewed_frames
 
-    scans = read_labelled(manifest, stated)
+    scans = reviewed_frames(manifest) if manifest.is_dir() else read_labelled(manifest, stated)
     if unscaled := sum(each.scan.spacing_um is None for each in scans):
         typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}, so 4.4 µm pixels are assumed. {NO_SPACING}")
     return scans

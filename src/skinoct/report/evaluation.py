@@ -1,6 +1,5 @@
 """The report that compares models against labels."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,8 @@ from matplotlib.figure import Figure
 from skinoct import __version__
 from skinoct.evaluation.patches import PatchScores
 from skinoct.evaluation.scores import Comparison, scores
-from skinoct.report.templating import data_uri, render
+from skinoct.report.sections import embedded
+from skinoct.report.templating import render
 
 
 def evaluation_page(
@@ -39,7 +39,7 @@ def _bland_altman(comparisons: Sequence[Comparison]) -> str:
     for name, style in (("thickness_bias_px", "-"), ("agreement_low_px", "--"), ("agreement_high_px", "--")):
         axes.axhline(figures[name], color="0.3", linestyle=style, linewidth=1)
     axes.set(xlabel="Mean of found and labelled (px)", ylabel="Found less labelled (px)")
-    return _embedded(figure)
+    return embedded(figure)
 
 
 def _roc(patches: PatchScores) -> str:
@@ -50,10 +50,4 @@ def _roc(patches: PatchScores) -> str:
     axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
     axes.legend(frameon=False)
-    return _embedded(figure)
-
-
-def _embedded(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=160, metadata={"Software": None})
-    return data_uri(content.getvalue(), "image/png")
+    return embedded(figure)

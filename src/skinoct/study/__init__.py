@@ -1,1 +1,1 @@
-"""Workflows over many files: finding the inputs, measuring them, and the results folder."""
+"""Workflows over many files: their inputs, the results folder, statistics, exports, atlases and classifiers."""

@@ -7,13 +7,13 @@ from typing import Any
 from skinoct.errors import InputError
 from skinoct.evaluation.patches import patch_scores
 from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
-from skinoct.files import write_whole
+from skinoct.files import encoded, staged
 from skinoct.io.labelled import Labelled, rater_spread
+from skinoct.io.table import write_table
 from skinoct.report.evaluation import evaluation_page
 from skinoct.segmentation.methods.cnn_gs import CnnGsSkin
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.settings import Settings
-from skinoct.study.results import write_table
 
 TABLE, REPORT = "evaluation.csv", "evaluation.html"
 CONSTANT = "constant thickness"
@@ -41,8 +41,9 @@ def evaluate(
         if isinstance(model, CnnGsSkin) and (found := patch_scores(scans, model))
     }
     notes = [note for note in (rater_spread(scans), *(_leak(scans, *each) for each in models.items())) if note]
-    write_table(folder / TABLE, rows, rows[0])
-    write_whole(folder / REPORT, evaluation_page(rows, comparisons, patches, notes))
+    with staged() as stand_in:
+        write_table(stand_in(folder / TABLE), rows, rows[0])
+        stand_in(folder / REPORT).write_bytes(encoded(evaluation_page(rows, comparisons, patches, notes)))
     return rows, notes
 
 

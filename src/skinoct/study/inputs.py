@@ -1,43 +1,60 @@
-"""Turn the files and folders that a user names into a list of scans with distinct names."""
+"""Turn the files, folders and manifests that a user names into a list of scans with distinct names."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skinoct import io
 from skinoct.errors import InputError
-from skinoct.study.results import is_results_folder
+from skinoct.io import kinds, table
+from skinoct.io.reading import Reading
+from skinoct.study.manifest import Entry, read_manifest, spelled_alike, with_pattern
+from skinoct.study.results import is_our_output
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """`scans` maps a name to a path. `skipped` holds the files in folders that are not scans."""
+    """`skipped` holds the files in folders that are not scans."""
 
-    scans: dict[str, Path]
+    entries: list[Entry]
     skipped: list[Path]
 
 
-def find_inputs(paths: Iterable[Path]) -> Inputs:
-    """Folders are searched to any depth. A file that is named itself is always tried, unless it is the flow half of
-    a pair whose structure is named too, as `*.dcm` does."""
+def find_inputs(
+    paths: Iterable[Path], reading: Reading, stack: bool = False, pattern: str | None = None, regions: bool = False
+) -> Inputs:
+    """Folders are searched to any depth. With `stack`, each folder that holds frames is one scan.
+
+    A file that is named itself is always tried, unless it is the flow half of a pair whose structure is named too, as
+    `*.dcm` does. With `regions`, a manifest may give one file several rows.
+    """
+    listed: list[Entry] = []
     found: dict[Path, Path] = {}
     skipped = []
     for path in (match for given in paths for match in _expanded(given)):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
-        for file in _files_under(path) if path.is_dir() else [path]:
-            if file is path or _is_scan(file):
-                found.setdefault(file.resolve(), file)
+        if path.suffix.lower() in table.EXTENSIONS and path.is_file():
+            listed += read_manifest(path, reading, regions)
+            continue
+        for file in files_under(path) if path.is_dir() else [path]:
+            if file is path or kinds.holds_scan(file):
+                scan = file.parent if stack and file is not path else file
+                found.setdefault(scan.resolve(), scan)
             else:
                 skipped.append(file)
     for key, file in list(found.items()):
-        if (structure := io.structure_twin(file)) and structure.resolve() in found:
+        if (structure := kinds.structure_twin(file)) and structure.resolve() in found:
             skipped.append(found.pop(key))
-    if not found:
-        raise InputError(f"no scans were found; skinoct reads {' '.join(io.READERS)}")
-    return Inputs(dict(zip(_distinct_names(list(found.values())), found.values(), strict=True)), skipped)
+    in_manifests = {entry.path.resolve() for entry in listed}
+    entries = spelled_alike(listed) + [Entry(file, reading) for key, file in found.items() if key not in in_manifests]
+    if not entries:
+        raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}")
+    entries = named(with_pattern(entries, pattern) if pattern else entries)
+    name, uses = Counter(entry.name for entry in entries).most_common(1)[0]
+    if uses > 1 and not regions:
+        raise InputError(f"{name}: two manifests name it; give each scan one row")
+    return Inputs(entries, skipped)
 
 
 def _expanded(path: Path) -> list[Path]:
@@ -45,46 +62,37 @@ def _expanded(path: Path) -> list[Path]:
     return [path] if path.exists() or not path.name else sorted(path.parent.glob(path.name)) or [path]
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir(), key=_natural_order):
+def files_under(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir(), key=kinds.natural_order):
         if not entry.is_dir():
             yield entry
-        elif not (entry.name.startswith(".") or _leads_back(entry) or is_results_folder(entry)):
-            yield from _files_under(entry)
+        elif not (entry.name.startswith((".", "__MACOSX")) or _leads_back(entry) or is_our_output(entry)):
+            yield from files_under(entry)
 
 
 def _leads_back(folder: Path) -> bool:
     return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.absolute().parents)
 
 
-def _natural_order(path: Path) -> list[str | int]:
-    """Puts 2 before 10."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
-
-
-def _is_scan(file: Path) -> bool:
-    # macOS leaves a "._name.dcm" beside each file on a foreign disk.
-    if file.name.startswith(".") or not file.is_file():
-        return False
-    try:
-        return io.reader_for(file) is not None
-    except OSError:
-        return False
-
-
-def _distinct_names(paths: list[Path]) -> list[str]:
-    """Each file's name, with as many of its folders as it takes to tell it from the others.
+def named(entries: Sequence[Entry]) -> list[Entry]:
+    """Each by its file's name, with as many of its folders as it takes to tell it from the others.
 
     Examples
     --------
-    >>> _distinct_names([Path("/s/1/arm.dcm"), Path("/s/2/arm.dcm"), Path("/s/2/leg.dcm")])
+    >>> paths = ["/s/1/arm.dcm", "/s/2/arm.dcm", "/s/2/leg.dcm"]
+    >>> [entry.name for entry in named([Entry(Path(path), Reading()) for path in paths])]
     ['1/arm.dcm', '2/arm.dcm', 'leg.dcm']
     """
-    parts = [path.absolute().parts for path in paths]
-    kept = [1] * len(parts)
+    paths = [entry.path.resolve() if entry.path.name in ("", "..") else entry.path.absolute() for entry in entries]
+    kept = dict.fromkeys(paths, 1)
     while True:
-        names = ["/".join(path[-count:]) for path, count in zip(parts, kept, strict=True)]
-        uses = Counter(names)
+        names = {path: "/".join(path.parts[-count:]) for path, count in kept.items()}
+        uses = Counter(names.values())
         if len(uses) == len(names):
-            return names
-        kept = [count + (uses[name] > 1) for name, count in zip(names, kept, strict=True)]
+            break
+        kept = {path: count + (uses[names[path]] > 1) for path, count in kept.items()}
+    variables = Counter(path for path, _ in set(zip(paths, (each.reading.variable for each in entries), strict=True)))
+    return [
+        replace(entry, name=names[path] + f":{entry.reading.variable}" * (variables[path] > 1))
+        for entry, path in zip(entries, paths, strict=True)
+    ]

@@ -1,102 +1,200 @@
 """The results folder: its layout, its version, and reading and writing its parts. docs/results.md describes it."""
 
-import csv
 import hashlib
 import io
 import json
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skinoct.errors import InputError
-from skinoct.files import write_whole
+from skinoct.errors import InputError, SkinoctError
+from skinoct.files import read_versioned, safe_name, versioned, write_together, write_whole
+from skinoct.io.kinds import frames_in
 from skinoct.layers import BOUNDARIES, Layers
 
-FORMAT = "skinoct-results"
-FORMAT_VERSION = 1
-PROVENANCE, MEASUREMENTS, FRAMES, REPORT, SCANS = OWN_NAMES = (
+KIND, FORMAT_VERSION = "results", 1
+PROVENANCE, MEASUREMENTS, FRAMES, REPORT = PUBLISHED = (
     "provenance.json",
     "measurements.csv",
     "frames.csv",
     "report.html",
-    "scans",
 )
-EARLIER = "earlier"
-BOUNDARY_FILE = "boundaries.npz"
+SCANS, EARLIER, HASHES, STATS, EDITS, KEY, UPLOADS = (
+    "scans",
+    "earlier",
+    "hashes",
+    "stats",
+    "edits.sqlite",
+    "key.csv",
+    "uploads",
+)
+# In a scan's own folder. The summary is written last, so the folder is complete if it is there.
+BOUNDARY_FILE, SUMMARY = "boundaries.npz", "summary.json"
+# What marks a folder of pictures that skinoct wrote, which a search for scans passes by.
+EXPORT_MARK = "skinoct-export.json"
+LOCK = ".lock"
+
+Record = dict[str, Any]
+
+
+class Busy(SkinoctError):
+    """Another process is writing the folder."""
 
 
 def is_results_folder(folder: Path) -> bool:
-    return _provenance(folder) is not None
-
-
-def _provenance(folder: Path) -> dict[str, Any] | None:
     try:
-        provenance = json.loads((folder / PROVENANCE).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return provenance if isinstance(provenance, dict) and provenance.get("format") == FORMAT else None
+        with (folder / PROVENANCE).open("rb") as file:
+            return b'"skinoct-results"' in file.read(100)
+    except OSError:
+        return False
+
+
+def is_our_output(folder: Path) -> bool:
+    return is_results_folder(folder) or (folder / EXPORT_MARK).exists()
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
-    provenance = _provenance(folder)
-    if provenance is None:
+    if not is_results_folder(folder):
         raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
-    if provenance["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{folder}: written by a newer skinoct; upgrade skinoct")
+    with read_versioned(folder / PROVENANCE, KIND, FORMAT_VERSION) as provenance:
+        for record in provenance["scans"].values():
+            # A folder may come from someone else, and must not lead outside itself.
+            if not re.fullmatch(rf"{SCANS}/[\w-]+", record.get("folder", f"{SCANS}/none")):
+                raise ValueError(f"a scan's folder is not under {SCANS}")
     return provenance
 
 
-def write_provenance(folder: Path, provenance: Mapping[str, Any]) -> None:
-    stamped = {"format": FORMAT, "format_version": FORMAT_VERSION, **provenance}
-    write_whole(folder / PROVENANCE, json.dumps(stamped, indent=2, ensure_ascii=False) + "\n")
+def provenance_text(provenance: Mapping[str, Any]) -> str:
+    return versioned(KIND, FORMAT_VERSION, provenance)
 
 
-def claim(folder: Path) -> dict[str, Any]:
-    """Make `folder` a results folder, unless that would write over other files, and return its provenance."""
-    if not is_results_folder(folder):
-        if folder.is_file():
-            raise InputError(f"{folder}: this is a file; give --out a folder")
-        if clashes := [name for name in OWN_NAMES if (folder / name).exists()]:
-            raise InputError(f"{folder}: holds a {clashes[0]} that skinoct did not write; give --out another folder")
-        write_provenance(folder, {"scans": {}})
-    return read_provenance(folder)
+def claim(folder: Path) -> None:
+    """Make `folder` a results folder, unless that would write over other files."""
+    if is_results_folder(folder):
+        read_provenance(folder)
+    elif folder.is_file():
+        raise InputError(f"{folder}: this is a file; give --out a folder")
+    elif clashes := [name for name in (*PUBLISHED, SCANS, HASHES, STATS, KEY) if (folder / name).exists()]:
+        raise InputError(f"{folder}: holds a {clashes[0]} that skinoct did not write; give --out another folder")
+    else:
+        write_whole(folder / PROVENANCE, provenance_text({"scans": {}}))
+
+
+@contextmanager
+def writing(folder: Path, wait_s: float = 0) -> Iterator[None]:
+    """Be the folder's only writer. The system frees the lock if this process dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(folder / LOCK).acquire(wait_s)
+    except Timeout:
+        raise Busy(f"{folder}: another skinoct is writing here; wait for it, or give --out another folder") from None
+    with held:
+        yield
 
 
 def set_aside(folder: Path, provenance: Mapping[str, Any]) -> Path:
     """Copy the last run's tables, report and provenance to where the next run will not replace them."""
     kept = folder / EARLIER / re.sub(r"\W", "", provenance["created"].split("+")[0])
-    for name in (PROVENANCE, MEASUREMENTS, FRAMES, REPORT):
-        if (folder / name).exists():
-            write_whole(kept / name, (folder / name).read_bytes())
+    write_together({kept / name: (folder / name).read_bytes() for name in PUBLISHED if (folder / name).exists()})
     return kept
 
 
+def digest(*identity: object) -> str:
+    return hashlib.sha256(json.dumps(identity, default=str).encode()).hexdigest()[:12]
+
+
 def scan_folder(name: str, *identity: object) -> str:
-    """Where a scan's files go, relative to the results folder; safe on any file system.
+    """Where a scan's files go, relative to the results folder.
 
     It differs whenever `identity` does, so a run that stops halfway has changed nothing that the last one points to.
     """
-    digest = hashlib.sha256(json.dumps([name, *identity]).encode()).hexdigest()
-    return f"{SCANS}/{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[-40:]}-{digest[:12]}"
+    return f"{SCANS}/{safe_name(name)}-{digest(name, *identity)}"
 
 
-def save_layers(path: Path, layers: Layers) -> None:
+def read_summary(place: Path) -> dict[str, Any] | None:
+    """None unless the scan's folder is complete."""
+    try:
+        summary = json.loads((place / SUMMARY).read_bytes())
+        files = {BOUNDARY_FILE, FRAMES, *summary["figures"]}
+        return summary if files <= {file.name for file in place.iterdir()} and summary["row"]["status"] else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def known_hash(folder: Path, path: Path) -> str | None:
+    """The input's SHA-256, if it has not been touched since `content_hash` took it."""
+    try:
+        signature, sha256 = json.loads(_hash_note(folder, path).read_bytes())
+        return sha256 if signature == signature_of(path) else None
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def content_hash(folder: Path, path: Path) -> str:
+    from skinoct.io import naming_the_file
+
+    if sha256 := known_hash(folder, path):
+        return sha256
+    with naming_the_file(path):
+        signature, hasher = signature_of(path), hashlib.sha256()
+        for part in _parts(path):
+            with part.open("rb") as file:
+                hashlib.file_digest(file, lambda: hasher)
+    write_whole(_hash_note(folder, path), json.dumps([signature, hasher.hexdigest()]))
+    return hasher.hexdigest()
+
+
+def _hash_note(folder: Path, path: Path) -> Path:
+    return folder / HASHES / f"{digest(path.absolute())}.json"
+
+
+def signature_of(path: Path) -> str:
+    """Changes whenever the input is written to, even by a program that puts its modification time back."""
+    stats = ((part.name, part.stat()) for part in _parts(path))
+    return digest([(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
+
+
+def _parts(path: Path) -> list[Path]:
+    if path.is_dir():
+        return frames_in(path)
+    detached = path.suffix.lower() == ".nhdr"
+    return (
+        sorted(each for each in path.parent.iterdir() if each.name.startswith(f"{path.stem}.")) if detached else [path]
+    )
+
+
+def places(folder: Path, path: Path) -> dict[str, str]:
+    """An input's path, also from the results folder, so that it is found again if the two move together."""
+    try:
+        relative = os.path.relpath(path.resolve(), folder.resolve())
+    except ValueError:  # another drive
+        relative = str(path.absolute())
+    return {"path": str(path.absolute()), "relative_path": Path(relative).as_posix()}
+
+
+def find_input(folder: Path, record: Record) -> Path:
+    for path in (folder / str(record.get("relative_path", record["path"])), Path(record["path"])):
+        if (path.is_file() or path.is_dir()) and content_hash(folder, path) == record["sha256"]:
+            return path
+    raise InputError(f"{record['path']}: moved or changed since it was measured; run `skinoct measure` on it again")
+
+
+def packed(layers: Layers) -> bytes:
     arrays: dict[str, Any] = {name: depths.astype(np.float32) for name, depths in layers.boundaries.items()}
     arrays |= {f"{name}_confidence": values.astype(np.float16) for name, values in layers.confidence.items()}
     content = io.BytesIO()
     np.savez(content, landmarks=layers.landmarks, **arrays)
-    write_whole(path, content.getvalue())
+    return content.getvalue()
 
 
-def load_layers(folder: str | Path, scan: str) -> Layers:
-    """The stored boundaries of the scan that has this name in the folder's measurements.csv."""
-    record = read_provenance(Path(folder))["scans"].get(scan, {})
-    if "folder" not in record:
-        raise InputError(f"{folder}: holds no boundaries for {scan!r}; see the scan column of {MEASUREMENTS}")
-    with np.load(Path(folder, record["folder"], BOUNDARY_FILE)) as arrays:
+def unpacked(content: bytes) -> Layers:
+    with np.load(io.BytesIO(content)) as arrays:
         return Layers(
             **{name: arrays[name] for name in BOUNDARIES},
             confidence={name: arrays[f"{name}_confidence"] for name in BOUNDARIES},
@@ -104,17 +202,20 @@ def load_layers(folder: str | Path, scan: str) -> Layers:
         )
 
 
-def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> None:
-    """CSV in UTF-8, with six significant figures and an empty cell for what is missing."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
-    write_whole(path, text.getvalue())
+def automatic_layers(folder: Path, record: Record) -> Layers:
+    from skinoct.io import naming_the_file
+
+    with naming_the_file(path := folder / record["folder"] / BOUNDARY_FILE):
+        return unpacked(path.read_bytes())
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.6g}"
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+def load_layers(folder: str | Path, scan: str, automatic: bool = False) -> Layers:
+    """The boundaries of the scan that has this name in measurements.csv: as corrected, unless `automatic`."""
+    from skinoct.study.edits import EditLog
+
+    folder = Path(folder)
+    record = read_provenance(folder)["scans"].get(scan, {})
+    if "folder" not in record:
+        raise InputError(f"{folder}: holds no boundaries for {scan!r}; see the scan column of {MEASUREMENTS}")
+    layers, log = automatic_layers(folder, record), EditLog(folder)
+    return layers if automatic else log.applied(layers, log.review(record.get("edits", "")))

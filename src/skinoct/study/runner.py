@@ -1,140 +1,108 @@
-"""Measure files into a results folder."""
+"""Measure a study into a results folder, doing only what has not been done."""
 
-import hashlib
-import math
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from skinoct import __version__, io
-from skinoct.errors import InputError, ReadError
-from skinoct.files import write_whole
-from skinoct.layers import Layers
-from skinoct.measurement.table import Measurements
-from skinoct.report.figures import scan_figures
-from skinoct.report.results import results_page
-from skinoct.scan import Calibration, Scan
-from skinoct.segmentation.model import Model
-from skinoct.segmentation.pipeline import check_spacing, segment
-from skinoct.segmentation.settings import Settings
+from skinoct import __version__, cores
+from skinoct.files import PARTIAL
 from skinoct.study import results
+from skinoct.study.edits import EditLog
+from skinoct.study.jobs import Job, Recipe
+from skinoct.study.manifest import Entry
+from skinoct.study.publishing import publish
 
-# The libraries whose versions can move a number.
-NUMERICAL_LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-python-headless")
-
-
-@dataclass(frozen=True)
-class ScanResult:
-    row: dict[str, Any]
-    provenance: dict[str, Any]
-    frames: list[dict[str, Any]] = field(default_factory=list)
-    figures: dict[str, str] = field(default_factory=dict)  # captions by path in the results folder
+# The review app holds the lock for a moment after each edit.
+WAIT_FOR_LOCK_S = 0.5
 
 
 @dataclass(frozen=True)
 class Run:
     rows: list[dict[str, Any]]
+    reused: int
     earlier: Path | None  # where the last run's tables now are, if this one left out or changed any of its scans
+    stranded: int  # scans with edits whose pixels are no longer in the study
 
 
-def measure_files(
-    scans: Mapping[str, Path],
+def measure_study(
+    entries: Sequence[Entry],
     folder: Path,
-    stated: Calibration,
-    model: Model[Settings],
+    recipe: Recipe,
+    workers: int | None = None,
+    scheduler: str | None = None,
     on_progress: Callable[[float], object] = lambda scans: None,
     on_failure: Callable[[str], object] = lambda message: None,
 ) -> Run:
-    """Measure each of `scans`, by name, and write `folder`. A file that cannot be read gets a `failed` row."""
-    check_spacing(stated)
-    earlier = results.claim(folder)
-    done = {}
-    for name, path in scans.items():
-        try:
-            done[name] = _measure_file(name, path, folder, stated, model, on_progress)
-        except InputError as error:
-            cause = str(error).removeprefix(f"{path}: ")
-            done[name] = ScanResult({"scan": name, "status": "failed", "reason": cause}, {"path": str(path.absolute())})
-            on_failure(str(error) if isinstance(error, ReadError) else f"{path}: {cause}")
-            on_progress(1)
+    """A file that cannot be measured gets a `failed` row. Stopped at any moment, the next run carries on."""
+    results.claim(folder)
+    with results.writing(folder, WAIT_FOR_LOCK_S):
+        jobs = [Job(folder.absolute(), replace(entry, path=entry.path.absolute()), recipe) for entry in entries]
+        known = {job.entry.name: job.done(results.known_hash(job.folder, job.entry.path)) for job in jobs}
+        records = {name: record for name, record in known.items() if record}
+        reused = len(records)
+        on_progress(reused)
+        typed = {entry.name: entry.path for entry in entries}
+        for job, record in _outcomes(
+            [job for job in jobs if not known[job.entry.name]], workers, scheduler, on_progress
+        ):
+            records[job.entry.name] = record
+            if "error" in record:
+                on_failure(f"{typed[job.entry.name]}: {record['error']}")
 
-    now = {result.provenance.get("folder") for result in done.values()}
-    replaces = any(record.get("folder") not in now for record in earlier["scans"].values() if "folder" in record)
-    kept = results.set_aside(folder, earlier) if replaces else None
-    rows = [result.row for result in done.values()]
-    scan_columns, frame_columns = _columns()
-    results.write_table(folder / results.MEASUREMENTS, rows, scan_columns)
-    results.write_table(
-        folder / results.FRAMES, (row for result in done.values() for row in result.frames), frame_columns
-    )
-    page = results_page(folder, [(_without_nan(result.row), result.figures) for result in done.values()])
-    write_whole(folder / results.REPORT, page)
-    settings = {name: value for name, value in asdict(stated).items() if name != "spacing_source"}
-    results.write_provenance(
-        folder,
-        {
-            "skinoct_version": __version__,
-            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "libraries": {library: version(library) for library in NUMERICAL_LIBRARIES},
-            "settings": settings,
-            "model": {
-                "name": model.name,
-                "method": model.stored.method,
-                "sha256": model.stored.sha256,
-                "settings": asdict(model.settings),
-                "landmarks": asdict(model.stored.landmarks),
-            },
-            "scans": {name: result.provenance for name, result in done.items()},
+        earlier = results.read_provenance(folder)
+        provenance = provenance_of(folder, {name: records[name] for name in known}, recipe, earlier)
+        now = {(record.get("folder"), *record["fields"].items()) for record in records.values()}
+        before = [record for record in earlier["scans"].values() if "folder" in record]
+        replaces = any((record["folder"], *record.get("fields", {}).items()) not in now for record in before)
+        kept = results.set_aside(folder, earlier) if replaces else None
+        rows = publish(folder, provenance)
+        if reused < len(jobs):
+            _sweep(folder)
+    keys = {record.get("edits") for record in records.values()}
+    stranded = sum(key not in keys for key, review in EditLog(folder).reviews().items() if review.done)
+    return Run(rows, reused, kept, stranded)
+
+
+def _outcomes(
+    jobs: Sequence[Job], workers: int | None, scheduler: str | None, on_progress: Callable[[float], object]
+) -> Iterable[tuple[Job, results.Record]]:
+    if len(jobs) <= 1 and not (jobs and scheduler):
+        yield from ((job, job.run(on_progress)) for job in jobs)
+        return
+    from skinoct.study.workers import on_a_cluster, on_this_machine
+
+    for outcome in on_a_cluster(jobs, scheduler) if scheduler else on_this_machine(jobs, workers or cores.available()):
+        on_progress(1)
+        yield outcome
+
+
+def provenance_of(
+    folder: Path, records: Mapping[str, results.Record], recipe: Recipe, earlier: Mapping[str, Any]
+) -> dict[str, Any]:
+    EditLog(folder).assign_keys(records)
+    model = recipe.model.stored()
+    return {
+        "skinoct_version": __version__,
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "published": earlier.get("published"),
+        "despeckle": recipe.despeckle,
+        "model": {
+            "name": recipe.model.folder.name,
+            "source": str(recipe.model.folder),
+            "changes": dict(recipe.model.changes),
+            "method": model.method,
+            "sha256": model.sha256,
+            "settings": model.settings,
+            "landmarks": asdict(model.landmarks),
         },
-    )
-    return Run(rows, kept)
-
-
-def _measure_file(
-    name: str,
-    path: Path,
-    folder: Path,
-    stated: Calibration,
-    model: Model[Settings],
-    on_progress: Callable[[float], object],
-) -> ScanResult:
-    scan = io.calibrated(io.load(path), stated)
-    with ThreadPoolExecutor(1) as beside:
-        hashing = beside.submit(_sha256, path)
-        layers = segment(scan, model, on_frame=lambda: on_progress(1 / len(scan.pixels)))
-    calibration = asdict(scan.calibration)
-    own = results.scan_folder(name, hashing.result(), calibration, model.stored.sha256, __version__)
-    results.save_layers(folder / own / results.BOUNDARY_FILE, layers)
-    figures = {}
-    for figure in scan_figures(scan, layers):
-        write_whole(folder / own / f"{figure.name}.svg", figure.svg)
-        figures[f"{own}/{figure.name}.svg"] = figure.caption
-    measurements = Measurements(scan, layers)
-    provenance = {
-        "path": str(path.absolute()),
-        "sha256": hashing.result(),
-        "shape": scan.pixels.shape,
-        "calibration": calibration,
-        "folder": own,
+        "scans": dict(records),
     }
-    frames = [{"scan": name, **row} for row in measurements.by_frame()]
-    return ScanResult({"scan": name, **measurements.whole()}, provenance, frames, figures)
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _columns() -> tuple[list[str], list[str]]:
-    """The tables have the same columns whatever was measured, even if nothing was."""
-    nothing = Measurements(Scan([[0]]), Layers([math.nan], [math.nan]))
-    return ["scan", *nothing.whole()], ["scan", *nothing.by_frame()[0]]
-
-
-def _without_nan(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in row.items()}
+def _sweep(folder: Path) -> None:
+    """Remove what a killed run was in the middle of writing."""
+    for place in ("", f"{results.HASHES}/", f"{results.SCANS}/*/"):
+        for partial in folder.glob(f"{place}{PARTIAL}*"):
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Statistics and learning on tables of measurements, always with the subject as the unit. No files, no pages."""

@@ -1,0 +1,49 @@
+"""A table of features, and the check that its rows were made alike."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from skinoct.errors import InputError
+
+# Scanners state steps that differ a little from file to file. Texture does not notice this much.
+STEP_TOLERANCE = 0.03
+STEPS = ("depth_step_um", "lateral_step_um")
+# `scanner` and `gain` are there if the manifest has them.
+SETTINGS = ("attenuation", "binning", "despeckle", *STEPS, "features_version", "scanner", "gain")
+REMEDY = "make the features again with the same settings"
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """`about` holds text and `values` numbers, row for row. The attenuation's column is named `attenuation`, and
+    `settings` says under which of its names it was made."""
+
+    about: pd.DataFrame
+    values: pd.DataFrame
+    settings: dict[str, Any]
+
+    def where(self, kept: "pd.Series[bool]") -> "FeatureSet":
+        return replace(self, about=self.about[kept], values=self.values[kept])
+
+    def needs(self, column: str, why: str) -> "pd.Series[str]":
+        if column not in self.about or (self.about[column] == "").all():
+            raise InputError(f"the table has no {column} column; {why}")
+        if (empty := self.about[column] == "").any():
+            raise InputError(f"row {empty.idxmax()} has no {column}; fill it in on every row")
+        return self.about[column]
+
+
+def check_alike(settings: Mapping[str, Any], others: Mapping[str, Any], whose: str, other_whose: str) -> None:
+    for name in SETTINGS:
+        one, other = settings.get(name), others.get(name)
+        if name in STEPS and one and other and math.isclose(one, other, rel_tol=STEP_TOLERANCE):
+            continue
+        if one != other:
+            raise InputError(
+                f"{whose} and {other_whose} differ in {name} ({one or 'unknown'}, {other or 'unknown'}), "
+                f"so their features cannot be compared; {REMEDY}"
+            )

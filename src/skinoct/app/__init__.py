@@ -1,0 +1,1 @@
+"""The review app: a local server and its page."""

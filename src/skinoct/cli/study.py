@@ -1,0 +1,63 @@
+"""`skinoct stats` and `skinoct export`."""
+
+from typing import Annotated
+
+import typer
+
+from skinoct.cli import options
+from skinoct.cli.output import counted, progress_bar
+from skinoct.errors import InputError
+
+PARTS = ("boundaries", "masks", "nifti", "rois", "maps", "slabs", "attenuation")
+COUNTABLE = ("ok", "flagged", "not_measurable")
+
+
+def stats(
+    folder: options.Results,
+    measure: Annotated[str, typer.Option(metavar="COLUMN", help="A column of measurements.csv.")] = "epidermis_um",
+    baseline: Annotated[str | None, typer.Option(metavar="VISIT", help="The visit that changes are from.")] = None,
+    control: Annotated[str | None, typer.Option(metavar="NAME", help="The treatment or group to compare with.")] = None,
+    status: Annotated[str, typer.Option(metavar="LIST", help="The statuses of the scans that count.")] = "ok,flagged",
+    min_coverage: Annotated[float, typer.Option(min=0, max=1, help="The least coverage of a scan that counts.")] = 0.5,
+) -> None:
+    """Means, changes from baseline and differences between treatments, by subject."""
+    if not (statuses := options.listed(status.lower())) or not set(statuses) <= set(COUNTABLE):
+        raise InputError(f"--status {status}: list some of {','.join(COUNTABLE)}")
+    from skinoct.analysis.trial import Rule
+    from skinoct.study.results import REPORT
+    from skinoct.study.stats import write_stats
+
+    rule = Rule(tuple(statuses), min_coverage)
+    trial, place = write_stats(folder, measure, rule, baseline, control)
+    accounting = trial.tables["accounting"]
+    typer.echo(f"{rule} {accounting['counted'].sum()} of {accounting['scans'].sum()} do.")
+    for row in trial.tables["differences"].head(20).to_dict("records"):
+        where = ", ".join(filter(None, (row["site"], row["visit"], row["within"] * (row["within"] != "all"))))
+        typer.echo(
+            f"{row['level']} less {row['reference']}, {row['of']} of {measure}{f' ({where})' * bool(where)}: "
+            f"{row['difference']:.3g}, 95% interval {row['low']:.3g} to {row['high']:.3g}, "
+            f"{counted(row['subjects'], 'subject')}, {row['test']}"
+        )
+    typer.echo(f"Tables: {place}\nReport: {(place / REPORT).absolute()}")
+
+
+def export(
+    folder: options.Results,
+    out: options.Out,
+    include: Annotated[
+        str | None, typer.Option(metavar="LIST", help=f"Files for each scan: all, or some of {','.join(PARTS)}.")
+    ] = None,
+    real_names: Annotated[bool, typer.Option("--real-names", help="Keep the file names, instead of codes.")] = False,
+) -> None:
+    """Write a workbook, tables and a methods paragraph; also boundaries, masks, ROIs and maps if asked."""
+    parts = PARTS if include == "all" else list(dict.fromkeys(options.listed(include)))
+    if not set(parts) <= set(PARTS):
+        raise InputError(f"--include {include}: give all, or some of {','.join(PARTS)}")
+    from skinoct.study import export as exporting
+    from skinoct.study import results
+
+    with progress_bar("Exporting", len(results.read_provenance(folder)["scans"])) as advance:
+        written = exporting.export(folder, out, parts, real_names, advance)
+    typer.echo(f"Wrote {counted(len(written), 'file')} to {out}. The workbook is {out / exporting.WORKBOOK}")
+    if not real_names:
+        typer.echo(f"File names are replaced by codes. The key stays in {folder / results.KEY}")

@@ -1,0 +1,153 @@
+"""A results folder's tables and report, put together from each scan's own files and the reviewers' edits."""
+
+import csv
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skinoct import io
+from skinoct.errors import InputError
+from skinoct.files import encoded, staged
+from skinoct.io.reading import Reading
+from skinoct.io.table import as_cell, write_table
+from skinoct.scan import Scan
+from skinoct.study import results
+from skinoct.study.edits import EditLog, Review
+
+ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
+REVIEW_COLUMNS = (
+    "review",
+    "corrected_frames",
+    "excluded_frames",
+    "reviewed_by",
+    "reviewed_at",
+    "automatic_epidermis_um",
+    "automatic_epidermis_px",
+)
+WAIT_FOR_LOCK_S = 20
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A scan as the tables show it. `place` is the folder of its files, in the results folder."""
+
+    name: str
+    fields: Mapping[str, str]
+    row: dict[str, Any]
+    place: str | None = None
+    summary: Mapping[str, Any] | None = None
+
+
+def refresh(folder: Path, wait_s: float = WAIT_FOR_LOCK_S) -> list[dict[str, Any]]:
+    """Bring the tables and report up to date with the edits, and return the rows of measurements.csv."""
+    results.read_provenance(folder)
+    with results.writing(folder, wait_s):
+        return publish(folder, results.read_provenance(folder))
+
+
+def publish(folder: Path, provenance: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The caller holds the lock. Either all four files are replaced or none is, and none is if nothing has changed."""
+    reviews = EditLog(folder).reviews()
+    originals: dict[tuple[str, str], str] = {}
+    scans = []
+    # The original is the one with the shortest name, which a " (1)" copy never has.
+    for name, record in sorted(provenance["scans"].items(), key=lambda item: len(item[0])):
+        originals.setdefault(_content(name, record), name)
+    for name, record in provenance["scans"].items():
+        scans.append(shown(folder, name, record, reviews.get(record.get("edits")) or Review("")))
+        scans[-1].row["duplicate_of"] = "" if (first := originals[_content(name, record)]) == name else first
+
+    measured = list(dict.fromkeys(name for scan in scans if scan.summary for name in scan.summary["row"])) or list(
+        ALWAYS
+    )
+    frame_columns = list(
+        dict.fromkeys(name for scan in scans if scan.summary for name in scan.summary["frame_columns"])
+    )
+    own = ["scan", *measured, *REVIEW_COLUMNS, "duplicate_of"]
+    carried = {name: f"manifest_{name}" if name in (*own, "frame") else name for scan in scans for name in scan.fields}
+    leads = [{"scan": scan.name} | {new: scan.fields.get(name, "") for name, new in carried.items()} for scan in scans]
+    rows = [lead | scan.row for lead, scan in zip(leads, scans, strict=True)]
+
+    stats = (folder / results.STATS / results.REPORT).exists()
+    state = results.digest(provenance["scans"], [scan.place for scan in scans], stats)
+    if provenance.get("published") == [state, _signatures(folder)]:
+        return rows
+    from skinoct.report.results import results_page
+
+    figures = [
+        {f"{scan.place}/{file}": caption for file, caption in (scan.summary or {}).get("figures", {}).items()}
+        for scan in scans
+    ]
+    versions = {pair for scan in scans if scan.summary for pair in scan.summary["libraries"].items()}
+    libraries = {
+        name: ", ".join(sorted(each for other, each in versions if other == name)) for name, _ in sorted(versions)
+    }
+    with staged() as stand_in:
+        write_table(stand_in(folder / results.MEASUREMENTS), rows, ["scan", *carried.values(), *own[1:]])
+        with stand_in(folder / results.FRAMES).open(
+            "w", encoding="utf-8", errors="backslashreplace", newline=""
+        ) as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(["scan", *carried.values(), *frame_columns])
+            for lead, scan in zip(leads, scans, strict=True):
+                writer.writerows(_frame_lines(folder, scan, list(map(as_cell, lead.values())), frame_columns))
+        page = results_page(folder, list(zip(rows, figures, strict=True)), stats)
+        stand_in(folder / results.REPORT).write_bytes(encoded(page))
+        published = [state, [stand_in(folder / name).stat().st_size for name in results.PUBLISHED[1:]]]
+        stamped = {**provenance, "libraries": libraries, "published": published}
+        stand_in(folder / results.PROVENANCE).write_bytes(encoded(results.provenance_text(stamped)))
+    return rows
+
+
+def _content(name: str, record: results.Record) -> tuple[str, str]:
+    return record.get("sha256", name), record.get("reading", {}).get("variable")
+
+
+def _signatures(folder: Path) -> list[int | None]:
+    """Enough to notice that a table was removed, or saved again from a spreadsheet."""
+    return [(folder / name).stat().st_size if (folder / name).exists() else None for name in results.PUBLISHED[1:]]
+
+
+def _frame_lines(folder: Path, scan: Shown, lead: list[object], columns: Sequence[str]) -> Iterator[list[object]]:
+    if scan.place:
+        with (folder / scan.place / results.FRAMES).open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file):
+                yield [*lead, *map(row.get, columns)]
+
+
+def shown(folder: Path, name: str, record: results.Record, review: Review) -> Shown:
+    fields = record.get("fields", {})
+    if "folder" not in record:
+        return Shown(name, fields, {"status": "failed", "reason": record.get("error", "")})
+    place = record["folder"]
+    if not (automatic := results.read_summary(folder / place)):
+        raise InputError(f"{folder / place}: some of its files are missing; run `skinoct measure` again")
+    row = dict.fromkeys(REVIEW_COLUMNS) | {"review": review.state}
+    summary: Mapping[str, Any] = automatic
+    if review.lines or review.excluded:
+        place = f"{place}/reviewed-{results.digest(review.scan, review.history)}"
+        summary = results.read_summary(folder / place) or _remeasured(folder, record, review, folder / place)
+        row |= {
+            "corrected_frames": len(review.corrections),
+            "excluded_frames": len(review.reasons(record["shape"][0])),
+            "reviewed_by": ", ".join(dict.fromkeys(edit.who for edit in review.done)),
+            "reviewed_at": review.done[-1].at,
+            **{f"automatic_{column}": automatic["row"][column] for column in ("epidermis_um", "epidermis_px")},
+        }
+    return Shown(name, fields, summary["row"] | row, place, summary)
+
+
+def read_input(folder: Path, record: results.Record) -> Scan:
+    return io.read_as(results.find_input(folder, record), Reading.from_json(record["reading"]))
+
+
+def _remeasured(folder: Path, record: results.Record, review: Review, place: Path) -> dict[str, Any]:
+    from skinoct.study.scan_files import write_scan_files
+
+    layers = EditLog(folder).applied(results.automatic_layers(folder, record), review)
+    write_scan_files(place, read_input(folder, record), layers, review)
+    for stale in set(place.parent.glob("reviewed-*")) - {place}:
+        shutil.rmtree(stale, ignore_errors=True)
+    return results.read_summary(place) or {}

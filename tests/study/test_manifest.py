@@ -1,0 +1,92 @@
+import datetime
+
+import openpyxl
+import pytest
+
+from skinoct import InputError
+from skinoct.io.reading import Reading
+from skinoct.study.inputs import find_inputs
+
+CLEAN = (
+    "file,subject,side,visit,depth_step_um,lateral_step_um,dose\n"
+    "v1/a.png,007,left,2026-03-01,4.4,5,0.5\n"
+    "v2/a.png,007,right,2026-04-01,4.4,5,1\n"
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    for name in ("v1/a.png", "v2/a.png"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("x")
+
+    def entries(text=None, name="log.csv", **options):
+        if text:
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        return find_inputs([tmp_path / name], Reading(), **options).entries
+
+    return entries
+
+
+def test_a_clean_manifest(read, tmp_path):
+    first, second = read(CLEAN)
+    assert first.fields == {"subject": "007", "side": "left", "visit": "2026-03-01", "dose": "0.5"}
+    assert (first.name, second.path, second.reading.spacing_um) == ("v1/a.png", tmp_path / "v2/a.png", (4.4, 5))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace("4.4", "4,4").replace("0.5", "0,5"),
+        CLEAN.replace(",", "\t"),
+        "Trial 12, visit log\n\n" + CLEAN.replace("0.5\n", "0.5\n,,,,,,\n\n"),
+        CLEAN.replace("file,subject,side", "File name , Subject ID,SIDE").replace("depth_step_um", "Depth step (µm)"),
+        CLEAN.replace("v1/a", "V1\\A").replace("v2/a", "D:\\trial\\v2\\a"),
+        CLEAN.replace("left", "L").replace("right", "Right "),
+    ],
+)
+def test_a_manifest_as_people_save_it_reads_the_same(read, text):
+    assert read(text) == read(CLEAN)
+
+
+def test_a_workbook_reads_as_it_is_shown(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes on the trial"])
+    sheet = workbook.create_sheet("log")
+    for row in (["Visit log"], [], CLEAN.split("\n")[0].split(",")):
+        sheet.append(row)
+    sheet.append(["v1\\a.png", "007", "left", datetime.date(2026, 3, 1), 4.4, 5, 0.5])
+    sheet.append(["v2\\a.png", 7, "right", "2026-04-01", "4,4", 5.0, 1.0])
+    sheet["B5"].number_format = "000"
+    workbook.save(tmp_path / "log.xlsx")
+    assert read(name="log.xlsx") == read(CLEAN)
+
+
+def test_every_mistake_is_listed_with_its_row_before_any_work(run, read, tmp_path):
+    mistakes = (
+        "v3/a.png,008,,,4,5,\nv1/a.png,009,,,4,5,\nv1,7,,,4,5,\nv2,010,,,four,5,\n,011,,,4,5,\nv2,012,,,0.004,5,\n"
+    )
+    (tmp_path / "log.csv").write_text(CLEAN + mistakes)
+    status, _, lines = run("measure", tmp_path / "log.csv", "--out", tmp_path / "out")
+    assert (status, (tmp_path / "out").exists()) == (2, False)
+    causes = {
+        4: "does not exist",
+        5: "row 2 names the same file",
+        6: "leading zeros",
+        7: "not a number",
+        8: "empty",
+        9: "in µm",
+    }
+    for row, cause in causes.items():
+        assert [line for line in lines if f"row {row}:" in line and cause in line]
+
+
+def test_a_pattern_takes_fields_from_names_and_a_folder_can_be_a_volume(read):
+    assert [each.fields for each in read(name="", pattern="v{Visit}/{subject}")] == [
+        {"visit": "1", "subject": "a"},
+        {"visit": "2", "subject": "a"},
+    ]
+    assert [each.name for each in read(name="", stack=True)] == ["v1", "v2"]
+    with pytest.raises(InputError, match="does not fit"):
+        read(name="", pattern="{subject}_{visit}")

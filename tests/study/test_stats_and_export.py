@@ -1,0 +1,113 @@
+import re
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import tifffile
+
+import skinoct
+from skinoct.io.labels import read_label
+from skinoct.study.results import load_layers
+
+
+def test_a_simulated_trials_planted_difference_is_inside_its_interval(run, table, tmp_path):
+    run("simulate", "--study", "trial", "--count", 10, "--rows", 200, "--columns", 500, "--out", tmp_path / "trial")
+    assert run("measure", tmp_path / "trial/manifest.csv", "--out", tmp_path / "out")[0] == 0
+    status, printed, _ = run("stats", tmp_path / "out")
+    (row,) = table(tmp_path / "out/stats/differences.csv")
+    assert (status, row["level"], row["test"], "active less placebo" in printed) == (0, "active", "paired t", True)
+    assert 0 < float(row["low"]) < 10 < float(row["high"]) < 20
+    assert table(tmp_path / "out/stats/subjects.csv")[0]["subject"] == "000"
+    assert "stats/report.html" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    for option, cause in (
+        ("--measure", "no scan has a number"),
+        ("--baseline", "which visit"),
+        ("--control", "no treatment"),
+    ):
+        status, _, (line,) = run("stats", tmp_path / "out", option, "nothing")
+        assert (status, cause in line) == (2, True)
+
+
+@pytest.fixture
+def measured(run, tmp_path, small_scans, write_dicom):
+    first, second = sorted(small_scans.iterdir())[:2]
+    write_dicom(
+        tmp_path / "AB_2026_x.dcm", skinoct.read(second).pixels, PatientName="Secret^Person", PatientID="ID-9713"
+    )
+    (tmp_path / "AB_2026_cut.tif").write_bytes(first.read_bytes()[:900])
+    (tmp_path / "log.csv").write_text(
+        f"file,subject,treatment,note,status\n{first},=1+1,<b>x</b>,from C:\\AB\\{first.name},enrolled\n"
+        "AB_2026_x.dcm,007,$\\frac$,,\nAB_2026_cut.tif,<b>x</b>,none,,\n"
+    )
+    assert run("measure", tmp_path / "log.csv", "--out", tmp_path / "out")[0] == 1
+    return tmp_path / "out"
+
+
+def everything_in(folder):
+    for path in folder.rglob("*.*"):
+        yield path.name.encode() + path.read_bytes()
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                yield from map(archive.read, archive.namelist())
+
+
+def test_an_export_holds_no_name_and_the_key_stays_behind(run, table, measured, tmp_path):
+    out = tmp_path / "export"
+    run("export", measured, "--out", out, "--include", "maps", "--real-names")
+    assert list(out.glob("maps/AB_2026*"))
+    assert run("export", measured, "--out", out, "--include", "all")[0] == 0
+    assert not [text[:40] for text in everything_in(out) if re.search(rb"AB_2026|C:\\AB|Secret|ID-9713|pytest", text)]
+    key = {row["code"]: row["file"] for row in table(measured / "key.csv")}
+    own = {row["scan"]: row["epidermis_um"] for row in table(measured / "measurements.csv")}
+    assert {key[row["scan"]]: row["epidermis_um"] for row in table(out / "measurements.csv")} == own
+    run("export", measured, "--out", tmp_path / "again")
+    assert table(tmp_path / "again/frames.csv") == table(out / "frames.csv")
+    assert f"skinoct {skinoct.__version__}" in (out / "methods.txt").read_text(encoding="utf-8")
+    assert run("export", measured, "--out", tmp_path)[0] == 2
+
+
+def test_names_stay_text_and_every_column_is_in_the_dictionary(run, table, measured, tmp_path):
+    run("export", measured, "--out", tmp_path / "export")
+    workbook = openpyxl.load_workbook(tmp_path / "export/study.xlsx")
+    columns = {column[0].value: column[1:] for column in workbook["scans"].columns}
+    assert {(cell.value, cell.data_type) for cell in columns["subject"]} == {
+        ("=1+1", "s"),
+        ("007", "s"),
+        ("<b>x</b>", "s"),
+    }
+    meanings = {row[0]: row[2] for row in list(workbook["dictionary"].values)[1:]}
+    assert list(meanings) == list(columns)
+    assert {name for name in meanings if "As given" in meanings[name]} == {"treatment", "note", "manifest_status"}
+    assert "'=1+1" in {row["subject"] for row in table(tmp_path / "export/measurements.csv")}
+    assert run("stats", measured)[0] == 0
+    page = (measured / "stats/report.html").read_text(encoding="utf-8")
+    assert ("&lt;b&gt;x" in page, "<b>x" in page) == (True, False)
+
+
+def test_every_form_of_the_boundaries_is_the_same_line(run, table, measured, tmp_path):
+    out = tmp_path / "export"
+    run("export", measured, "--out", out, "--include", "all")
+    (code,) = (row["code"] for row in table(measured / "key.csv") if row["file"] == "AB_2026_x.dcm")
+    layers, scan = load_layers(measured, "AB_2026_x.dcm"), skinoct.read(tmp_path / "AB_2026_x.dcm")
+    for name, tolerance in (
+        ("boundaries/{}.csv", 0.001),
+        ("rois/{}.zip", 0.001),
+        ("masks/{}.tif", 0.5),
+        ("masks/{}.nii.gz", 0.5),
+    ):
+        surface, _, dej = read_label(out / name.format(code), scan.pixels.shape)
+        np.testing.assert_allclose(dej, layers.dej, atol=tolerance)
+        assert np.nanmax(abs(surface - layers.surface)) <= tolerance
+    assert skinoct.read(out / f"masks/{code}.nii.gz").spacing_um == pytest.approx((4, 5, 45))
+    thickness_um = tifffile.imread(out / f"maps/{code}_epidermis_um.tif")
+    np.testing.assert_allclose(thickness_um, 4 * (layers.dej - layers.surface), atol=0.01)
+    np.testing.assert_allclose(
+        pd.read_csv(out / f"boundaries/{code}.csv")["epidermis_um"], thickness_um.ravel(), atol=0.01
+    )
+    # The dermis's slab runs from 15 to 315 µm under the DEJ.
+    rows = np.arange(200) + 0.5 - layers.dej[1, 200]
+    inside = scan.pixels[1, (rows >= 15 / 4) & (rows < 315 / 4), 200].mean()
+    assert tifffile.imread(out / f"slabs/{code}_dermis.tif")[1, 200] == pytest.approx(inside)
+    assert tifffile.imread(out / f"attenuation/{code}_relative.tif").shape == scan.pixels.shape
