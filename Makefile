@@ -12,10 +12,10 @@ test: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 model: .venv/.development
-	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/bundled
+	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled
 
 benchmark: .venv/.development
 	$(BIN)/python benchmarks/speed.py

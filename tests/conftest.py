@@ -1,4 +1,5 @@
 import csv
+import time
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +100,15 @@ def small_scans(tmp_path_factory):
         scanner = Scanner((3, 200, 400), (4.0, 5.0, 45.0), surface_um=200)
         tiff.write(folder / f"AB_2026_s{seed}.tif", skinoct.simulate(seed + 3, scanner=scanner).scan)
     return folder
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        return found
+
+    return wait

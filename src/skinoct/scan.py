@@ -1,7 +1,7 @@
 """A scan's pixels and the calibration that travels with them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -66,6 +66,11 @@ class Calibration:
             raise InputError(f"intensity is {self.intensity!r}; use db, linear or display")
         if not 1 <= self.refractive_index <= 2:
             raise InputError(f"the refractive index is {self.refractive_index}; use 1 to 2 (skin is about 1.4)")
+
+    @classmethod
+    def geometry(cls, stored: Mapping[str, Any]) -> "Calibration":
+        """The lengths of a calibration that was stored as a mapping."""
+        return cls(stored["spacing_um"], stored["spacing_source"], stored["depth"], stored["refractive_index"])
 
     @property
     def tissue_step_um(self) -> float:

@@ -6,7 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from skinoct import Scan, measure, read, segment
+from skinoct import Anchor, Scan, load_model, measure, read, segment
+from skinoct.io.labelled import read_labelled
+from skinoct.io.reading import Reading
+from skinoct.layers import bridged
+from skinoct.segmentation.corrections import retraced
 
 
 def thickness_um(pixels, spacing=(4.4, 4.4)):
@@ -91,3 +95,17 @@ def test_the_surface_under_glass(shared_data, name):
     mask = read(shared_data / f"under-glass/{name}_mask.png").pixels[0] > 0
     error_um = np.abs(segment(scan).surface[0] - (len(mask) - mask[::-1].argmax(axis=0))) * scan.spacing_um[0]
     assert np.median(np.nan_to_num(error_um, nan=np.inf)) <= 15
+
+
+def test_five_clicks_where_the_error_is_largest_cut_it_by_a_third(shared_data):
+    errors = []
+    for each in read_labelled(shared_data / "labelled-skin/manifest.csv", Reading((4.4, 4.4))):
+        (label,), layers, anchors = each.labels.dej, segment(each.scan), []
+        errors.append([np.abs(bridged(layers.dej[0]) - label)])
+        for _ in range(5):
+            column = int(np.nanargmax(errors[-1][-1]))
+            anchors.append(Anchor("dej", column, label[column]))
+            layers = retraced(each.scan, layers, anchors, np.zeros(len(label), bool), load_model())
+            errors[-1].append(np.abs(bridged(layers.dej[0]) - label))
+    before, *_, after = np.nanmean(errors, axis=2).mean(axis=0)
+    assert after <= 2 / 3 * before

@@ -27,14 +27,6 @@ def finished(folder):
     return len(list(folder.glob("scans/*/summary.json")))
 
 
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return found
-
-
 @pytest.fixture(scope="module")
 def study(small_scans, tmp_path_factory):
     """Enough files that a run can be stopped many times, and an unbroken run's tables."""
@@ -46,7 +38,7 @@ def study(small_scans, tmp_path_factory):
 
 
 @posix
-def test_killed_at_twenty_random_moments_a_run_ends_as_an_unbroken_one(study, tmp_path):
+def test_killed_at_twenty_random_moments_a_run_ends_as_an_unbroken_one(study, tmp_path, until):
     (inputs, expected), rng = study, random.Random(0)
     command = [*SKINOCT, "measure", inputs, "--out", tmp_path]
     for kill in range(20):
@@ -67,7 +59,7 @@ def test_killed_at_twenty_random_moments_a_run_ends_as_an_unbroken_one(study, tm
 
 
 @posix
-def test_a_crashed_worker_costs_nothing(run, study, tmp_path):
+def test_a_crashed_worker_costs_nothing(run, study, tmp_path, until):
     def crash_one():
         until(lambda: finished(tmp_path) > 2)
         workers = [each for each in psutil.Process().children() if "spawn_main" in " ".join(each.cmdline())]
@@ -81,7 +73,7 @@ def test_a_crashed_worker_costs_nothing(run, study, tmp_path):
 
 
 @posix
-def test_a_dask_run_that_loses_a_worker_ends_the_same(study, tmp_path):
+def test_a_dask_run_that_loses_a_worker_ends_the_same(study, tmp_path, until):
     dask, address, out = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "out"
     shared = [
         "--host",

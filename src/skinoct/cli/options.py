@@ -33,6 +33,9 @@ Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
 ]
 Despeckle = Annotated[Literal["none", "bm3d", "nlm"], typer.Option(help="Filter the speckle out first.")]
+Pattern = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Take fields from file names: {subject}_{side}_{visit}.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
 
@@ -108,9 +111,7 @@ def reading(
 def finder(
     stated: "Reading" = reading,
     stack: Annotated[bool, typer.Option("--stack", help="Each folder of frames is one volume.")] = False,
-    pattern: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Take fields from file names: {subject}_{side}_{visit}.")
-    ] = None,
+    pattern: Pattern = None,
 ) -> Callable[..., "Found"]:
     from skinoct.cli.output import counted
     from skinoct.study.inputs import find_inputs

@@ -8,10 +8,11 @@ import numpy as np
 from skinoct.errors import InputError
 from skinoct.layers import BOUNDARIES, Depths, Floats, bridged
 
-# A boundary wanders like a random walk: its variance in µm² grows by this for each µm along the skin.
-WANDER_UM = 2.0
+# A boundary wanders like a random walk: its variance in µm² grows by this for each µm along the skin. The DEJ's
+# figure is the one with which anchors mend most on real scans.
+WANDER_UM = {"surface": 2.0, "stratum_corneum": 2.0, "dej": 10.0}
 # An anchor's pull fades over this distance, so that a correction stays local.
-SWAY_UM = 600.0
+SWAY_UM = 300.0
 # An anchor is a click, good to about a pixel.
 CLICK_UM = 4.0
 # Near an anchor, depths that the evidence rules out get back this share of its peak.
@@ -52,6 +53,7 @@ class Pins:
     across: Floats
     down: Floats
     field_um: tuple[float, float]
+    wander_um: float
 
     @classmethod
     def of(
@@ -60,13 +62,14 @@ class Pins:
         rows, width = shape
         columns, depths = np.array(sorted({(each.column, each.depth) for each in anchors})).reshape(-1, 2).T
         field_um = rows * step_um[0], width * step_um[1]
-        return cls((columns + 0.5) / width, (depths - offset_um / step_um[0]) / rows, field_um)
+        wander_um = WANDER_UM[anchors[0].boundary] if anchors else 0.0
+        return cls((columns + 0.5) / width, (depths - offset_um / step_um[0]) / rows, field_um, wander_um)
 
     def __bool__(self) -> bool:
         return bool(self.across.size)
 
     def mirrored(self) -> "Pins":
-        return Pins(1 - self.across[::-1], self.down[::-1], self.field_um)
+        return Pins(1 - self.across[::-1], self.down[::-1], self.field_um, self.wander_um)
 
     def on_grid(self, rows: int, width: int) -> tuple[Floats, Floats]:
         """Whole columns, and depths in rows."""
@@ -90,7 +93,7 @@ class Pins:
         follow = np.broadcast_to(follow, width)
         expected = follow + np.interp(np.arange(width), columns, pinned - follow[columns])
         left, right = self._distances_um(width)
-        variance = (CLICK_UM**2 + WANDER_UM / (1 / (left + 1) + 1 / (right + 1))) * (rows / self.field_um[0]) ** 2
+        variance = (CLICK_UM**2 + self.wander_um / (1 / (left + 1) + 1 / (right + 1))) * (rows / self.field_um[0]) ** 2
         peak = np.maximum(evidence.max(axis=1, keepdims=True), 1e-6)
         sway = np.exp(-((np.minimum(left, right) / SWAY_UM) ** 2))[:, None]
         log = np.log(evidence + peak * (DOUBT * sway**4 + 1e-9))

@@ -53,7 +53,7 @@ def segment(
             near = each.nearness(width)
             confidence[index, frame] = np.fmax(confidence[index, frame], near)
             held[index, frame] = near == 1
-    surface, corneum, dej = _ordered(np.clip(depths + offsets, 0, rows), held)
+    surface, corneum, dej = ordered(np.clip(depths + offsets, 0, rows), held)
     return Layers(surface, dej, corneum, dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)), landmarks.name)
 
 
@@ -84,7 +84,7 @@ def _blank_where_no_skin(depths: Depths, scan: Scan, pins: Sequence[FramePins], 
         depths[2, free & (np.isnan(found.dej) | thick)] = np.nan
 
 
-def _ordered(depths: Depths, held: Floats) -> Depths:
+def ordered(depths: Depths, held: Floats) -> Depths:
     """Where two boundaries cross, the lower one is unknown, unless it is `held` by an anchor."""
     for upper, lower in ((0, 1), (0, 2), (1, 2)):
         crossed = depths[upper] > depths[lower]

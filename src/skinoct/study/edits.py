@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,9 @@ CORRECTIONS = ("anchor", "draw", "erase")
 
 class Conflict(SkinoctError):
     """The scan was edited elsewhere since this edit's author last saw it."""
+
+    def __init__(self) -> None:
+        super().__init__("this scan was changed elsewhere, so your edit was not made; it has been reloaded")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ class Review:
         for edit in review.done:
             review._apply(edit)
         return review
+
+    def after(self, who: str, action: str, frame: int | None, details: Mapping[str, Any]) -> "Review":
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        return Review.of(self.scan, [*self.history, Edit(self.revision + 1, who, now, action, frame, {**details})])
 
     def _apply(self, edit: Edit) -> None:
         frame = edit.frame
@@ -117,6 +125,7 @@ class Review:
 class EditLog:
     def __init__(self, folder: Path) -> None:
         self._path = folder / results.EDITS
+        self.lines_of = lru_cache(maxsize=4)(self._stored_lines)  # What an edit stored never changes.
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -131,8 +140,8 @@ class EditLog:
                 connection.execute("PRAGMA synchronous = EXTRA")
                 yield connection
         except sqlite3.IntegrityError:
-            raise Conflict("this scan was changed in another tab; it has been reloaded, so try again") from None
-        except sqlite3.Error as error:
+            raise Conflict from None
+        except (sqlite3.Error, zlib.error, json.JSONDecodeError, LookupError, TypeError) as error:
             raise SkinoctError(f"{self._path}: {error}; check the free space, or restore it from a copy") from error
 
     def reviews(self, only: str | None = None) -> dict[str, Review]:
@@ -154,15 +163,18 @@ class EditLog:
         self, review: Review, who: str, action: str, frame: int | None, details: Mapping[str, Any], lines: Layers | None
     ) -> Review:
         """The edit is on disk when this returns. Raises `Conflict` if `review` is not the scan's latest state."""
-        edit = Edit(
-            review.revision + 1, who, datetime.now(UTC).isoformat(timespec="seconds"), action, frame, {**details}
-        )
-        after = Review.of(review.scan, [*review.history, edit])
+        after = review.after(who, action, frame, details)
+        edit = after.history[-1]
         content = lines and zlib.compress(results.packed(lines), 1)
         with self._open() as connection:
             row = (review.scan, edit.revision, who, edit.at, action, frame, json.dumps(details), content)
             connection.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         return after
+
+    def _stored_lines(self, scan: str, revision: int) -> Layers:
+        with self._open() as connection:
+            found = connection.execute("SELECT lines FROM edits WHERE scan = ? AND revision = ?", (scan, revision))
+            return results.unpacked(zlib.decompress(found.fetchone()[0]))
 
     def applied(self, automatic: Layers, review: Review) -> Layers:
         """`automatic` with the reviewed frames' lines in place of its own."""
@@ -170,32 +182,25 @@ class EditLog:
             return automatic
         depths = {name: each.copy() for name, each in automatic.boundaries.items()}
         confidence = {name: each.copy() for name, each in automatic.confidence.items()}
-        stored: dict[int, Layers] = {}
-        with self._open() as connection:
-            for frame in range(len(automatic.surface)):
-                if edit := review.source(frame):
-                    if edit.revision not in stored:
-                        query = "SELECT lines FROM edits WHERE scan = ? AND revision = ?"
-                        (content,) = connection.execute(query, (review.scan, edit.revision)).fetchone()
-                        stored[edit.revision] = results.unpacked(zlib.decompress(content))
-                    lines, at = stored[edit.revision], frame if edit.frame is None else 0
-                    for name in BOUNDARIES:
-                        depths[name][frame], confidence[name][frame] = (
-                            lines.boundaries[name][at],
-                            lines.confidence[name][at],
-                        )
+        for frame in range(len(automatic.surface)):
+            if edit := review.source(frame):
+                lines, at = self.lines_of(review.scan, edit.revision), frame if edit.frame is None else 0
+                for name in BOUNDARIES:
+                    depths[name][frame] = lines.boundaries[name][at]
+                    confidence[name][frame] = lines.confidence[name][at]
         return Layers(**depths, confidence=confidence, landmarks=automatic.landmarks)
 
-    def assign_keys(self, records: Mapping[str, results.Record]) -> None:
+    def assign_keys(self, records: Mapping[str, results.Record], adopt: bool = True) -> None:
         """Give each record the key of its edits: its pixels and its name.
 
-        A renamed file takes over the edits of its old name. An identical copy beside it has edits of its own.
+        With `adopt`, `records` are the whole study, and a renamed file takes over the edits of its old name. An
+        identical copy beside it has edits of its own.
         """
         for name, record in records.items():
             if "sha256" in record and "edits" not in record:
                 layout = [record["reading"][part] for part in ("axes", "shape", "dtype", "variable")]
                 record["edits"] = f"{results.digest(record['sha256'], layout)}-{results.digest(name)}"
-        edited = self.reviews()
+        edited = self.reviews() if adopt else {}
         keys = {record.get("edits") for record in records.values()}
         orphans = {key.split("-")[0]: key for key in edited if key not in keys}
         for record in records.values():

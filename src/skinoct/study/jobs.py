@@ -83,3 +83,16 @@ class Job:
             "reading": asdict(entry.reading),
             **outcome,
         }
+
+
+def warm_up(recipe: Recipe) -> None:
+    """Load all that measuring needs, so that the first scan is as quick as the rest."""
+    from skinoct.measurement.table import Measurements
+    from skinoct.report.figures import scan_figures
+    from skinoct.segmentation.pipeline import segment
+    from skinoct.simulation import Scanner, simulate
+
+    scan = simulate(3, scanner=Scanner((1, 200, 300), surface_um=200)).scan
+    layers = segment(scan, recipe.model.load())
+    Measurements(scan, layers).whole()
+    scan_figures(scan, layers)

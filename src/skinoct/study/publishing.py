@@ -117,7 +117,8 @@ def _frame_lines(folder: Path, scan: Shown, lead: list[object], columns: Sequenc
                 yield [*lead, *map(row.get, columns)]
 
 
-def shown(folder: Path, name: str, record: results.Record, review: Review) -> Shown:
+def shown(folder: Path, name: str, record: results.Record, review: Review, quick: bool = False) -> Shown:
+    """With `quick`, the automatic figures stand in for corrected ones that have not been worked out yet."""
     fields = record.get("fields", {})
     if "folder" not in record:
         return Shown(name, fields, {"status": "failed", "reason": record.get("error", "")})
@@ -128,7 +129,9 @@ def shown(folder: Path, name: str, record: results.Record, review: Review) -> Sh
     summary: Mapping[str, Any] = automatic
     if review.lines or review.excluded:
         place = f"{place}/reviewed-{results.digest(review.scan, review.history)}"
-        summary = results.read_summary(folder / place) or _remeasured(folder, record, review, folder / place)
+        summary = results.read_summary(folder / place) or (
+            automatic if quick else _remeasured(folder, record, review, folder / place)
+        )
         row |= {
             "corrected_frames": len(review.corrections),
             "excluded_frames": len(review.reasons(record["shape"][0])),

@@ -41,8 +41,7 @@ class Exported:
 
     @property
     def steps(self) -> Calibration:
-        stored = self.record["calibration"]
-        return Calibration(stored["spacing_um"], None, stored["depth"], stored["refractive_index"])
+        return Calibration.geometry(self.record["calibration"])
 
     def boundaries(self) -> None:
         layers = self.layers

@@ -8,47 +8,76 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 
 from skinoct import cores
 from skinoct.errors import SkinoctError
-from skinoct.study.jobs import Job
+from skinoct.study.jobs import Job, Recipe, warm_up
 from skinoct.study.results import Record, is_results_folder
 
 CRASHED = "it stopped its worker more than once, which a damaged file or too little memory can do"
 CONNECT_S = 10
 
 
-def on_this_machine(jobs: Sequence[Job], workers: int) -> Iterator[tuple[Job, Record]]:
-    """Each worker is a pool of one process, so a crash is known to be its own job's. That job is tried once more."""
-    waiting = deque((job, True) for job in jobs)
-    pools = [_pool() for _ in range(min(workers, len(jobs)))]
-    idle = list(range(len(pools)))
-    running: dict[Future[Record], tuple[int, Job, bool]] = {}
-    try:
-        while waiting or running:
-            while waiting and idle:
-                threads = max(cores.available() // min(len(pools), len(waiting) + len(running)), 1)
-                slot, (job, first_try) = idle.pop(), waiting.popleft()
-                try:
-                    future = pools[slot].submit(_run, job, threads)
-                except BrokenProcessPool:  # killed between two jobs
-                    pools[slot] = _pool()
-                    future = pools[slot].submit(_run, job, threads)
-                running[future] = slot, job, first_try
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                slot, job, first_try = running.pop(future)
-                idle.append(slot)
-                if not isinstance(future.exception(), BrokenProcessPool):
-                    yield job, future.result()
-                elif first_try:
-                    waiting.append((job, False))
-                else:
-                    yield job, job.failed(CRASHED)
-    finally:
-        for pool in pools:
+class Workers:
+    """Each is a pool of one process, so a crash is known to be its own job's. That job is tried once more."""
+
+    def __init__(self, count: int) -> None:
+        self._pools = [_pool() for _ in range(count)]
+        self._idle = list(range(count))
+        self._waiting: deque[tuple[Job, bool]] = deque()
+        self._running: dict[Future[Record], tuple[int, Job, bool]] = {}
+
+    def __len__(self) -> int:
+        """The number of jobs that are not finished."""
+        return len(self._waiting) + len(self._running)
+
+    def warm_up(self, recipe: Recipe) -> None:
+        wait([pool.submit(warm_up, recipe) for pool in self._pools])
+
+    def add(self, job: Job) -> None:
+        self._waiting.append((job, True))
+
+    def finished(self, timeout_s: float | None = None) -> list[tuple[Job, Record]]:
+        """Waits for at least one job to end, or for the timeout."""
+        self._start()
+        outcomes = []
+        for future in wait(self._running, timeout_s, FIRST_COMPLETED).done:
+            slot, job, first_try = self._running.pop(future)
+            self._idle.append(slot)
+            if not isinstance(future.exception(), BrokenProcessPool):
+                outcomes.append((job, future.result()))
+            elif first_try:
+                self._waiting.append((job, False))
+            else:
+                outcomes.append((job, job.failed(CRASHED)))
+        self._start()
+        return outcomes
+
+    def _start(self) -> None:
+        while self._waiting and self._idle:
+            threads = max(cores.available() // min(len(self._pools), len(self)), 1)
+            slot, (job, first_try) = self._idle.pop(), self._waiting.popleft()
+            try:
+                future = self._pools[slot].submit(_run, job, threads)
+            except BrokenProcessPool:
+                self._pools[slot] = _pool()
+                future = self._pools[slot].submit(_run, job, threads)
+            self._running[future] = slot, job, first_try
+
+    def close(self) -> None:
+        for pool in self._pools:
             for process in list((pool._processes or {}).values()):
                 process.kill()  # An idle worker has nothing to save, and a busy one's files are not yet in place.
             pool.shutdown(cancel_futures=True)
+
+
+def on_this_machine(jobs: Sequence[Job], count: int) -> Iterator[tuple[Job, Record]]:
+    with closing(Workers(min(count, len(jobs)))) as workers:
+        for job in jobs:
+            workers.add(job)
+        while workers:
+            yield from workers.finished()
 
 
 def _pool() -> ProcessPoolExecutor:

@@ -1,0 +1,164 @@
+// The B-scan: drawing it, zooming and panning, and turning gestures on it into edits.
+
+import { $, ask, coloured, roundBelow, stroke, surface } from "./dom.js";
+import { edit, emit, on, state } from "./state.js";
+
+const SURE = 0.5; // a line is solid where its confidence is at least this
+const CLICK_PIXELS = 4;
+const canvas = $("picture");
+
+/** A scan pixel (column, row) is drawn at (left + column * across, top + row * down). */
+export const camera = { left: 0, top: 0, across: 1, down: 1, pointer: null };
+export const toScreen = (x, y) => [camera.left + x * camera.across, camera.top + y * camera.down];
+const toScan = (event) => [(event.offsetX - camera.left) / camera.across, (event.offsetY - camera.top) / camera.down];
+
+let image = null;
+let gesture = null;
+let fitted = { shown: "", across: 1 };
+let lastLabel = "";
+
+export function fit() {
+  if (!state.scan) return;
+  const { shape, step } = state.scan;
+  const scale = Math.min(canvas.clientWidth / (shape.columns * step.lateral), canvas.clientHeight / (shape.rows * step.depth));
+  Object.assign(camera, { across: scale * step.lateral, down: scale * step.depth });
+  camera.left = (canvas.clientWidth - shape.columns * camera.across) / 2;
+  camera.top = (canvas.clientHeight - shape.rows * camera.down) / 2;
+  fitted = { shown: JSON.stringify([shape.rows, shape.columns, step]), across: camera.across };
+  draw();
+}
+
+export function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
+  const by = Math.max(0.5, Math.min((camera.across / fitted.across) * factor, 40)) * (fitted.across / camera.across);
+  camera.left = x + (camera.left - x) * by;
+  camera.top = y + (camera.top - y) * by;
+  camera.across *= by;
+  camera.down *= by;
+  draw();
+}
+
+function paint() {
+  if (!state.scan) return;
+  const [black, white] = [+$("black").value, +$("white").value];
+  const grey = Array.from({ length: 256 }, (_, value) => Array(3).fill((255 * (value - black)) / Math.max(white - black, 1)));
+  const { columns, rows } = state.scan.shape;
+  image = coloured(state.picture.values, columns, rows, state.picture.legend ? state.session.palette : grey);
+  draw();
+}
+
+function draw() {
+  const [context, , height] = surface(canvas);
+  if (!state.scan || !image) return;
+  context.imageSmoothingEnabled = camera.across < 3;
+  context.drawImage(image, camera.left, camera.top, image.width * camera.across, image.height * camera.down);
+  if (state.lines) drawLines(context);
+  for (const roi of state.scan.rois.filter((each) => each.frame === state.frame.frame)) {
+    const [top, left, rows, columns] = roi.box;
+    drawBox(context, [left, top], [left + columns, top + rows], roi.id === state.roi ? "#fff" : "#cc79a7", roi.label);
+  }
+  if (gesture?.points) drawGesture(context, height);
+  drawScaleBar(context, height);
+  emit("drawn");
+}
+
+function drawLines(context) {
+  const { lines, confidence, automatic, anchors } = state.frame;
+  const points = (depths) => depths.map((depth, at) => (depth === null ? null : toScreen(at + 0.5, depth)));
+  for (const [name, depths] of Object.entries(lines)) {
+    const [colour, whole] = [state.session.colours[name], points(depths)];
+    if (automatic) stroke(context, points(automatic[name]), "#ffffff70", 1);
+    if (state.picture.legend) stroke(context, whole, "#000", 4);
+    stroke(context, whole, colour, 1.6, [2, 3]);
+    stroke(context, whole.map((point, at) => (confidence[name][at] >= SURE ? point : null)), colour, 1.6);
+  }
+  for (const { boundary, column, depth } of anchors) {
+    Object.assign(context, { fillStyle: state.session.colours[boundary], strokeStyle: "#000", lineWidth: 1.5 });
+    context.beginPath();
+    context.arc(...toScreen(column + 0.5, depth), 4, 0, 2 * Math.PI);
+    context.fill();
+    context.stroke();
+  }
+}
+
+function drawBox(context, from, to, colour, label = "") {
+  const [[left, top], [right, bottom]] = [toScreen(...from), toScreen(...to)];
+  Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5 });
+  context.strokeRect(left, top, right - left, bottom - top);
+  context.fillText(label, left + 4, bottom - 5);
+}
+
+function drawGesture(context, height) {
+  const { points, tool } = gesture;
+  if (tool === "draw") return stroke(context, points.map((point) => toScreen(...point)), "#fff", 1.6);
+  if (tool === "roi") return drawBox(context, points[0], points.at(-1), "#fff");
+  const [[start], [end]] = [toScreen(...points[0]), toScreen(...points.at(-1))];
+  context.fillStyle = "#ff5a4d50";
+  context.fillRect(start, 0, end - start, height);
+}
+
+function drawScaleBar(context, height) {
+  const perPixel = state.scan.step.lateral / camera.across;
+  const size = roundBelow(130 * perPixel);
+  stroke(context, [[14, height - 14], [14 + size / perPixel, height - 14]], "#fff", 3);
+  context.fillStyle = "#fff";
+  context.fillText(`${size} ${state.scan.unit}`, 14, height - 21);
+}
+
+async function finish({ tool, points, frame, moved }, event) {
+  const { boundary } = state;
+  if (tool === "anchor" && !moved) edit("anchor", { frame, boundary, points: [toScan(event)] });
+  if (!points || !moved) return;
+  const ends = [points[0], points.at(-1)];
+  if (tool === "draw") edit("draw", { frame, boundary, points });
+  if (tool === "erase") edit("erase", { frame, points: ends });
+  if (tool === "roi") {
+    const suggestions = [...new Set(state.scan.rois.map((roi) => roi.label))];
+    const text = await ask("What is this region?", { value: lastLabel, suggestions, note: "Its class, such as healthy." });
+    if (text === null || !(await edit("roi", { frame, points: ends, text }))) return;
+    lastLabel = text;
+    state.roi = state.scan.rois.at(-1).id;
+    emit("roi");
+  }
+}
+
+canvas.onpointerdown = (event) => {
+  if (!state.scan) return;
+  canvas.setPointerCapture(event.pointerId);
+  emit("touched");
+  const tool = event.button === 0 ? state.tool : "move";
+  const points = ["move", "anchor"].includes(tool) ? null : [toScan(event)];
+  gesture = { tool, points, frame: state.frame.frame, x: event.offsetX, y: event.offsetY, left: camera.left, top: camera.top };
+};
+
+canvas.onpointermove = (event) => {
+  camera.pointer = toScan(event);
+  if (!gesture) return emit("drawn");
+  const [across, down] = [event.offsetX - gesture.x, event.offsetY - gesture.y];
+  gesture.moved ||= Math.hypot(across, down) > CLICK_PIXELS;
+  if (gesture.points) gesture.points.push(toScan(event));
+  else if (gesture.moved) Object.assign(camera, { left: gesture.left + across, top: gesture.top + down });
+  draw();
+};
+
+canvas.onpointerup = (event) => {
+  if (gesture) finish(gesture, event);
+  gesture = null;
+  draw();
+};
+
+canvas.onpointercancel = () => (gesture = null);
+canvas.oncontextmenu = (event) => event.preventDefault();
+canvas.onwheel = (event) => {
+  event.preventDefault();
+  zoom(Math.exp(-event.deltaY / (event.deltaMode ? 15 : 500)), event.offsetX, event.offsetY);
+};
+$("black").oninput = $("white").oninput = paint;
+new ResizeObserver(fit).observe(canvas);
+on("frame", paint);
+on("edited choice roi", draw);
+on("opened", () => {
+  const { shape, step } = state.scan ?? {};
+  gesture = null;
+  paint();
+  if (shape && fitted.shown !== JSON.stringify([shape.rows, shape.columns, step])) fit();
+});
