@@ -1,4 +1,4 @@
-from skinoct.cli import main
+from skinoct.cli import script
 
 if __name__ == "__main__":
-    main()
+    script()

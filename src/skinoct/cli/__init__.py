@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -12,6 +14,8 @@ from skinoct.cli import app, info, learn, measure, simulate, study, texture, tra
 from skinoct.cli.options import with_groups
 from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain
 from skinoct.errors import SkinoctError
+
+FEWER_COLLECTIONS = 200_000
 
 Command = Callable[..., None]
 
@@ -56,6 +60,13 @@ def _typer(commands: tuple[Command, ...]) -> typer.Typer:
     for command in commands:
         made.command(command.__name__.rstrip("_"))(with_groups(command))
     return made
+
+
+def script() -> None:
+    """The `skinoct` program. Most of a short run is imports, whose objects the collector need never look at."""
+    gc.set_threshold(FEWER_COLLECTIONS)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:

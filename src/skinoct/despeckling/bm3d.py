@@ -4,12 +4,12 @@ Each stage stacks the patches that are most like a reference patch, shrinks the 
 results where they overlap. Noise may differ from one spatial frequency to another, as speckle's does.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from skinoct import cores
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 
 PATCH = 8
@@ -90,7 +90,7 @@ def _stage(noisy: Floats, pilot: Floats | None, sigma: Floats) -> Floats:
     return totals[0] / totals[1]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled("fast")
 def _most_alike(image: Floats, top: int, lefts: Places) -> Places:
     """(GROUP, references): the flat index of the corner of each patch that is nearest a reference, itself first."""
     rows, columns = image.shape
@@ -127,7 +127,7 @@ def _most_alike(image: Floats, top: int, lefts: Places) -> Places:
     return places
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _gather(image: Floats, places: Places) -> Floats:
     flat, corners = image.reshape(-1), places.reshape(-1)
     patches = np.empty((len(corners), PATCH * PATCH), np.float32)
@@ -138,7 +138,7 @@ def _gather(image: Floats, places: Places) -> Floats:
     return patches
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled("fast")
 def _shrink(coefficients: Floats, pilot: Floats, hard: bool) -> Floats:
     """In place, on spectra scaled to a noise of 1. Returns each group's weight: the less noise it keeps, the more."""
     size = PATCH * PATCH
@@ -161,7 +161,7 @@ def _shrink(coefficients: Floats, pilot: Floats, hard: bool) -> Floats:
     return kept
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled("fast")
 def _scatter(patches: Floats, places: Places, weights: Floats, window: Floats, sums: Floats) -> None:
     values, shares, corners = sums[0].reshape(-1), sums[1].reshape(-1), places.reshape(-1)
     for index in range(len(corners)):

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 from skinoct.measurement.intensity import as_light, darkest_and_brightest, is_absolute
 from skinoct.scan import Calibration, Pixels
@@ -83,7 +83,7 @@ class FrameFitter:
         return Fit(fall * self._per_unit, profile, line)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _lit_spans(blocks: Floats, floor: float, share: float, guard: int) -> tuple[Rows, Rows]:
     """For each block, the rows from `guard` under its first bright one to the last of that run of data."""
     rows, count = blocks.shape
@@ -107,7 +107,7 @@ def _lit_spans(blocks: Floats, floor: float, share: float, guard: int) -> tuple[
     return start, end
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Floats) -> tuple[Floats, Floats]:
     """Signal and noise at each depth below `start`.
 
@@ -133,7 +133,7 @@ def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Flo
     return signal, noise
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _fit_line(profile: Floats, least: float) -> tuple[Floats, float]:
     """The least-squares line through the finite values, as far as they are above `least`, and its fall for each row."""
     rows = len(profile)
@@ -152,7 +152,7 @@ def _fit_line(profile: Floats, least: float) -> tuple[Floats, float]:
     return line, fall
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def fit_decay(signal: Floats, noise: Floats) -> tuple[Floats, float]:
     """Fit A exp(-bz) by Levenberg-Marquardt, as far as the signal is above the noise. Returns the curve and b.
 

@@ -6,10 +6,10 @@ offset, and no loop has an edge to test for.
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 
 # MATLAB's angles: 45° is up and to the right.
@@ -75,7 +75,7 @@ def _offsets(stride: int) -> tuple[int, int, int, int]:
     return 1, stride - 1, stride, stride + 1
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _from_counts(pairs: Counts, runs: Floats, inside: int, features: Floats) -> Floats:
     """Fills in the features that the matrices decide, and returns the number of pixels at each level."""
     size = pairs.shape[1]
@@ -99,7 +99,7 @@ def _from_counts(pairs: Counts, runs: Floats, inside: int, features: Floats) -> 
     return pixels
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _round_the_median(values: Floats, levels: Levels, pixels: Floats, inside: int, kept: Floats) -> tuple[int, int]:
     """Keeps the values at the levels that hold the median. Returns their number, and the upper middle one's rank."""
     first, below = 1, 0
@@ -117,7 +117,7 @@ def _round_the_median(values: Floats, levels: Levels, pixels: Floats, inside: in
     return int(found), inside // 2 - below
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled("reassoc", "contract")
 def _moments(values: Floats, features: Floats) -> int:
     """Returns the number of pixels. IBSI gives a constant region a skewness and a kurtosis of 0."""
     inside = total = second = third = fourth = 0.0
@@ -138,7 +138,7 @@ def _moments(values: Floats, features: Floats) -> int:
     return int(inside)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _levels(values: Floats, low: float, high: float, count: int) -> Levels:
     """1 to `count`, with values past the range in the end levels. Zeros follow, for the offsets to reach into."""
     rows, columns = values.shape
@@ -155,7 +155,7 @@ def _levels(values: Floats, low: float, high: float, count: int) -> Levels:
     return levels
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _pairs(levels: Levels, stride: int, count: int) -> Counts:
     """(direction, level, next level), counted one way, with level 0 for outside."""
     pairs = np.zeros((4, count + 1, count + 1), np.uint32)
@@ -170,7 +170,7 @@ def _pairs(levels: Levels, stride: int, count: int) -> Counts:
     return pairs
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _co_occurrence_features(pairs: Counts, features: Floats) -> None:
     total = sum_i = sum_ii = contrast = squares = near = logs = 0.0
     for i in range(1, len(pairs)):
@@ -189,7 +189,7 @@ def _co_occurrence_features(pairs: Counts, features: Floats) -> None:
         features[4] = max(math.log2(total) - logs / total, 0.0)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _runs(levels: Levels, stride: int, offset: int, longest: int) -> Floats:
     """The number of runs of each length.
 
@@ -229,7 +229,7 @@ def _runs(levels: Levels, stride: int, offset: int, longest: int) -> Floats:
     return runs
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _run_features(by_level: Floats, by_length: Floats, pixels: int, features: Floats) -> None:
     runs = short = long = lengths = levels = low = high = 0.0
     for length in range(1, len(by_length)):

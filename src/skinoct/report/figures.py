@@ -170,15 +170,11 @@ def _round_below(value: float) -> float:
 
 def _path(heights: Floats, width: int = WIDTH) -> str:
     """SVG path data that lifts the pen over NaN."""
-    commands, pen_down = [], False
-    for index in range(0, len(heights), max(len(heights) // POINTS_PER_LINE, 1)):
-        known = math.isfinite(heights[index])
-        if known:
-            commands.append(
-                f"{'L' if pen_down else 'M'}{(index + 0.5) * width / len(heights):.1f} {heights[index]:.1f}"
-            )
-        pen_down = known
-    return "".join(commands)
+    at = np.arange(0, len(heights), max(len(heights) // POINTS_PER_LINE, 1))
+    known = np.isfinite(heights[at])
+    pens = np.where(np.r_[False, known[:-1]], "L", "M")[known].tolist()
+    across, down = ((at[known] + 0.5) * width / len(heights)).tolist(), heights[at][known].tolist()
+    return "".join(map("%s%.1f %.1f".__mod__, zip(pens, across, down, strict=True)))
 
 
 def as_grey(pixels: Pixels, calibration: Calibration) -> NDArray[np.uint8]:

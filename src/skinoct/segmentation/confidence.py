@@ -1,8 +1,8 @@
 """One meaning of confidence for every method."""
 
-import numba
 import numpy as np
 
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 
 # Confidence is the probability that the boundary lies within this distance of the line.
@@ -15,7 +15,7 @@ def confidence(evidence: Floats, depths: Floats, step_um: float) -> Floats:
     return share_between(np.ascontiguousarray(evidence, np.float32), depths - reach, depths + reach)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled("reassoc")
 def share_between(evidence: Floats, top: Floats, bottom: Floats) -> Floats:
     """
     Examples

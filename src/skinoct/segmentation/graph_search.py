@@ -1,9 +1,9 @@
 """The 8-connected shortest path of the CNN-GS papers, with automatic endpoints."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from skinoct.compiled import compiled
 from skinoct.layers import Depths, Floats
 from skinoct.segmentation.anchors import Pins
 
@@ -22,7 +22,7 @@ def searched_depths(probability: Floats, top: int, rows: int, pins: Pins) -> Dep
     return top + np.bincount(column, row + 0.5) / np.bincount(column)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def shortest_path(probability: Floats) -> tuple[NDArray[np.int64], float]:
     """The (column, row) of each pixel on the path through a (width, depth) map, and the path's cost.
 
@@ -65,17 +65,22 @@ def shortest_path(probability: Floats) -> tuple[NDArray[np.int64], float]:
     return path[:length][::-1].copy(), leave[width, rows] - half[width - 1, rows - 1]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled("nnan", "nsz")
 def _relax(left: Floats, own: Floats, right: Floats, half: Floats) -> bool:
-    changed = False
+    changes = 0
     rows = len(half)
-    for row in range(1, rows + 1):
-        beside = min(min(left[row - 1], left[row], left[row + 1]), min(right[row - 1], right[row], right[row + 1]))
-        cost = min(beside, own[row - 1]) + 2 * half[row - 1]
-        if cost < own[row]:
-            own[row], changed = cost, True
+    for row in range(rows):
+        beside = min(min(left[row], left[row + 1], left[row + 2]), min(right[row], right[row + 1], right[row + 2]))
+        cost = beside + 2 * half[row]
+        changes += cost < own[row + 1]
+        own[row + 1] = min(cost, own[row + 1])
+    # The column was settled within itself when it was last swept. Only the start's has not been.
+    if not changes and own[rows] < np.inf:
+        return False
+    for row in range(rows):
+        if own[row] + 2 * half[row] < own[row + 1]:
+            own[row + 1], changes = own[row] + 2 * half[row], 1
     for row in range(rows - 1, 0, -1):
-        cost = own[row + 1] + 2 * half[row - 1]
-        if cost < own[row]:
-            own[row], changed = cost, True
-    return changed
+        if own[row + 1] + 2 * half[row - 1] < own[row]:
+            own[row] = own[row + 1] + 2 * half[row - 1]
+    return changes > 0

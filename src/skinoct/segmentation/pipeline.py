@@ -1,6 +1,7 @@
 """Scan to Layers: what is common to every method, on either side of its own tracing."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -36,14 +37,16 @@ def segment(
     offsets = np.array(landmarks.offsets_um)[:, None, None] / scan.calibration.working_step_um[0]
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
     pins = _pins(scan, anchors, landmarks.offsets_um)
-    if is_large_enough(scan):
-        for frame, trace in enumerate(loaded.trace_scan(scan, pins)):
+    with ThreadPoolExecutor(1) as beside:
+        check = loaded.settings.skin_check
+        skin = None if check == "none" else beside.submit(segment, scan, load_model(settings={"second_look": False}))
+        for frame, trace in enumerate(loaded.trace_scan(scan, pins) if is_large_enough(scan) else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
-    if loaded.settings.skin_check != "none":
-        _blank_where_no_skin(depths, scan, pins, loaded.settings.skin_check == "layers")
+    if skin:
+        _blank_where_no_skin(depths, skin.result(), pins, check == "layers")
     depths[1:, np.isnan(depths[0])] = np.nan
 
     held = np.zeros(depths.shape, bool)
@@ -73,9 +76,8 @@ def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) ->
     return [of(frame) if frame in anchored else free for frame in range(len(scan.pixels))]
 
 
-def _blank_where_no_skin(depths: Depths, scan: Scan, pins: Sequence[FramePins], check_dej: bool) -> None:
+def _blank_where_no_skin(depths: Depths, found: Layers, pins: Sequence[FramePins], check_dej: bool) -> None:
     """The published methods draw a line through anything. The bundled model says where there is something to draw."""
-    found = segment(scan, load_model(settings={"second_look": False}))
     free = np.array([[not any(frame)] for frame in pins])
     depths[0, free & np.isnan(found.surface)] = np.nan
     if check_dej:

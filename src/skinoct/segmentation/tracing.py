@@ -1,13 +1,13 @@
 """From per-column evidence to lines. Evidence is (width, depth), so that each column is contiguous."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def cheapest_path(cost: Floats, step_cost: float, jump_cost: float) -> NDArray[np.int64]:
     """The row in each column that minimises the summed `cost`, plus a charge for moving between columns.
 
@@ -46,7 +46,7 @@ def cheapest_path(cost: Floats, step_cost: float, jump_cost: float) -> NDArray[n
     return path
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def quantile_depths(probability: Floats, levels: Floats) -> Floats:
     """(levels, width): the depths above which lies each of the ascending `levels` of a column's probability.
 
@@ -68,7 +68,7 @@ def quantile_depths(probability: Floats, levels: Floats) -> Floats:
     return depths
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def smoothed_path(depths: Floats, precision: Floats, stiffness: float) -> Floats:
     """The line p that minimises sum(precision * (p - depths)²) + stiffness * sum(diff(p)²).
 
@@ -90,7 +90,7 @@ def smoothed_path(depths: Floats, precision: Floats, stiffness: float) -> Floats
     return path
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled("fast")
 def chain_posteriors(emission: Floats, transition: Floats) -> Floats:
     """Each column's posterior over rows, by the scaled forward-backward algorithm, from an even prior.
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from skinoct import cores
 from skinoct.layers import Floats
 from skinoct.scan import Calibration, Pixels
 from skinoct.segmentation.confidence import confidence
@@ -18,6 +20,8 @@ PATCH = 55
 STEPS = (1, 2, 4)
 # The search band reaches this far above the rough surface, and this far beyond the thickest labelled epidermis.
 MARGIN_UM = 45.0
+# Columns that are classified at a time. A multiple of every step.
+STRIP = 384
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,13 @@ class CnnGsSkin(Model[PatchSettings]):
         rows, margin = len(image), MARGIN_UM / step_um[0]
         rough = rough_surface(image, step_um)
         band = rows_spanning(rough.min() - margin, rough.max() + self.prior.most + margin, rows, *pins)
-        _, surface_map, dej_map = self.probabilities(image, band, alone)
         depths = np.arange(band.start, band.stop, dtype=np.float32) + 0.5
         under = depths - rough.astype(np.float32)[:, None]
         inside = (under > -margin) & (under < self.prior.most + margin)
+        surface_map, dej_map = self._maps(image, band, inside, alone)
 
-        surface_map = pins[0].bend(surface_map * inside, depths, rows, rough)
+        surface_map = pins[0].bend(surface_map, depths, rows, rough)
         surface = searched_depths(surface_map, band.start, rows, pins[0])
-        dej_map = dej_map * inside
         if self.settings.thickness_prior:
             dej_map *= self.prior.weights(surface, band)
         dej_map = pins[2].bend(dej_map, depths, rows, surface)
@@ -70,12 +73,31 @@ class CnnGsSkin(Model[PatchSettings]):
             rows,
         )
 
+    def _maps(self, image: Floats, band: slice, inside: NDArray[np.bool_], alone: bool) -> Floats:
+        """The two boundaries' `probabilities` where they are `inside`, else 0. Sloping skin fills little of its band,
+        so each strip of columns is classified over its own rows only."""
+        whole, step = padded(image), self.settings.step
+        classes = np.zeros((2, -(-len(inside) // step), inside.shape[1]), np.float32)
+
+        def classify(left: int) -> None:
+            needed = np.flatnonzero(inside[max(left - step, 0) : left + STRIP + step].any(axis=0))
+            rows = slice(band.start + needed[0], band.start + needed[-1] + 1)
+            found = self._classified(whole[:, left : left + STRIP + PATCH - 1], rows, False)
+            classes[:, left // step : (left + STRIP) // step, needed[0] : needed[-1] + 1] = found[1:]
+
+        list((cores.in_order if alone else map)(classify, range(0, len(inside), STRIP)))
+        return fill_skipped(classes, len(inside), step) * inside
+
     def probabilities(self, image: Floats, band: slice, alone: bool = True) -> Floats:
         """(3, width, rows of `band`): for the patch on each pixel, no boundary, the surface and the DEJ."""
-        width, step = image.shape[1], self.settings.step
-        (classes,) = self._classifier(padded(image)[None, band.start : band.stop + PATCH - 1], alone)
-        classified = classes[:, : band.stop - band.start, : -(-width // step)]
-        return fill_skipped(np.ascontiguousarray(classified.transpose(0, 2, 1)), width, step)
+        return fill_skipped(self._classified(padded(image), band, alone), image.shape[1], self.settings.step)
+
+    def _classified(self, padded_image: Floats, rows: slice, alone: bool) -> Floats:
+        (classes,) = self._classifier(
+            np.ascontiguousarray(padded_image[None, rows.start : rows.stop + PATCH - 1]), alone
+        )
+        columns = -(-(padded_image.shape[1] - PATCH + 1) // self.settings.step)
+        return np.ascontiguousarray(classes[:, : rows.stop - rows.start, :columns].transpose(0, 2, 1))
 
 
 class CnnGs(CnnGsSkin):

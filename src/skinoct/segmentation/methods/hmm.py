@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import cv2
-import numba
 import numpy as np
 
+from skinoct.compiled import compiled
 from skinoct.layers import Depths, Floats
 from skinoct.scan import Calibration, Pixels
 from skinoct.segmentation.anchors import Pins
@@ -132,7 +132,7 @@ def dej_observations(response: Floats, surface: Depths, prior: ThicknessPrior) -
     return strongest_peaks(response, surface + prior.least, surface + prior.most, DEJ_PEAKS, False)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def strongest_peaks(
     response: Floats, top: Floats, bottom: Floats, count: int, only_below: bool
 ) -> tuple[Floats, Floats]:
@@ -168,7 +168,7 @@ def strongest_peaks(
     return depths, relevances
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def emissions(depths: Floats, relevances: Floats, rows: int, variance: float, outliers: float) -> Floats:
     """(width, rows): the largest of the observations' Gaussians, each times its relevance; even if there is none.
 

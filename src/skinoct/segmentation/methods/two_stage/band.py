@@ -1,9 +1,9 @@
 """The band of skin under the surface, flattened, which the second network reads."""
 
 import cv2
-import numba
 import numpy as np
 
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 
 ROWS = 128
@@ -39,13 +39,13 @@ def band_input(image: Floats, guide: Floats, stretch: float = 1.0) -> Floats:
     return channels
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def flatten(image: Floats, guide: Floats, edges: Floats) -> Floats:
     """Mean of each column of `image` between successive `edges` below `guide`. Outside the image counts as 0."""
     rows, columns = image.shape
     band = np.empty((len(edges) - 1, columns), np.float32)
     for band_row in range(len(edges) - 1):
-        scale = 1 / (edges[band_row + 1] - edges[band_row])
+        scale = 1 / max(edges[band_row + 1] - edges[band_row], 1e-9)
         for column in range(columns):
             top = max(guide[column] + edges[band_row], 0.0)
             bottom = min(guide[column] + edges[band_row + 1], rows)
@@ -62,7 +62,9 @@ def unstretched(where: Floats, stretch: float) -> Floats:
     """Probabilities over the rows of a band that was stretched in depth, moved to the rows of the plain band."""
     edges = to_band_rows(EDGES * stretch).astype(np.float32)
     edges[[0, -1]] = 0, ROWS
-    return where @ np.diff(np.clip(edges - np.arange(ROWS, dtype=np.float32)[:, None], 0, 1))
+    # A matrix product would be shorter, but BLAS's threads would then spin on the cores that the networks need.
+    means = flatten(np.ascontiguousarray(where.T), np.zeros(len(where), np.float32), edges)
+    return means.T * np.diff(edges)
 
 
 def to_offset(band_rows: Floats) -> Floats:

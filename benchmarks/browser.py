@@ -1,0 +1,111 @@
+"""The app in Chromium, timed inside the page from the event to the drawn result."""
+
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+from timing import SKINOCT, command, duration, linked, table, volume, write_dicom
+
+SCANNER_RATE = 20
+MODULES = """const load = (name) => import(document.querySelector("script").src.replace("main", name));
+    const [{ state, on, goTo, choose }, { toScreen }] = [await load("state"), await load("viewer")];
+    const next = (name) => new Promise((resolve) => on(name, resolve));"""
+STEP = f"""async (count) => {{ {MODULES}
+    await goTo(0);
+    const start = performance.now();
+    for (let frame = 1; frame < count; frame++) await goTo(frame).then(() => new Promise(requestAnimationFrame));
+    return (1000 * (count - 1)) / (performance.now() - start); }}"""
+AIM = f"""async (column) => {{ {MODULES}
+    const box = document.getElementById("picture").getBoundingClientRect();
+    const [x, y] = toScreen(column, (state.frame.lines.dej[column] ?? 200) + 6);
+    const clicked = new Promise((resolve) => addEventListener("pointerup", (event) => resolve(event.timeStamp), {{ once: true }}));
+    window.taken = next("edited").then(() => new Promise(requestAnimationFrame)).then(async () => performance.now() - await clicked);
+    return [box.left + x, box.top + y]; }}"""
+VIEW = f"""async (view) => {{ {MODULES}
+    const [start, shown] = [performance.now(), next("frame")];
+    choose("view", view);
+    return shown.then(() => performance.now() - start); }}"""
+
+
+@contextmanager
+def opened(*arguments: object) -> Iterator[tuple[subprocess.Popen, Page, str]]:
+    server = subprocess.Popen([*SKINOCT, *map(str, arguments), "--no-browser"], stdout=subprocess.PIPE, text=True)
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+            yield server, browser.new_page(viewport={"width": 1440, "height": 900}), server.stdout.readline().split()[1]
+    finally:
+        server.terminate()
+        server.communicate()
+
+
+def review(work: Path) -> None:
+    def viewer(frames: int) -> list[str]:
+        command("measure", write_dicom(work / f"{frames}.dcm", volume().pixels[:frames]), "--out", work / f"{frames}")
+        with opened("review", work / f"{frames}") as (server, page, address):
+            page.goto(address)
+            page.wait_for_selector("#thickness:not(:empty)")
+            page.wait_for_timeout(2000)
+            rate, clicks = page.evaluate(STEP, frames), []
+            page.keyboard.press("c")
+            for column in range(100, 1300, 60):
+                page.mouse.click(*page.evaluate(AIM, column))
+                clicks.append(page.evaluate("window.taken") / 1000)
+                page.wait_for_timeout(400)
+            views = [duration(page.evaluate(VIEW, view) / 1000) for view in ("attenuation", "despeckled")]
+            click = f"{duration(statistics.median(clicks))}, at worst {duration(max(clicks))}"
+            return [
+                f"{frames} frames",
+                click,
+                f"{rate:.0f}",
+                *views,
+                f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB",
+            ]
+
+    def queue(count: int) -> list[str]:
+        scan = write_dicom(work / "small.dcm", volume().pixels[0, :260, :400])
+        command("measure", linked(scan, work / f"in-{count}", count), "--out", work / f"queue-{count}")
+        with opened("review", work / f"queue-{count}") as (_, page, address):
+            page.wait_for_timeout(1500)  # about as long as a browser takes to start
+            start = time.perf_counter()
+            page.goto(address, wait_until="commit")
+            page.wait_for_selector(f"#queue li:nth-child({count})", state="attached")
+            listed = time.perf_counter() - start
+            page.goto((work / f"queue-{count}/report.html").as_uri())
+            return [f"{count} scans", duration(listed), duration(time.perf_counter() - start - listed)]
+
+    table(
+        "Viewer | Click to redrawn line | Frames a second | Attenuation view | Despeckled view | Server's memory",
+        map(viewer, (12, 120)),
+    )
+    table("Opening | The queue | report.html", map(queue, (100, 1000)))
+
+
+def watch(work: Path) -> None:
+    def keep_up(frames: int, files: int) -> list[str]:
+        exports = work / f"exports-{frames}"
+        exports.mkdir()
+        content = write_dicom(work / "export.dcm", volume().pixels[:frames]).read_bytes()
+        with opened("watch", exports, "--out", work / f"watched-{frames}") as (server, page, address):
+            page.goto(address)
+            next(line for line in server.stdout if line.startswith("Watching"))
+            start = time.perf_counter()
+            for index in range(files):
+                time.sleep(max(start + index * frames / SCANNER_RATE - time.perf_counter(), 0))
+                (exports / f"{index}.dcm").write_bytes(content)
+            last = time.perf_counter()
+            for _ in range(files):
+                server.stdout.readline()
+            return [f"{files} files of {frames}", duration(last - start), duration(time.perf_counter() - last)]
+
+    rows = (keep_up(*each) for each in ((1, 600), (12, 30), (120, 5)))
+    table(
+        f"`watch` at {SCANNER_RATE} B-scans a second, with the page open | Exporting took | The last result came after",
+        rows,
+    )
