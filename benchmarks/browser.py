@@ -24,8 +24,9 @@ STEP = f"""async (count) => {{ {MODULES}
 AIM = f"""async (column) => {{ {MODULES}
     const box = document.getElementById("picture").getBoundingClientRect();
     const [x, y] = toScreen(column, (state.frame.lines.dej[column] ?? 200) + 6);
-    const clicked = new Promise((resolve) => addEventListener("pointerup", (event) => resolve(event.timeStamp), {{ once: true }}));
-    window.taken = next("edited").then(() => new Promise(requestAnimationFrame)).then(async () => performance.now() - await clicked);
+    const clicked = new Promise((resolve) => addEventListener("pointerup", resolve));
+    const drawn = next("edited").then(() => new Promise(requestAnimationFrame));
+    window.taken = drawn.then(async () => performance.now() - (await clicked).timeStamp);
     return [box.left + x, box.top + y]; }}"""
 VIEW = f"""async (view) => {{ {MODULES}
     const [start, shown] = [performance.now(), next("frame")];

@@ -54,6 +54,7 @@ def test_open_correct_reload_undo_exclude_measure_again_and_export(run, table, s
     expect(page.locator("#history li")).to_have_count(2)
     expect(page.locator("#saved")).to_have_text("Saved")
 
+    page.wait_for_url(f"**#{code}/1")
     page.reload()
     expect(page.locator("#status")).to_have_text("corrected")
     other = tab(page.url)

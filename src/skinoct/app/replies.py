@@ -1,6 +1,6 @@
 """What the page is told about scans. In blinded mode, nothing here names a file or repeats a manifest's field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ HISTORY = 30
 class Replies:
     workspace: Workspace
     blind: bool
+    _rows: dict[str | None, dict[str, Any]] = field(default_factory=dict)
 
     def queue(self) -> list[dict[str, Any]]:
         """Worst first. Ties are in the order of the codes, which tells nothing."""
@@ -35,10 +36,15 @@ class Replies:
         return sorted(rows, key=lambda row: (badness(row), row["code"]))
 
     def row(self, item: Item, review: Review) -> dict[str, Any]:
-        try:
-            found = shown(self.workspace.folder, item.name, item.record, review, quick=True).row
-        except InputError as error:
-            found = {"status": "failed", "reason": str(error)}
+        # An unedited scan's row never changes.
+        key = item.record.get("folder") if not review.history else None
+        if (found := self._rows.get(key)) is None:
+            try:
+                whole = shown(self.workspace.folder, item.name, item.record, review, quick=True).row
+                found = {name: whole.get(name) for name in ROW}
+                self._rows.update({key: found} if key else {})
+            except InputError as error:
+                found = {"status": "failed", "reason": str(error)}
         row = {name: found.get(name) for name in ROW} | {"code": item.code, "review": review.state}
         if None in review.excluded:
             row |= {"status": "excluded", "reason": review.excluded[None]}

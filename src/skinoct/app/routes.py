@@ -71,6 +71,7 @@ def create_app(session: Session) -> Guard:
     _explain_errors(app, session)
 
     app.state.workspace = workspace
+    replies.queue()  # so that the page finds it ready
 
     @app.get("/")
     def page() -> Response:

@@ -20,12 +20,15 @@ from skinoct.scan import Pixels
 
 dicom_jpeg.register()
 
+# A larger file is decoded straight from the disk, so that its bytes are never held beside its pixels.
+READ_AT_ONCE_BYTES = 4 * 2**20
+
 
 def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     # pydicom's warnings quote header values, which can identify a patient.
     with warnings.catch_warnings(action="ignore"):
         try:
-            header = pydicom.dcmread(path, stop_before_pixels=True)
+            header = pydicom.dcmread(path, stop_before_pixels=path.stat().st_size > READ_AT_ONCE_BYTES)
         except InvalidDicomError:
             raise InputError("it is not a DICOM file, whatever its name says; export it again") from None
         if "Rows" not in header or "Columns" not in header:
@@ -58,8 +61,14 @@ def in_series_order(paths: Sequence[Path]) -> tuple[list[Path], float]:
 
 def _pixels(path: Path, header: pydicom.Dataset, frames: int, colours: Colours) -> Pixels:
     """Decoded a frame at a time, so that a colour volume is never held whole."""
-    decoded = (_grey(frame, header, colours) for frame in iter_pixels(path))
+    source: Path | pydicom.Dataset = header if "PixelData" in header else path
+    if source is path and header.file_meta.TransferSyntaxUID.is_deflated:
+        source = pydicom.dcmread(path)
+    kind = header.PhotometricInterpretation
+    decoded = (_grey(frame, kind, header, colours) for frame in iter_pixels(source))
     first = next(decoded)
+    if frames == 1:
+        return first.astype(first.dtype.newbyteorder("="), copy=False)[None]
     pixels = np.empty((frames, *first.shape), first.dtype.newbyteorder("="))
     pixels[0] = first
     for slot, frame in zip(pixels[1:], decoded, strict=True):
@@ -67,10 +76,10 @@ def _pixels(path: Path, header: pydicom.Dataset, frames: int, colours: Colours) 
     return pixels
 
 
-def _grey(frame: Pixels, header: pydicom.Dataset, colours: Colours) -> Pixels:
-    if header.PhotometricInterpretation == "PALETTE COLOR":
+def _grey(frame: Pixels, kind: str, header: pydicom.Dataset, colours: Colours) -> Pixels:
+    if kind == "PALETTE COLOR":
         frame = apply_color_lut(frame, header)
-    if header.PhotometricInterpretation == "MONOCHROME1":
+    if kind == "MONOCHROME1":
         return ~frame if header.PixelRepresentation else (2 ** int(header.BitsStored) - 1) - frame
     return colours(frame) if frame.ndim == 3 else frame
 

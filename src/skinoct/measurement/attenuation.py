@@ -1,13 +1,13 @@
 """The depth-resolved attenuation map (Vermeer et al., Biomedical Optics Express 2014)."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from skinoct import cores
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import as_floats, is_absolute
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, is_absolute
 from skinoct.scan import Intensity, Pixels, Scan
 
 # Display grey is a logarithm over an unknown range. Taking it as this many dB makes a map that is relative only.
@@ -41,20 +41,26 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     depths_um = (np.arange(scan.pixels.shape[1])[:, None] + 0.5) * steps.working_step_um[0]
     gain = steps.focus.gain(depths_um) if steps.focus and absolute else 1.0
     values = np.empty(scan.pixels.shape, np.float32)
-    for slot, frame in zip(values, scan.pixels, strict=True):
-        slot[:] = attenuation_per_row(linear_intensity(as_floats(frame, steps), steps.intensity), gain=gain)
+
+    def fill(frame: int) -> None:
+        values[frame] = attenuation_per_row(
+            linear_intensity(as_floats(scan.pixels[frame], steps), steps.intensity), gain=gain
+        )
+
+    list(cores.in_order(fill, range(len(values))))
     values *= 1000 / steps.tissue_step_um if absolute else 1
     return AttenuationMap(values, "1/mm" if absolute else "relative")
 
 
 def linear_intensity(frame: Pixels, scale: Intensity | None) -> Floats:
     """In proportion to the light's intensity. Pixels with no data are 0."""
-    values = np.where(np.isfinite(frame), frame, np.nan).astype(np.float32)
-    if scale != "linear" and not np.isnan(values).all():
-        values -= np.nanmax(values)
-        db_per_value = 1 if scale == "db" else ASSUMED_RANGE_DB / max(-float(np.nanmin(values)), 1e-30)
-        values = np.exp(values * np.float32(db_per_value * math.log(10) / 10))
-    return np.nan_to_num(values)
+    values, known = frame.astype(np.float32), np.isfinite(frame)
+    if scale != "linear" and known.any():
+        low, high, _, _ = cv2.minMaxLoc(values, known.view(np.uint8))
+        db_per_value = 1 if scale == "db" else ASSUMED_RANGE_DB / max(high - low, 1e-30)
+        values = np.exp(np.minimum(values - high, 0) * np.float32(db_per_value * NEPERS_PER_DB))
+    values[~known] = 0
+    return values
 
 
 def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | float = 1.0) -> Floats:
@@ -65,8 +71,9 @@ def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | flo
     """
     rows, width = intensity.shape
     stretches = cv2.blur(intensity, (min(FLOOR_COLUMNS, width), 3))
-    floor = float(np.percentile(stretches[stretches > 0], FLOOR_PERCENTILE)) if stretches.max() > 0 else 0.0
-    signal = intensity.astype(float) - floor
+    lit = stretches[:, ::8][stretches[:, ::8] > 0]
+    floor = float(np.percentile(lit, FLOOR_PERCENTILE)) if lit.size else 0.0
+    signal = intensity.astype(np.float32) - floor
     smooth = cv2.blur(signal, SMOOTHING)
     depth, columns = np.arange(rows)[:, None], np.arange(width)
     start = smooth.argmax(axis=0)
@@ -74,14 +81,15 @@ def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | flo
     end = np.where(lost.any(axis=0), lost.argmax(axis=0), rows)
 
     signal /= gain
-    totals = np.vstack([np.zeros(width), cv2.blur(signal, (SMOOTHING[0], 1)).cumsum(axis=0)])
+    totals = np.zeros((rows + 1, width))
+    np.cumsum(cv2.blur(signal, (SMOOTHING[0], 1)), axis=0, dtype=float, out=totals[1:])
     half = np.maximum((TAIL_SHARE / 2 * (end - start)).astype(int), 1)
     upper, lower = np.diff([totals[np.maximum(end - k * half, 0), columns] for k in (2, 1, 0)], axis=0)
     ratio = np.clip(lower / np.maximum(upper, 1e-30), 0, 0.98)
-    tail = np.maximum(lower, 0) * ratio / (1 - ratio)
+    tail = (np.maximum(lower, 0) * ratio / (1 - ratio)).astype(np.float32)
 
     kept = np.where(depth < end, signal, 0)
     below = kept[::-1].cumsum(axis=0)[::-1] - kept + tail
-    per_row = 0.5 * np.log1p(np.maximum(kept / np.maximum(below, 1e-30), -0.5))
+    per_row = 0.5 * np.log1p(np.maximum(kept / np.maximum(below, 1e-20), -0.5))
     valid = (depth < end) & (smooth > LEAST_SIGNAL * floor) & (tail < MOST_EXTRAPOLATED * below)
-    return np.where(valid | (not mask), per_row, np.nan).astype(np.float32)
+    return np.where(valid | (not mask), per_row, np.nan)

@@ -47,7 +47,7 @@ export function surface(canvas) {
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
-  Object.assign(context, { font: "11px system-ui, sans-serif", lineJoin: "round", textAlign: "left" });
+  Object.assign(context, { font: "11px system-ui, sans-serif", lineJoin: "bevel", textAlign: "left" });
   return [context, width, height];
 }
 
@@ -61,14 +61,14 @@ export function stroke(context, points, strokeStyle, lineWidth, dash = []) {
   context.setLineDash([]);
 }
 
-/** A canvas of 8-bit `values`, each drawn in its [red, green, blue] of `palette`. */
-export function coloured(values, width, height, palette) {
-  const image = new ImageData(width, height);
+/** A canvas of 8-bit `values`, each drawn in its [red, green, blue] of `palette`. A `spare` of that size is reused. */
+export function coloured(values, width, height, palette, spare = null) {
+  const canvas = spare?.width === width && spare.height === height ? spare : new OffscreenCanvas(width, height);
+  canvas.image ??= new ImageData(width, height);
   const table = new Uint32Array(new Uint8ClampedArray(palette.flatMap((colour) => [...colour, 255])).buffer);
-  const pixels = new Uint32Array(image.data.buffer);
+  const pixels = new Uint32Array(canvas.image.data.buffer);
   for (let at = 0; at < pixels.length; at++) pixels[at] = table[values[at]];
-  const canvas = new OffscreenCanvas(width, height);
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d", { alpha: false }).putImageData(canvas.image, 0, 0);
   return canvas;
 }
 

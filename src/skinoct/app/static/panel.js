@@ -19,6 +19,8 @@ const DEEDS = {
   undo: "undid an edit to", redo: "redid an edit to",
 };
 
+let remembering;
+
 function showEmpty() {
   const idle = state.session.watching ? ["Waiting for the scanner", "Each scan is shown here as soon as it is exported."]
     : ["Drop scans here", `They stay on this computer. ${sentence(state.session.folder && `results go in ${state.session.folder}`)}`];
@@ -68,7 +70,8 @@ function showFrame() {
   $("reset").disabled = !frame.automatic;
   const legend = state.picture.legend && `Attenuation: ${state.picture.legend}`;
   $("hint").textContent = [frame.excluded && `Excluded: ${frame.excluded}`, legend, HINTS[state.tool]()].filter(Boolean).join("  ·  ");
-  history.replaceState(null, "", `#${scan.code}/${frame.frame}`);
+  clearTimeout(remembering); // Browsers limit how often the address may change.
+  remembering = setTimeout(() => history.replaceState(null, "", `#${scan.code}/${frame.frame}`), 150);
 }
 
 async function showRois() {

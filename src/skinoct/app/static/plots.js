@@ -2,7 +2,7 @@
 
 import { $, coloured, length, roundBelow, stroke, surface } from "./dom.js";
 import { goTo, on, state } from "./state.js";
-import { camera, toScreen } from "./viewer.js";
+import { camera, columnsInView, toScreen } from "./viewer.js";
 
 const [GRID, QUIET, ACCENT] = ["#2d343f", "#98a3b3", "#5aa9f0"];
 const STATES = { automatic: [37, 43, 53], accepted: [143, 220, 164], corrected: [90, 169, 240], excluded: [255, 120, 110] };
@@ -34,8 +34,7 @@ function drawAScan() {
 
 function drawProfile() {
   const [context, width, height] = surface($("profile"));
-  const values = state.frame.lines.dej.map((_, at) => thickness(at));
-  const most = values.reduce((a, b) => Math.max(a, b), 1);
+  const most = state.frame.lines.dej.reduce((high, _, at) => Math.max(high, thickness(at)), 1);
   const tick = roundBelow(most / 1.5);
   const ceiling = tick * Math.ceil(most / tick);
   const y = (value) => height - 4 - ((height - 22) * value) / ceiling;
@@ -44,7 +43,8 @@ function drawProfile() {
     stroke(context, [[0, y(value)], [width, y(value)]], GRID, 1);
     context.fillText(`${value}${value === ceiling ? ` ${state.scan.unit} of epidermis` : ""}`, 8, y(value) - 4);
   }
-  stroke(context, values.map((value, at) => (value === null ? null : [toScreen(at + 0.5, 0)[0], y(value)])), ACCENT, 1.5);
+  const point = (at) => (thickness(at) === null ? null : [toScreen(at + 0.5, 0)[0], y(thickness(at))]);
+  stroke(context, columnsInView().map(point), ACCENT, 1.5);
   const [x] = toScreen(column() + 0.5, 0);
   stroke(context, [[x, 0], [x, height]], "#ffffff40", 1);
 }

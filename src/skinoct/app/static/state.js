@@ -3,6 +3,9 @@
 import * as api from "./api.js";
 import { $, sentence, tell } from "./dom.js";
 
+// The map is redrawn a moment after an edit, so that the line is not kept waiting for it.
+const OVERVIEW_DELAY_MS = 100;
+
 export const state = {
   session: null,
   queue: [],
@@ -44,7 +47,7 @@ export async function open(code, frame = null) {
     if (row?.status === "failed") throw new Error(row.reason);
     const scan = await api.get(`scans/${code}`);
     const wanted = Math.min(frame ?? scan.shape.frames >> 1, scan.shape.frames - 1);
-    const loaded = await fetchFrame(code, wanted);
+    const loaded = await fetchFrame(scan, wanted);
     if (state.code !== code) return;
     Object.assign(state, { scan, wanted, overview: null, roi: null, problem: "" }, loaded);
     loadOverview();
@@ -55,9 +58,24 @@ export async function open(code, frame = null) {
   emit("opened");
 }
 
-async function fetchFrame(code, at) {
-  const [frame, picture] = await Promise.all([api.get(`scans/${code}/frames/${at}`), api.picture(code, at, state.view)]);
-  return { frame, picture };
+let ahead = {};
+
+/** The frame after the one asked for, in the direction of travel, is fetched while that one is drawn. */
+function fetchFrame(scan, at, direction = 0) {
+  const key = (frame) => [scan.code, scan.version, state.view, frame].join();
+  const load = async (frame) => {
+    const parts = [api.get(`scans/${scan.code}/frames/${frame}`), api.picture(scan.code, frame, state.view)];
+    const [lines, picture] = await Promise.all(parts);
+    return { frame: lines, picture };
+  };
+  const wanted = ahead.key === key(at) ? ahead.loading : load(at);
+  const next = at + direction;
+  ahead = {};
+  if (Math.abs(direction) === 1 && next >= 0 && next < scan.shape.frames) {
+    ahead = { key: key(next), loading: wanted.then(() => load(next)) };
+    ahead.loading.catch(() => (ahead = {}));
+  }
+  return wanted;
 }
 
 let stepping = false;
@@ -71,7 +89,7 @@ export async function goTo(frame) {
   try {
     while (state.scan && (state.frame.frame !== state.wanted || state.picture.view !== state.view)) {
       const { code, version } = state.scan;
-      const loaded = await fetchFrame(code, state.wanted);
+      const loaded = await fetchFrame(state.scan, state.wanted, state.wanted - state.frame.frame);
       if (state.scan?.code !== code || state.scan.version !== version) continue;
       Object.assign(state, loaded);
       emit("frame");
@@ -84,6 +102,7 @@ export async function goTo(frame) {
 }
 
 async function loadOverview() {
+  if (!state.scan) return;
   const { code, version } = state.scan;
   const overview = await api.get(`scans/${code}/overview`).catch(complain);
   if (state.scan?.code !== code || state.scan.version !== version || !overview.values) return;
@@ -115,7 +134,7 @@ async function send(target, body) {
       const at = state.frame.frame;
       const lines = frame?.frame === at ? frame : await api.get(`scans/${scan.code}/frames/${at}`);
       if (state.scan === target && state.frame.frame === at) state.frame = lines;
-      if (state.scan === target) loadOverview();
+      setTimeout(loadOverview, OVERVIEW_DELAY_MS);
     }
     if (--unsaved === 0) showSaved("Saved", "");
     emit("edited");

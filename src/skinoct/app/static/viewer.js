@@ -5,6 +5,7 @@ import { edit, emit, on, state } from "./state.js";
 
 const SURE = 0.5; // a line is solid where its confidence is at least this
 const CLICK_PIXELS = 4;
+const POINT_PIXELS = 3;
 const canvas = $("picture");
 
 /** A scan pixel (column, row) is drawn at (left + column * across, top + row * down). */
@@ -37,12 +38,20 @@ export function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight
   draw();
 }
 
+/** The columns that a line is drawn through: those on the screen, no closer than the eye can use. */
+export function columnsInView() {
+  const every = Math.max(Math.floor(POINT_PIXELS / camera.across), 1);
+  const first = Math.max(Math.floor(-camera.left / camera.across) - 1, 0);
+  const last = Math.min(Math.ceil((canvas.clientWidth - camera.left) / camera.across) + 1, state.scan.shape.columns - 1);
+  return Array.from({ length: Math.ceil((last - first) / every) + 1 }, (_, at) => Math.min(first + at * every, last));
+}
+
 function paint() {
   if (!state.scan) return;
   const [black, white] = [+$("black").value, +$("white").value];
   const grey = Array.from({ length: 256 }, (_, value) => Array(3).fill((255 * (value - black)) / Math.max(white - black, 1)));
   const { columns, rows } = state.scan.shape;
-  image = coloured(state.picture.values, columns, rows, state.picture.legend ? state.session.palette : grey);
+  image = coloured(state.picture.values, columns, rows, state.picture.legend ? state.session.palette : grey, image);
   draw();
 }
 
@@ -63,13 +72,15 @@ function draw() {
 
 function drawLines(context) {
   const { lines, confidence, automatic, anchors } = state.frame;
-  const points = (depths) => depths.map((depth, at) => (depth === null ? null : toScreen(at + 0.5, depth)));
+  const columns = columnsInView();
+  const points = (depths) => columns.map((at) => (depths[at] === null ? null : toScreen(at + 0.5, depths[at])));
   for (const [name, depths] of Object.entries(lines)) {
     const [colour, whole] = [state.session.colours[name], points(depths)];
     if (automatic) stroke(context, points(automatic[name]), "#ffffff70", 1);
     if (state.picture.legend) stroke(context, whole, "#000", 4);
-    stroke(context, whole, colour, 1.6, [2, 3]);
-    stroke(context, whole.map((point, at) => (confidence[name][at] >= SURE ? point : null)), colour, 1.6);
+    const sure = columns.map((at) => confidence[name][at] >= SURE);
+    stroke(context, whole.map((point, at) => (sure[at - 1] && sure[at] && sure[at + 1] ? null : point)), colour, 1.6, [2, 3]);
+    stroke(context, whole.map((point, at) => (sure[at] ? point : null)), colour, 1.6);
   }
   for (const { boundary, column, depth } of anchors) {
     Object.assign(context, { fillStyle: state.session.colours[boundary], strokeStyle: "#000", lineWidth: 1.5 });
@@ -141,9 +152,10 @@ canvas.onpointermove = (event) => {
 };
 
 canvas.onpointerup = (event) => {
-  if (gesture) finish(gesture, event);
+  const done = gesture;
   gesture = null;
-  draw();
+  if (done) finish(done, event);
+  if (done?.points) draw();
 };
 
 canvas.onpointercancel = () => (gesture = null);
