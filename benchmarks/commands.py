@@ -129,5 +129,5 @@ def workflows(work: Path) -> None:
         taken, megabytes = command(*filled)
         return f"{duration(taken)}, {megabytes:.0f} MB"
 
-    rows = ([name, *(cell(arguments, subjects) for subjects in (2, 5, 50))] for name, arguments in steps.items())
-    table("B-scans of 260 x 700 | 16 scans | 40 scans | 400 scans", rows)
+    rows = ([name, *(cell(arguments, subjects) for subjects in (3, 6, 60))] for name, arguments in steps.items())
+    table("B-scans of 260 x 700 | 24 scans | 48 scans | 480 scans", rows)

@@ -84,4 +84,6 @@ def read_versioned(path: Path, kind: str, version: int) -> Iterator[dict[str, An
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path}: the {kind} file is damaged ({error}); restore it from a copy") from error
+        raise InputError(
+            f"{path}: the {kind} file is damaged ({error}); restore it from a copy, or make it again"
+        ) from error

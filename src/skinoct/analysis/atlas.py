@@ -32,7 +32,9 @@ class Atlas:
     @classmethod
     def load(cls, folder: Path) -> "Atlas":
         with read_versioned(folder / FILE, KIND, FORMAT_VERSION) as stored:
-            return cls(pd.DataFrame(stored["means"]).astype(STORED), dict(stored["settings"]))
+            return cls(
+                pd.DataFrame(stored["means"]).dropna(subset=list(STORED)[:4]).astype(STORED), dict(stored["settings"])
+            )
 
     def score(self, features: FeatureSet) -> pd.DataFrame:
         """Each scan's features against the range in which 95% of new healthy subjects would lie at its site."""

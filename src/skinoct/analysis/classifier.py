@@ -121,6 +121,10 @@ class Classifier:
             loaded = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
             if len(loaded.rows) > MAX_CLASSES * ROWS_PER_CLASS[1] or not isinstance(loaded.settings, dict):
                 raise ValueError("it is not as skinoct writes it")
+            if not all(isinstance(name, str) for name in loaded.features + loaded.classes) or not all(
+                isinstance(size, int) and size > 0 for size in loaded.window or ()
+            ):
+                raise ValueError("its names or its window are not as skinoct writes them")
             loaded._probabilities(pd.DataFrame(loaded.rows[:1], columns=loaded.features))
         return loaded
 

@@ -40,7 +40,12 @@ class FeatureSet:
 def check_alike(settings: Mapping[str, Any], others: Mapping[str, Any], whose: str, other_whose: str) -> None:
     for name in SETTINGS:
         one, other = settings.get(name), others.get(name)
-        if name in STEPS and one and other and math.isclose(one, other, rel_tol=STEP_TOLERANCE):
+        if (
+            isinstance(one, float)
+            and isinstance(other, float)
+            and math.isclose(one, other, rel_tol=STEP_TOLERANCE)
+            and name in STEPS
+        ):
             continue
         if one != other:
             raise InputError(

@@ -1,8 +1,11 @@
 """What a format's reader returns, and the rules that all readers share."""
 
+import logging
 import math
+import threading
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from skinoct.errors import InputError
@@ -51,6 +54,26 @@ def check_size(frames: int, rows: int, columns: int, bytes_per_pixel: int) -> No
             f"its header claims {frames} x {rows} x {columns} pixels, over the size limit of {MAX_BYTES // 2**30} GiB, "
             f"{MAX_FRAMES:,} frames and {MAX_FRAME_PIXELS:,} pixels a frame; crop or split the scan"
         )
+
+
+@contextmanager
+def damage_is_an_error(logger: str, is_damage: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    """For a library that logs what is wrong with a file and carries on. Nothing that it logs is shown."""
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == own and is_damage(record):
+            damage.append(record)
+        return record.thread != own
+
+    damage: list[logging.LogRecord] = []
+    own = threading.get_ident()
+    logging.getLogger(logger).addFilter(note)
+    try:
+        yield
+    finally:
+        logging.getLogger(logger).removeFilter(note)
+    if damage:
+        raise InputError("the file is truncated or damaged; copy or export it again")
 
 
 def structure_channel(samples: Pixels) -> Pixels:

@@ -3,8 +3,6 @@
 import json
 import logging
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,13 +11,13 @@ import numpy as np
 import tifffile
 
 from skinoct.errors import InputError
-from skinoct.io.contents import Colours, Contents, check_size, stated_spacing, um_per
+from skinoct.io.contents import Colours, Contents, check_size, damage_is_an_error, stated_spacing, um_per
 from skinoct.io.reading import Reading
 from skinoct.scan import Pixels, Scan
 
 
 def read(path: Path, reading: Reading, colours: Colours) -> Contents:
-    with _damage_is_an_error(), tifffile.TiffFile(path, _multifile=False) as tiff:
+    with damage_is_an_error("tifffile", _is_damage), tifffile.TiffFile(path, _multifile=False) as tiff:
         page = tiff.pages.first
         pixels, colour = _pixels(tiff, colours)
         # myOCT also writes an ImageJ description, with no calibration in it.
@@ -74,23 +72,9 @@ def _myoct(pixels: Pixels, header: dict[str, Any]) -> Contents:
     return Contents(pixels, "myOCT TIFF", spacing_um, "db", db_scale=(step, low - step))
 
 
-@contextmanager
-def _damage_is_an_error() -> Iterator[None]:
-    """tifffile only logs a broken chain of pages and returns the frames before the break, as if they were all."""
-
-    def stop(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR or "corrupt" in record.getMessage():
-            damage.append(record)
-        return False
-
-    damage: list[logging.LogRecord] = []
-    tifffile.logger().addFilter(stop)
-    try:
-        yield
-    finally:
-        tifffile.logger().removeFilter(stop)
-    if damage:
-        raise InputError("this TIFF file is truncated or damaged; copy or export it again")
+def _is_damage(record: logging.LogRecord) -> bool:
+    """tifffile only logs a broken chain of pages, and returns the frames before the break as if they were all."""
+    return record.levelno >= logging.ERROR or "corrupt" in record.getMessage()
 
 
 def _pixels(tiff: tifffile.TiffFile, colours: Colours) -> tuple[Pixels, bool]:

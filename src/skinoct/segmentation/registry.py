@@ -82,5 +82,7 @@ class Choice:
 def _load(choice: Choice, _modified: int) -> Model[Settings]:
     try:
         return build(choice.folder.name, choice.stored())
-    except (KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{choice.folder}: the model is damaged ({error!r}); copy or train it again") from error

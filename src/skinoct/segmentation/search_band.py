@@ -62,7 +62,10 @@ class ThicknessPrior:
 
     @classmethod
     def of(cls, learned: Mapping[str, Any]) -> "ThicknessPrior":
-        return cls(**{name: float(value) for name, value in learned["thickness"].items()})
+        prior = cls(**{name: float(value) for name, value in learned["thickness"].items()})
+        if not all(0 < value < 1e5 for value in vars(prior).values()):
+            raise ValueError("its thicknesses are not positive numbers of rows")
+        return prior
 
     def weights(self, surface: Depths, band: slice) -> Floats:
         """(width, rows of `band`): from 0 to 1 at the median thickness under `surface`."""

@@ -33,7 +33,7 @@ class Settings:
         known = {each.name: each for each in fields(self) if each.metadata["tracing"] or not trained}
         values = {}
         for given, value in changes.items():
-            name = given.replace("-", "_")
+            name = str(given).replace("-", "_")
             if name not in known:
                 kind = "that can be changed after training" if trained else "of this method"
                 raise InputError(f"{given} is not a setting {kind}; those are {', '.join(known)}")

@@ -83,7 +83,9 @@ class Stored:
             raise ValueError("its working_step_um is not a scanner's")
         settings, learned, training = (dict(card[name]) for name in ("settings", "learned", "training"))
         landmarks = Landmarks(**card["landmarks"])
-        return cls(card["method"], (depth_um, lateral_um), landmarks, settings, learned, training, graphs)
+        if not all(abs(offset) < 1000 for offset in landmarks.offsets_um) or not isinstance(landmarks.name, str):
+            raise ValueError("its landmarks are not offsets in µm")
+        return cls(str(card["method"]), (depth_um, lateral_um), landmarks, settings, learned, training, graphs)
 
 
 def _content(path: Path) -> bytes:

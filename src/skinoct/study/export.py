@@ -103,6 +103,11 @@ def codes_of(folder: Path, names: Sequence[str]) -> dict[str, str]:
         path = folder / results.KEY
         rows = read_table(path, {}, [("code",), ("file",)]) if path.exists() else []
         codes = {row.text("file"): row.text("code") for row in rows}
+        for row in rows:
+            if not re.fullmatch(r"[\w-]{1,40}", row.text("code"), re.ASCII):
+                raise row.error("a code must be letters and digits, since files are named after it")
+        if len({code.casefold() for code in codes.values()}) < len(rows):
+            raise InputError(f"{path}: a code or a file is there twice; restore it from a copy")
         if new := [name for name in names if name.strip() not in codes]:
             secrets.SystemRandom().shuffle(new)
             last = max((int(re.sub(r"\D", "", code) or 0) for code in codes.values()), default=0)

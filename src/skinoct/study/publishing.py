@@ -40,10 +40,10 @@ class Shown:
     summary: Mapping[str, Any] | None = None
 
 
-def refresh(folder: Path, wait_s: float = WAIT_FOR_LOCK_S) -> list[dict[str, Any]]:
+def refresh(folder: Path) -> list[dict[str, Any]]:
     """Bring the tables and report up to date with the edits, and return the rows of measurements.csv."""
-    results.read_provenance(folder)
-    with results.writing(folder, wait_s):
+    results.read_provenance(folder, whole=False)
+    with results.writing(folder, WAIT_FOR_LOCK_S):
         return publish(folder, results.read_provenance(folder))
 
 
@@ -112,7 +112,8 @@ def _signatures(folder: Path) -> list[int | None]:
 
 def _frame_lines(folder: Path, scan: Shown, lead: list[object], columns: Sequence[str]) -> Iterator[list[object]]:
     if scan.place:
-        with (folder / scan.place / results.FRAMES).open(encoding="utf-8", newline="") as file:
+        path = folder / scan.place / results.FRAMES
+        with io.naming_the_file(path), path.open(encoding="utf-8", newline="") as file:
             for row in csv.DictReader(file):
                 yield [*lead, *map(row.get, columns)]
 

@@ -58,7 +58,8 @@ def is_our_output(folder: Path) -> bool:
     return is_results_folder(folder) or (folder / EXPORT_MARK).exists()
 
 
-def read_provenance(folder: Path) -> dict[str, Any]:
+def read_provenance(folder: Path, whole: bool = True) -> dict[str, Any]:
+    """A run that is about to replace it does not need it to be `whole`."""
     if not is_results_folder(folder):
         raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
     with read_versioned(folder / PROVENANCE, KIND, FORMAT_VERSION) as provenance:
@@ -66,6 +67,10 @@ def read_provenance(folder: Path) -> dict[str, Any]:
             # A folder may come from someone else, and must not lead outside itself.
             if not re.fullmatch(rf"{SCANS}/[\w-]+", record.get("folder", f"{SCANS}/none")):
                 raise ValueError(f"a scan's folder is not under {SCANS}")
+        if whole:
+            from skinoct.study.schema import check
+
+            check(provenance)
     return provenance
 
 
@@ -76,7 +81,7 @@ def provenance_text(provenance: Mapping[str, Any]) -> str:
 def claim(folder: Path) -> None:
     """Make `folder` a results folder, unless that would write over other files."""
     if is_results_folder(folder):
-        read_provenance(folder)
+        read_provenance(folder, whole=False)
     elif folder.is_file():
         raise InputError(f"{folder}: this is a file; give --out a folder")
     elif clashes := [name for name in (*PUBLISHED, SCANS, HASHES, STATS, KEY) if (folder / name).exists()]:
@@ -118,11 +123,12 @@ def scan_folder(name: str, *identity: object) -> str:
 
 
 def read_summary(place: Path) -> dict[str, Any] | None:
-    """None unless the scan's folder is complete."""
+    """None unless the scan's folder is complete, and its summary is as it was written."""
     try:
         summary = json.loads((place / SUMMARY).read_bytes())
         files = {BOUNDARY_FILE, FRAMES, *summary["figures"]}
-        return summary if files <= {file.name for file in place.iterdir()} and summary["row"]["status"] else None
+        whole = files <= {file.name for file in place.iterdir()} and summary.pop("check") == digest(summary)
+        return summary if whole else None
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
@@ -214,8 +220,8 @@ def load_layers(folder: str | Path, scan: str, automatic: bool = False) -> Layer
     from skinoct.study.edits import EditLog
 
     folder = Path(folder)
-    record = read_provenance(folder)["scans"].get(scan, {})
+    record = read_provenance(folder, whole=False)["scans"].get(scan, {})
     if "folder" not in record:
         raise InputError(f"{folder}: holds no boundaries for {scan!r}; see the scan column of {MEASUREMENTS}")
     layers, log = automatic_layers(folder, record), EditLog(folder)
-    return layers if automatic else log.applied(layers, log.review(record.get("edits", "")))
+    return layers if automatic else log.applied(layers, log.review(str(record.get("edits"))))

@@ -43,6 +43,8 @@ def measure_study(
         records = {name: record for name, record in known.items() if record}
         reused = len(records)
         on_progress(reused)
+        if reused < len(jobs) and not recipe.model.built_in:
+            recipe.model.load()  # A damaged model is one mistake, not one for each scan.
         typed = {entry.name: entry.path for entry in entries}
         for job, record in _outcomes(
             [job for job in jobs if not known[job.entry.name]], workers, scheduler, on_progress
@@ -51,7 +53,7 @@ def measure_study(
             if "error" in record:
                 on_failure(f"{typed[job.entry.name]}: {record['error']}")
 
-        earlier = results.read_provenance(folder)
+        earlier = results.read_provenance(folder, whole=False)
         provenance = provenance_of(folder, {name: records[name] for name in known}, recipe, earlier)
         now = {(record.get("folder"), *record["fields"].items()) for record in records.values()}
         before = [record for record in earlier["scans"].values() if "folder" in record]

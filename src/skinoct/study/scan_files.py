@@ -43,7 +43,7 @@ def write_scan_files(place: Path, scan: Scan, layers: Layers, review: Review | N
         write_table(stand_in(place / results.FRAMES), frames, frames[0])
         for figure in figures:
             stand_in(place / f"{figure.name}.svg").write_bytes(encoded(figure.svg))
-        stand_in(place / results.SUMMARY).write_text(json.dumps(summary))
+        stand_in(place / results.SUMMARY).write_text(json.dumps(summary | {"check": results.digest(summary)}))
 
 
 def _plain(value: Any) -> Any:

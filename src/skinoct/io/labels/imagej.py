@@ -7,6 +7,7 @@ import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
 
 from skinoct.errors import InputError
+from skinoct.io.contents import damage_is_an_error
 from skinoct.io.labels.shapes import Drawing, Shape, from_drawings
 from skinoct.io.table import MAX_BYTES
 from skinoct.layers import Depths
@@ -41,6 +42,7 @@ def frame_of(roi: ImagejRoi, shape: Shape) -> int:
     return _position(roi) - 1 if shape[0] > 1 else 0
 
 
+@damage_is_an_error("roifile", lambda record: True)
 def rois(path: Path) -> list[ImagejRoi]:
     if path.suffix.lower() == ".roi":
         return [ImagejRoi.frombytes(path.read_bytes())]

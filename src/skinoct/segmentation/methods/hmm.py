@@ -51,6 +51,9 @@ class Hmm(Model[HmmSettings]):
         self.prior = ThicknessPrior.of(stored.learned)
         self._offsets = [float(offset) for offset in stored.learned["offsets"]]
         self._transitions = [np.array(each, float) for each in stored.learned["transitions"]]
+        valid = all(each.ndim == 1 and len(each) % 2 and 0 <= each.min() < each.sum() < 2 for each in self._transitions)
+        if not (valid and len(self._offsets) == len(self._transitions) == 2 and np.abs(self._offsets).max() < 1000):
+            raise ValueError("it does not hold two offsets and two sets of transitions")
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
         image = unit_image(frame, calibration, self.stored.working_step_um)
