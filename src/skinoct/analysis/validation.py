@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, stdtrit
 
 from skinoct import cores
 from skinoct.analysis.classifier import MAX_CLASSES, METHODS, PAPER_SIX, Classifier, Indices, balanced, fitted, select
@@ -137,10 +137,23 @@ def figures(scores: Floats, data: Examples, seed: int) -> list[dict[str, Any]]:
             }
         row: dict[str, Any] = {"class": data.class_names[index]}
         for name, values in resampled.items():
-            low, high = np.nanpercentile(values[1:], [2.5, 97.5])
+            low, high = _interval(values[0], float(np.nanvar(values[1:])), count, len(own))
             row |= {name: values[0], f"{name}_low": low, f"{name}_high": high}
         rows.append(row)
     return rows
+
+
+def _interval(share: float, variance: float, subjects: int, rows: int) -> tuple[float, float]:
+    """Wilson's, with Student's t, for as many independent rows as the resampled `variance` implies.
+
+    The resamples' own percentiles would be far too close together with few subjects, and equal for a perfect score.
+    """
+    implied = share * (1 - share) / variance * (subjects - 1) / subjects if variance > 1e-12 else subjects
+    pull = stdtrit(subjects - 1, 0.975) ** 2 / min(implied, rows)
+    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(min((share + pull / 2 - half) / (1 + pull), share), 0), min(
+        max((share + pull / 2 + half) / (1 + pull), share), 1
+    )
 
 
 def _wins(scores: Floats, own: Any, subjects: Indices) -> Floats:

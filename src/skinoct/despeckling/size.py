@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import as_floats, as_light, as_logarithmic, is_absolute
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic, is_absolute
 from skinoct.scan import Scan
 
 # What varies more slowly than this many pixels is structure, not speckle.
@@ -20,7 +20,7 @@ def speckle_size(scan: Scan) -> dict[str, float]:
     """The full width at half maximum of the speckle's autocovariance, in the tissue of the middle frame.
 
     In depth and across, in pixels and in µm. It is taken on the intensity where the scale is known; on grey values,
-    which are logarithmic, it reads about a sixth smaller. NaN where there is no speckle to measure.
+    which are logarithmic, it reads about a fifth smaller. NaN where there is no speckle to measure.
     """
     steps = scan.calibration
     values = as_floats(scan.pixels[len(scan.pixels) // 2], steps)
@@ -34,7 +34,7 @@ def speckle_size(scan: Scan) -> dict[str, float]:
     tissue &= steepness <= np.quantile(steepness[tissue], 0.6) if tissue.any() else False
     detail = level - trend
     if is_absolute(steps):
-        detail = as_light(detail, Scan(detail, intensity="db").calibration)
+        detail = np.exp(detail.clip(max=100) * NEPERS_PER_DB)
     depth, lateral = _width(detail, tissue), _width(detail.T, tissue.T)
     sizes = {"depth": (depth, steps.tissue_step_um), "lateral": (lateral, steps.lateral_step_um)}
     in_um = {f"speckle_{axis}_um": px * step for axis, (px, step) in sizes.items()}

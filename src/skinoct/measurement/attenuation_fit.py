@@ -111,15 +111,17 @@ def _lit_spans(blocks: Floats, floor: float, share: float, guard: int) -> tuple[
 def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Floats) -> tuple[Floats, Floats]:
     """Signal and noise at each depth below `start`.
 
-    The same blocks are used at every depth, the longer half of them, so that a dim one cannot bend the curve by ending.
+    The same blocks, at least half of them, are used at every depth, so that a dim one cannot bend the curve by ending.
     """
     of_length = np.zeros(len(blocks) + 1, np.int64)
     for block in range(len(start)):
         of_length[max(end[block] - start[block], 0)] += 1
-    length, longer = len(blocks), of_length[len(blocks)]
-    while length and (not longer or 2 * longer < len(start) - of_length[0]):
-        length -= 1
-        longer += of_length[length]
+    length, longer, best = 0, 0, 0
+    for rows in range(len(blocks), 0, -1):
+        longer += of_length[rows]
+        # A slope's precision goes as the number of blocks times the cube of their length.
+        if longer * rows * rows * rows > best and 2 * longer >= len(start) - of_length[0]:
+            length, best = rows, longer * rows * rows * rows
     signal, noise = np.zeros(length), np.zeros(length)
     for depth in range(length):
         total, weakness, count = 0.0, 0.0, 0.0
