@@ -11,7 +11,8 @@ import numpy as np
 import skimage.data
 
 import skinoct
-from skinoct.analysis.validation import examples, train_classifier
+from skinoct.analysis.examples import examples
+from skinoct.analysis.validation import train_classifier
 from skinoct.io.labelled import Labelled, read_labelled
 from skinoct.io.reading import Reading
 from skinoct.layers import bridged

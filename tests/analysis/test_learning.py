@@ -9,8 +9,9 @@ from skinoct import InputError
 from skinoct.analysis import validation
 from skinoct.analysis.atlas import build_atlas
 from skinoct.analysis.classifier import METHODS, Classifier, select
+from skinoct.analysis.examples import examples
 from skinoct.analysis.feature_set import FeatureSet
-from skinoct.analysis.validation import examples, train_classifier
+from skinoct.analysis.validation import train_classifier
 from skinoct.measurement.texture import IBSI_IDS
 from skinoct.study.feature_table import read_features
 

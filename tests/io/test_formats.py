@@ -5,6 +5,7 @@ import zipfile
 
 import h5py
 import imagecodecs
+import matplotlib
 import nibabel
 import nrrd
 import numpy as np
@@ -203,3 +204,13 @@ def test_what_cannot_be_read_says_what_to_do(tmp_path, write_dicom):
             skinoct.read(tmp_path / name)
     with pytest.raises(skinoct.ReadError, match="19,200 bytes"):
         skinoct.read(tmp_path / "a.raw", shape=(31, 40), dtype="uint16", axes="depth,lateral")
+
+
+@pytest.mark.parametrize("name", ["jet", "hot", "viridis", "turbo"])
+def test_a_false_colour_picture_gives_the_grey_ones_thickness(tmp_path, sample, name):
+    grey = skinoct.Scan((sample.scan.pixels >> 8).astype(np.uint8), SPACING)
+    Image.fromarray(matplotlib.colormaps[name](grey.pixels[0], bytes=True)).save(tmp_path / "a.png")
+    scans = grey, skinoct.read(tmp_path / "a.png", SPACING)
+    assert np.corrcoef([scan.pixels.ravel() for scan in scans])[0, 1] > 0.99
+    expected, found = (skinoct.summarise(scan, skinoct.segment(scan))["epidermis_um"][0] for scan in scans)
+    assert found == pytest.approx(expected, rel=0.01)

@@ -1,4 +1,4 @@
-"""Repeated cross-validation of the classifiers, with folds and intervals by subject."""
+"""Repeated cross-validation of the classifiers, with folds by subject."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,68 +9,17 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, stdtrit
+from scipy.special import log_softmax
 
 from skinoct import cores
-from skinoct.analysis.classifier import MAX_CLASSES, METHODS, PAPER_SIX, Classifier, Indices, balanced, fitted, select
-from skinoct.analysis.feature_set import FeatureSet
+from skinoct.analysis.classifier import METHODS, PAPER_SIX, Classifier, Indices, balanced, fitted, select
+from skinoct.analysis.examples import Examples
+from skinoct.analysis.performance import figures
 from skinoct.errors import InputError
-from skinoct.io.table import folded
 from skinoct.layers import Floats
 
 FOLDS = REPEATS = 10
-RESAMPLES = 1000
-# A feature that is missing from more than this share of the rows is dropped. Otherwise those rows are.
-MOST_MISSING = 0.2
-NEGATIVES = ("healthy", "normal", "control", "benign")
-WHY_SUBJECTS = (
-    "regions of one person look alike, so folds must be by subject: split by image, pure noise can score 95%. "
-    "Add a subject column to the manifest"
-)
-
 Choice = tuple[str, str]  # a method and a subset of the features
-
-
-@dataclass(frozen=True)
-class Examples:
-    values: Floats
-    classes: Indices
-    subjects: Indices
-    features: list[str]
-    class_names: list[str]
-    notes: list[str]
-    source: FeatureSet
-
-
-def examples(features: FeatureSet, column: str, wanted: Sequence[str] = ()) -> Examples:
-    """The rows that have a class in `column`, and one of the `wanted` if any are. A healthy class comes first."""
-    if column not in features.about:
-        raise InputError(f"the table has no {column} column; label the ROIs, or name another with --class-column")
-    keys, notes = features.about[column].map(folded), []
-    if absent := [name for name in wanted if folded(name) not in set(keys)]:
-        raise InputError(f"no row has the class {absent[0]}; the classes are {', '.join(sorted(set(keys))[:20])}")
-    features = features.where(keys.isin([folded(name) for name in wanted]) if wanted else keys != "")
-    features.needs("subject", WHY_SUBJECTS)
-    sparse = list(features.values.columns[features.values.isna().mean() > MOST_MISSING])
-    notes += [f"Left out, since over a fifth of their values are missing: {', '.join(sparse)}."] * bool(sparse)
-    whole = features.values.drop(columns=sparse).notna().all(axis=1)
-    notes += [f"{(~whole).sum()} of {len(whole)} rows were left out for a missing value."] * (not whole.all())
-    features = features.where(whole)
-    values, keys = features.values.drop(columns=sparse), keys[features.about.index]
-    if not values.size:
-        raise InputError("too many values are missing: no feature is filled in on most rows")
-    order = sorted(set(keys), key=lambda name: (name not in NEGATIVES, name))
-    names = [features.about[column][keys == key].iloc[0] for key in order]
-    if not 2 <= len(order) <= MAX_CLASSES:
-        raise InputError(f"the column {column} has {len(order)} class(es); a classifier needs 2 to {MAX_CLASSES}")
-    classes, subjects = keys.map(order.index).to_numpy(), pd.factorize(features.about["subject"], sort=True)[0]
-    for index, name in enumerate(names):
-        if len(set(subjects[classes == index])) < 2:
-            raise InputError(
-                f"the class {name} has one subject, so it cannot be both learned and tested; add subjects, "
-                "or leave it out with --classes"
-            )
-    return Examples(values.to_numpy(), classes, subjects, list(values.columns), names, notes, features)
 
 
 def draw_folds(classes: Indices, groups: Indices, rng: np.random.Generator) -> Indices:
@@ -113,58 +62,6 @@ def _fold(
         for method, at in choices
     )
     return np.array([log_softmax(each, axis=1) for each in found])
-
-
-def figures(scores: Floats, data: Examples, seed: int) -> list[dict[str, Any]]:
-    """Each class against the rest, or only the second of two. Means over the repeats of (repeats, rows, classes)
-    `scores`, with 95% intervals from resampling the subjects."""
-    count = data.subjects.max() + 1
-    draws = np.vstack([np.ones(count), np.random.default_rng(seed).multinomial(count, [1 / count] * count, RESAMPLES)])
-    predicted, rows = scores.argmax(axis=2), []
-
-    def totals(each_row: Floats) -> Floats:
-        return draws @ np.bincount(data.subjects, each_row, count)
-
-    for index in range(len(data.class_names) == 2, len(data.class_names)):
-        own, said = data.classes == index, (predicted == index).mean(axis=0)
-        wins = np.mean([_wins(each[:, index], own, data.subjects) for each in scores], axis=0)
-        with np.errstate(invalid="ignore"):  # A resample may lack a class.
-            resampled = {
-                "accuracy": totals((predicted == data.classes).mean(axis=0)) / totals(np.ones(len(own))),
-                "sensitivity": totals(own * said) / totals(own),
-                "specificity": totals(~own * (1 - said)) / totals(~own),
-                "auc": (draws @ wins * draws).sum(axis=1) / (totals(own) * totals(~own)),
-            }
-        row: dict[str, Any] = {"class": data.class_names[index]}
-        for name, values in resampled.items():
-            low, high = _interval(values[0], float(np.nanvar(values[1:])), count, len(own))
-            row |= {name: values[0], f"{name}_low": low, f"{name}_high": high}
-        rows.append(row)
-    return rows
-
-
-def _interval(share: float, variance: float, subjects: int, rows: int) -> tuple[float, float]:
-    """Wilson's, with Student's t, for as many independent rows as the resampled `variance` implies.
-
-    The resamples' own percentiles would be far too close together with few subjects, and equal for a perfect score.
-    """
-    implied = share * (1 - share) / variance * (subjects - 1) / subjects if variance > 1e-12 else subjects
-    pull = stdtrit(subjects - 1, 0.975) ** 2 / min(implied, rows)
-    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    return max(min((share + pull / 2 - half) / (1 + pull), share), 0), min(
-        max((share + pull / 2 + half) / (1 + pull), share), 1
-    )
-
-
-def _wins(scores: Floats, own: Any, subjects: Indices) -> Floats:
-    """[a, b]: the pairs of subject a's negatives and subject b's positives that are in order. A tie is half."""
-    count = subjects.max() + 1
-    wins = np.zeros((count, count))
-    for subject in np.unique(subjects[~own]):
-        negatives = np.sort(scores[~own & (subjects == subject)])
-        below = sum(np.searchsorted(negatives, scores[own], side) for side in ("left", "right")) / 2
-        wins[subject] = np.bincount(subjects[own], below, count)
-    return wins
 
 
 @dataclass(frozen=True)

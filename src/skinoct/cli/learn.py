@@ -107,7 +107,8 @@ def train(
 ) -> None:
     """Cross-validate classifiers by subject, compare them, and save one."""
     from skinoct.analysis.classifier import FILE
-    from skinoct.analysis.validation import examples, train_classifier
+    from skinoct.analysis.examples import examples
+    from skinoct.analysis.validation import train_classifier
     from skinoct.io.table import plain_name
     from skinoct.report.classifier import chosen_rows, classifier_page, with_intervals
     from skinoct.study.outputs import check_out, write_outputs

@@ -145,7 +145,9 @@ def extraction(
         typer.Option("--range", metavar="LOW,HIGH", help="What the levels span. The default is the whole scale."),
     ] = None,
     despeckle: Despeckle = "none",
-    frames: Annotated[int, typer.Option(min=1, max=100_000, help="Frames of a volume to place regions in.")] = 10,
+    region_frames: Annotated[
+        int, typer.Option(min=1, max=100_000, help="Frames of a volume to place regions in.")
+    ] = 10,
     choice: "Choice" = model,
 ) -> "Extraction":
     from skinoct.io.reading import numbers
@@ -153,7 +155,7 @@ def extraction(
     from skinoct.study.features import Extraction
 
     ends = span and numbers(span, (2,), "the range", "LOW,HIGH", "0,4096")
-    return Extraction(Binning(levels, (ends[0], ends[1]) if ends else None), despeckle, frames, model=choice)
+    return Extraction(Binning(levels, (ends[0], ends[1]) if ends else None), despeckle, region_frames, model=choice)
 
 
 def settings(changes: list[str] | None) -> dict[str, str]:

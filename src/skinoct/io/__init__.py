@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skinoct.errors import InputError, ReadError
-from skinoct.io.contents import Colours, Contents, structure_channel
+from skinoct.io.colour import structure_channel
+from skinoct.io.contents import Colours, Contents
 from skinoct.io.kinds import READERS, reader_for, structure_twin
 from skinoct.io.reading import Reading, calibrated
 from skinoct.scan import DepthBasis, Focus, Intensity, Scan

@@ -76,14 +76,6 @@ def damage_is_an_error(logger: str, is_damage: Callable[[logging.LogRecord], boo
         raise InputError("the file is truncated or damaged; copy or export it again")
 
 
-def structure_channel(samples: Pixels) -> Pixels:
-    """The structural signal of grey-and-alpha, RGB or RGBA pixels whose samples are on the last axis.
-
-    VivoSight paints blood flow in red, which any weighted mix of the channels would let through; green is free of it.
-    """
-    return samples[..., 1 if samples.shape[-1] >= 3 else 0].copy()
-
-
 def um_per(unit: object) -> float:
     """NaN for what is not a length. ImageJ writes µ as an escape, and people type it as either of two characters."""
     name = unicodedata.normalize("NFKC", str(unit).lower()).replace("\\u00b5", "u").replace("\u03bc", "u")

@@ -209,19 +209,3 @@ def _rows(
 
 def _unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
-
-
-def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> None:
-    """CSV in UTF-8, a row at a time, with six significant figures and an empty cell for what is missing."""
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer, names = csv.writer(file, lineterminator="\n"), list(columns)
-        writer.writerow(map(as_cell, names))
-        writer.writerows([as_cell(row.get(name)) for name in names] for row in rows)
-
-
-def as_cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if value != value else f"{value:.6g}"
-    if isinstance(value, str) and value.startswith(FORMULA_STARTS) and not re.fullmatch(r"-\d+(\.\d+)?", value):
-        return f"'{value}"
-    return value

@@ -12,6 +12,10 @@ from skinoct.report.sections import MOST_PLOTS, Section, sections_page, styled
 
 # Those that the paper plots.
 SHOWN = ("attenuation", "sd", "entropy", "glcm_contrast_45", "glcm_entropy_45")
+EVERY_FEATURE = (
+    "The corrected p-value (q) of every feature. Regions are as tall as their layer, and the run-length "
+    "non-uniformities (gln, rln) grow with a region's size, so those differ wherever thickness does."
+)
 Q_SCALE = LogNorm(1e-4, 1, clip=True)
 
 
@@ -45,9 +49,7 @@ def atlas_page(tables: Mapping[str, pd.DataFrame], settings: Mapping[str, Any], 
     ):
         if len(tests := tables[name]):
             plot = _q_map(tests.pivot(index=column, columns="feature", values="q")[list(tests["feature"].unique())])
-            sections.append(
-                Section(title, "The corrected p-value (q) of every feature.", [plot], tests.sort_values("q"))
-            )
+            sections.append(Section(title, EVERY_FEATURE, [plot], tests.sort_values("q")))
     subjects = means.groupby("site", sort=False)["subjects"].max()
     notes = [
         "Subjects at each site: " + ", ".join(f"{site} {count}" for site, count in subjects.items()) + ".",

@@ -11,7 +11,7 @@ from skinoct.errors import InputError, ReadError
 from skinoct.files import safe_name, staged
 from skinoct.io import tiff
 from skinoct.io.kinds import extension
-from skinoct.io.table import write_table
+from skinoct.io.writing import write_table
 from skinoct.study import results
 from skinoct.study.manifest import Entry
 from skinoct.study.outputs import check_out

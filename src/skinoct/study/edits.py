@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from skinoct.errors import InputError, SkinoctError
+from skinoct.io import boundaries
 from skinoct.layers import BOUNDARIES, Layers
 from skinoct.study import results
 
@@ -165,7 +166,7 @@ class EditLog:
         """The edit is on disk when this returns. Raises `Conflict` if `review` is not the scan's latest state."""
         after = review.after(who, action, frame, details)
         edit = after.history[-1]
-        content = lines and zlib.compress(results.packed(lines), 1)
+        content = lines and zlib.compress(boundaries.packed(lines), 1)
         with self._open() as connection:
             row = (review.scan, edit.revision, who, edit.at, action, frame, json.dumps(details), content)
             connection.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
@@ -174,7 +175,7 @@ class EditLog:
     def _stored_lines(self, scan: str, revision: int) -> Layers:
         with self._open() as connection:
             found = connection.execute("SELECT lines FROM edits WHERE scan = ? AND revision = ?", (scan, revision))
-            return results.unpacked(zlib.decompress(found.fetchone()[0]))
+            return boundaries.unpacked(zlib.decompress(found.fetchone()[0]))
 
     def applied(self, automatic: Layers, review: Review) -> Layers:
         """`automatic` with the reviewed frames' lines in place of its own."""

@@ -9,7 +9,7 @@ from skinoct.evaluation.patches import patch_scores
 from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
 from skinoct.files import encoded, staged
 from skinoct.io.labelled import Labelled, rater_spread
-from skinoct.io.table import write_table
+from skinoct.io.writing import write_table
 from skinoct.report.evaluation import evaluation_page
 from skinoct.segmentation.methods.cnn_gs import CnnGsSkin
 from skinoct.segmentation.model import Model

@@ -10,8 +10,8 @@ from typing import Any
 from skinoct.errors import InputError
 from skinoct.files import encoded, read_versioned, safe_name, staged, versioned
 from skinoct.io.kinds import extension
-from skinoct.io.table import read_table, write_table
-from skinoct.io.workbook import write_workbook
+from skinoct.io.table import read_table
+from skinoct.io.writing import write_table, write_workbook
 from skinoct.report.dictionary import describe
 from skinoct.report.methods import methods_paragraph
 from skinoct.study import results

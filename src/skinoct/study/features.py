@@ -13,13 +13,13 @@ from skinoct import io
 from skinoct.errors import InputError, ReadError
 from skinoct.files import staged
 from skinoct.io.reading import Reading
-from skinoct.io.table import write_table
+from skinoct.io.writing import write_table
 from skinoct.layers import Layers
 from skinoct.measurement.features import Binning, feature_rows
 from skinoct.measurement.regions import FRAMES, Region, as_regions, layer_regions, spread_frames
 from skinoct.scan import Scan
 from skinoct.segmentation.registry import Choice
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.edits import EditLog, Review
 from skinoct.study.jobs import Despeckle
 from skinoct.study.manifest import Entry
@@ -76,7 +76,9 @@ def scan_features(source: Source, how: Extraction) -> list[dict[str, Any]]:
     if how.drawn and not drawn_regions(source.review):
         return []
     entry = source.entry
-    scan = io.read_as(results.find_input(source.folder, source.record) if source.folder else entry.path, entry.reading)
+    scan = io.read_as(
+        originals.find_input(source.folder, source.record) if source.folder else entry.path, entry.reading
+    )
     regions = as_regions(_regions(source, scan, how), scan)
     if not regions:
         raise InputError("no epidermis was measured, so no regions could be placed; draw some, and give --rois")

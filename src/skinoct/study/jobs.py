@@ -8,7 +8,7 @@ from typing import Literal
 from skinoct import __version__, io
 from skinoct.errors import InputError
 from skinoct.segmentation.registry import Choice
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.manifest import Entry
 
 Despeckle = Literal["none", "bm3d", "nlm"]
@@ -48,7 +48,7 @@ class Job:
     def run(self, on_progress: Callable[[float], object] = lambda share: None) -> results.Record:
         """A file that cannot be measured gives a record with an `error`. A failure to write is raised."""
         try:
-            sha256 = results.content_hash(self.folder, self.entry.path)
+            sha256 = originals.content_hash(self.folder, self.entry.path)
             if not self.done(sha256):
                 self._measure(self.folder / self._own(sha256), on_progress)
             return self.done(sha256) or self.failed("its results were removed as they were written; measure it again")
@@ -78,7 +78,7 @@ class Job:
     def _record(self, **outcome: object) -> results.Record:
         entry = self.entry
         return {
-            **results.places(self.folder, entry.path),
+            **originals.places(self.folder, entry.path),
             "fields": entry.fields,
             "reading": asdict(entry.reading),
             **outcome,

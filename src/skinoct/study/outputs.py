@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from skinoct.errors import InputError
 from skinoct.files import encoded, staged
-from skinoct.io.table import write_table
+from skinoct.io.writing import write_table
 from skinoct.study import results
 
 if TYPE_CHECKING:

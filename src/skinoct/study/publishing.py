@@ -11,9 +11,9 @@ from skinoct import io
 from skinoct.errors import InputError
 from skinoct.files import encoded, staged
 from skinoct.io.reading import Reading
-from skinoct.io.table import as_cell, write_table
+from skinoct.io.writing import as_cell, write_table
 from skinoct.scan import Scan
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.edits import EditLog, Review
 
 ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
@@ -50,14 +50,14 @@ def refresh(folder: Path) -> list[dict[str, Any]]:
 def publish(folder: Path, provenance: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The caller holds the lock. Either all four files are replaced or none is, and none is if nothing has changed."""
     reviews = EditLog(folder).reviews()
-    originals: dict[tuple[str, str], str] = {}
+    firsts: dict[tuple[str, str], str] = {}
     scans = []
     # The original is the one with the shortest name, which a " (1)" copy never has.
     for name, record in sorted(provenance["scans"].items(), key=lambda item: len(item[0])):
-        originals.setdefault(_content(name, record), name)
+        firsts.setdefault(_content(name, record), name)
     for name, record in provenance["scans"].items():
         scans.append(shown(folder, name, record, reviews.get(record.get("edits")) or Review("")))
-        scans[-1].row["duplicate_of"] = "" if (first := originals[_content(name, record)]) == name else first
+        scans[-1].row["duplicate_of"] = "" if (first := firsts[_content(name, record)]) == name else first
 
     measured = list(dict.fromkeys(name for scan in scans if scan.summary for name in scan.summary["row"])) or list(
         ALWAYS
@@ -144,7 +144,7 @@ def shown(folder: Path, name: str, record: results.Record, review: Review, quick
 
 
 def read_input(folder: Path, record: results.Record) -> Scan:
-    return io.read_as(results.find_input(folder, record), Reading.from_json(record["reading"]))
+    return io.read_as(originals.find_input(folder, record), Reading.from_json(record["reading"]))
 
 
 def _remeasured(folder: Path, record: results.Record, review: Review, place: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from skinoct import __version__, cores
 from skinoct.files import PARTIAL
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.edits import EditLog
 from skinoct.study.jobs import Job, Recipe
 from skinoct.study.manifest import Entry
@@ -39,7 +39,7 @@ def measure_study(
     results.claim(folder)
     with results.writing(folder, WAIT_FOR_LOCK_S):
         jobs = [Job(folder.absolute(), replace(entry, path=entry.path.absolute()), recipe) for entry in entries]
-        known = {job.entry.name: job.done(results.known_hash(job.folder, job.entry.path)) for job in jobs}
+        known = {job.entry.name: job.done(originals.known_hash(job.folder, job.entry.path)) for job in jobs}
         records = {name: record for name, record in known.items() if record}
         reused = len(records)
         on_progress(reused)

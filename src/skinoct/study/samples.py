@@ -13,10 +13,9 @@ import tifffile
 from skinoct import cores
 from skinoct.errors import InputError
 from skinoct.files import write_whole
-from skinoct.io import tiff
-from skinoct.io.table import write_table
+from skinoct.io import boundaries, tiff
+from skinoct.io.writing import write_table
 from skinoct.simulation import Scanner, Simulation, Skin, simulate
-from skinoct.study import results
 
 MARKER = "simulation.json"
 FORMAT_VERSION = 1
@@ -94,7 +93,7 @@ def write_samples(
         tiff.write(folder / row["image"], sample.scan)
         mask = sample.layers.epidermis_mask(scanner.shape[1]) * np.uint8(255)
         tifffile.imwrite(folder / row["mask"], mask.squeeze(), photometric="minisblack", compression="zlib")
-        write_whole(folder / "truth" / f"{name}.npz", results.packed(sample.layers))
+        write_whole(folder / "truth" / f"{name}.npz", boundaries.packed(sample.layers))
         if planned.skin.tumour != "none" and len(mask) == 1:
             row["rois"] = f"rois/{name}.json"
             write_whole(folder / row["rois"], json.dumps({"shapes": list(_regions(sample))}))

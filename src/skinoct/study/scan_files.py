@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from skinoct.files import encoded, staged
-from skinoct.io.table import write_table
+from skinoct.io import boundaries
+from skinoct.io.writing import write_table
 from skinoct.layers import Layers
 from skinoct.measurement.table import Measurements
 from skinoct.report.figures import scan_figures
@@ -24,9 +25,9 @@ NUMERICAL_LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-python-headless"
 def write_scan_files(place: Path, scan: Scan, layers: Layers, review: Review | None = None) -> None:
     review = review or Review("")
     excluded = review.reasons(len(scan.pixels))
-    content = results.packed(layers)
+    content = boundaries.packed(layers)
     # Measured as stored, so that accepting a scan moves no number.
-    layers = results.unpacked(content)
+    layers = boundaries.unpacked(content)
     measurements = Measurements(scan, layers, excluded)
     frames = [row | {"review": review.state_of(row["frame"])} for row in measurements.by_frame()]
     figures = scan_figures(scan, layers.without(list(excluded)))

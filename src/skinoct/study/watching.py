@@ -12,7 +12,7 @@ from skinoct import cores
 from skinoct.errors import InputError
 from skinoct.io.kinds import holds_scan
 from skinoct.io.reading import Reading
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.jobs import Job
 from skinoct.study.manifest import Entry, with_pattern
 from skinoct.study.workers import Workers
@@ -90,7 +90,7 @@ def watch(
                 for path in arrivals.settled(now):
                     doubted.pop(str(path), None)
                     job = workspace.job_for(_entry(path, folder, reading, pattern))
-                    record = job.done(results.known_hash(job.folder, path))
+                    record = job.done(originals.known_hash(job.folder, path))
                     if not (record and workspace.holds(Item.of(job.entry.name, record))):
                         workers.add(job)
                 next_look = now + max(POLL_S, (time.monotonic() - now) / LISTING_SHARE)

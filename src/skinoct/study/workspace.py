@@ -12,7 +12,7 @@ from skinoct.scan import Scan
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.registry import Choice
 from skinoct.segmentation.settings import Settings
-from skinoct.study import results
+from skinoct.study import originals, results
 from skinoct.study.edits import EditLog
 from skinoct.study.jobs import Job, Recipe
 from skinoct.study.manifest import Entry
@@ -60,7 +60,7 @@ class Workspace:
         """By code. A run of `skinoct measure` in the meantime is noticed."""
         with self._lock:
             path = self.folder / results.PROVENANCE
-            if (stamp := path.is_file() and results.signature_of(path)) != self._stamp:
+            if (stamp := path.is_file() and originals.signature_of(path)) != self._stamp:
                 self._stamp, self._provenance = stamp, results.read_provenance(self.folder)
                 self._list()
             return self._items

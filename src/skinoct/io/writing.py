@@ -1,17 +1,37 @@
-"""Writing an Excel workbook in which text stays text."""
+"""Writing tables, as CSV or as a workbook, in which text stays text."""
 
+import csv
 import io
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import xlsxwriter
+from skinoct.io.table import FORMULA_STARTS
 
 WIDEST_COLUMN = 90
 
 
+def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> None:
+    """CSV in UTF-8, a row at a time, with six significant figures and an empty cell for what is missing."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer, names = csv.writer(file, lineterminator="\n"), list(columns)
+        writer.writerow(map(as_cell, names))
+        writer.writerows([as_cell(row.get(name)) for name in names] for row in rows)
+
+
+def as_cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.6g}"
+    if isinstance(value, str) and value.startswith(FORMULA_STARTS) and not re.fullmatch(r"-\d+(\.\d+)?", value):
+        return f"'{value}"
+    return value
+
+
 def write_workbook(path: Path, sheets: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    import xlsxwriter
+
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         bold, wrapped = workbook.add_format({"bold": True}), workbook.add_format({"text_wrap": True, "valign": "top"})

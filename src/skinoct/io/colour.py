@@ -1,0 +1,45 @@
+"""From colour pixels back to the scan's own signal."""
+
+import numpy as np
+
+from skinoct.scan import Pixels
+
+# OpenCV's names for the colour maps that scanners and plotting programs use.
+COLOUR_MAPS = ("JET", "TURBO", "HOT", "VIRIDIS", "INFERNO", "MAGMA", "PLASMA", "PARULA", "CIVIDIS")
+SAMPLES, CHUNK = 2000, 20_000
+# In 8-bit levels. Grey with red painted on it has equal green and blue. JPEG moves a map's colours by about 10.
+LEAST_TINT, FARTHEST_FROM_MAP = 4, 14
+
+
+def structure_channel(samples: Pixels) -> Pixels:
+    """The structural signal of grey-and-alpha, RGB or RGBA pixels whose samples are on the last axis.
+
+    VivoSight paints blood flow in red, which any weighted mix of the channels would let through; green is free of it.
+    A picture in a known colour map is turned back into that map's index.
+    """
+    if samples.shape[-1] < 3:
+        return samples[..., 0].copy()
+    if samples.dtype.kind == "u" and samples.itemsize <= 2:
+        pixels, shift = samples.reshape(-1, samples.shape[-1])[:, :3], 8 * (samples.itemsize - 1)
+        some = (pixels[:: len(pixels) // SAMPLES + 1] >> shift).astype(np.float32)
+        tinted = np.abs(some[:, 1] - some[:, 2]).mean() > LEAST_TINT
+        if tinted and (table := _colour_map(some)) is not None:
+            index = [_nearest(pixels[at : at + CHUNK] >> shift, table)[0] for at in range(0, len(pixels), CHUNK)]
+            return (np.concatenate(index) << shift).astype(samples.dtype).reshape(samples.shape[:-1])
+    return samples[..., 1].copy()
+
+
+def _colour_map(some: Pixels) -> Pixels | None:
+    import cv2
+
+    ramp = np.arange(256, dtype=np.uint8)[:, None]
+    tables = [cv2.applyColorMap(ramp, getattr(cv2, f"COLORMAP_{name}"))[:, 0, ::-1] for name in COLOUR_MAPS]
+    misses = [np.percentile(_nearest(some, table)[1], 75) for table in tables]
+    return tables[int(np.argmin(misses))] if min(misses) < FARTHEST_FROM_MAP else None
+
+
+def _nearest(pixels: Pixels, table: Pixels) -> tuple[Pixels, Pixels]:
+    """Each pixel's nearest row of `table`, and its distance from it."""
+    pixels, table = pixels.astype(np.float32), table.astype(np.float32)
+    index = (np.square(table).sum(axis=1) - 2 * pixels @ table.T).argmin(axis=1)
+    return index, np.linalg.norm(pixels - table[index], axis=1)
