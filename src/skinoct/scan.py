@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -68,9 +68,8 @@ class Calibration:
             raise InputError(f"the refractive index is {self.refractive_index}; use 1 to 2 (skin is about 1.4)")
 
     @classmethod
-    def geometry(cls, stored: Mapping[str, Any]) -> "Calibration":
-        """The lengths of a calibration that was stored as a mapping."""
-        return cls(stored["spacing_um"], stored["spacing_source"], stored["depth"], stored["refractive_index"])
+    def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
+        return replace(cls(**stored), focus=Focus(**stored["focus"]) if stored["focus"] else None)
 
     @property
     def tissue_step_um(self) -> float:

@@ -133,3 +133,10 @@ def test_an_atlas_counts_subjects_not_regions_and_holds_95_percent_of_new_ones()
     assert set(wrong.nlargest(2, "score")["feature"]) == {"mean"}
     with pytest.raises(InputError, match="no site 'nose'"):
         atlas.score(FeatureSet(new.about.assign(site="nose"), new.values, SETTINGS))
+
+
+def test_one_scan_under_two_subjects_is_refused():
+    features = sites(0, 4)
+    features.values.iloc[-1] = features.values.iloc[0]
+    with pytest.raises(InputError, match="subjects 0 and 3 have identical"):
+        build_atlas(features)

@@ -116,3 +116,18 @@ def test_a_dropped_picture_asks_for_its_pixel_size_and_a_region_shows_its_featur
     page.mouse.up()
     page.keyboard.type("healthy\n")
     expect(page.locator("#features dt")).to_have_count(63)
+
+
+def test_quick_accepts_skip_nothing_and_undo_goes_back_to_what_was_accepted(serve, tab, study):
+    server = serve("review", study / "results")
+    page = tab(server.address)
+    expect(page.locator("#frame-label")).to_contain_text("Frame 1")
+    name = page.inner_text("#name")
+    page.evaluate("() => [0, 1, 2].forEach(() => document.querySelector('[data-do=accept]').click())")
+    expect(page.locator("#name")).not_to_have_text(name)
+    expect(page.locator("#undo")).to_be_enabled()
+    assert [row["review"] for row in server.get("queue").json()].count("accepted") == 1
+    page.keyboard.press("Control+z")
+    expect(page.locator("#redo")).to_be_enabled()
+    expect(page.locator("#name")).to_have_text(name)
+    assert {row["review"] for row in server.get("queue").json()} == {"automatic"}

@@ -50,11 +50,13 @@ def test_each_tool_changes_only_what_it_should_and_a_stale_tab_changes_nothing(s
     server.edit(code, "erase", frame=1, points=[[170, 0], [150, 0]])
     clicked = server.edit(code, "anchor", frame=1, points=[[60.5, automatic[60] + 9]]).json()["frame"]["lines"]["dej"]
     assert (clicked[60], clicked[120], clicked[160]) == (pytest.approx(automatic[60] + 9, abs=0.011), 102, None)
-    assert clicked[220:] == automatic[220:]
+    assert clicked[240:] == automatic[240:], "nothing changes 0.9 mm from a click"
     assert server.edit(code, "reset", frame=1, version=stale).status_code == 409
     for action, details, cause in (
         ("anchor", {"frame": 1, "points": [[60, 1]]}, "across another boundary"),
         ("anchor", {"frame": 1, "points": [[9999, 90]]}, "not on a column"),
+        ("draw", {"frame": 1, "points": [[1, 1], [90, 2]]}, "across another boundary"),
+        ("draw", {"frame": 1, "points": [[450, 99], [500, 99]]}, "outside the scan"),
         ("draw", {"frame": 7, "points": [[1, 1], [2, 2]]}, "no frame 7"),
         ("exclude", {"text": " "}, "reason"),
         ("redo", {}, "nothing to redo"),
@@ -129,7 +131,7 @@ def test_a_killed_server_loses_no_edit_that_it_answered(run, table, serve, study
     assert table(study / "results/measurements.csv")[0]["reviewed_at"] == review.history[-1].at
 
 
-def test_an_upload_is_measured_and_a_bad_one_says_why(serve, table, small_scans, tmp_path):
+def test_an_upload_is_measured_and_a_bad_one_says_why(run, serve, table, small_scans, tmp_path):
     server, content = serve("review"), (small_scans / FIRST).read_bytes()
     for name, body, cause in (
         ("cut.tif", content[:900], "truncated"),
@@ -145,7 +147,8 @@ def test_an_upload_is_measured_and_a_bad_one_says_why(serve, table, small_scans,
     for name, body in (("../../a.tif", content), ("a.tif", (small_scans / SECOND).read_bytes())):
         assert server.put("uploads", params={"name": name}, content=body).status_code == 200
     server.stop()
-    assert len({row["epidermis_um"] for row in table(tmp_path / "skinoct-results/measurements.csv")}) == 2
+    run("measure", small_scans / "AB_2026_s2.tif", "--out", tmp_path / "skinoct-results")
+    assert len({row["epidermis_um"] for row in table(tmp_path / "skinoct-results/measurements.csv")}) == 3
     assert [path.name for path in tmp_path.glob("skinoct-results/uploads/*/*")] == ["a.tif", "a.tif"]
 
 

@@ -85,3 +85,44 @@ def test_the_fit_is_minpacks_levenberg_marquardt(seed):
     first = np.exp(np.polyval(np.polyfit(z, np.log(signal), 1), z))
     (_, fall), _ = curve_fit(lambda z, a, b: a * np.exp(-b * z), z, signal, (300, 0.04), first + noise, method="lm")
     assert fit_decay(signal, noise)[1] == pytest.approx(fall, rel=1e-5)
+
+
+def holed(pixels, value):
+    return np.where(np.random.default_rng(1).random(pixels.shape) < 0.01, value, pixels)
+
+
+def padded(pixels, part):
+    pixels[0][part] = 0
+    return pixels
+
+
+SPOILED = {
+    "scattered zeros": ("linear", lambda light: holed(light, 0)),
+    "scattered NaN": ("db", lambda light: holed(10 * np.log10(light), np.nan)),
+    "whole numbers": ("linear", lambda light: (3 * light).round().astype(np.uint32)),
+    "background subtracted": ("linear", lambda light: light - 1),
+    "padded above": ("db", lambda light: padded(10 * np.log10(light) + 50, np.s_[:15])),
+    "padded below": ("db", lambda light: padded(10 * np.log10(light) + 50, np.s_[-20:])),
+    "padded beside": ("linear", lambda light: padded(light.copy(), np.s_[:, :100])),
+}
+
+
+@pytest.mark.parametrize("name", SPOILED)
+def test_gaps_rounding_and_padding_move_neither_the_fit_nor_the_levels(slab, name):
+    (intensity, spoil), (clean, _) = SPOILED[name], slab(2, intensity="linear", signal_db=20)
+    scans = clean, skinoct.Scan(spoil(clean.pixels), (4, 5), intensity=intensity)
+    before, after = (skinoct.extract_features(scan, [(0, 55, 200, 320, 300), (0, 55, 200, 60, 300)]) for scan in scans)
+    assert after[APPARENT][0] == pytest.approx(2, rel=0.05)
+    assert after["glrlm_hgre_0"][1] == pytest.approx(before["glrlm_hgre_0"][1], rel=0.12)
+
+
+@pytest.mark.parametrize("floor", [0, 1])
+@pytest.mark.parametrize("air_rows", [0, 20])
+def test_the_fit_and_the_map_agree_where_little_of_the_frame_is_noise(floor, air_rows):
+    under_um = 4.0 * (np.arange(400)[:, None] - air_rows)
+    light = (
+        (under_um >= 0) * 1000 * np.exp(-2 * under_um / 1000) * np.random.default_rng(0).exponential(size=(400, 600))
+    )
+    scan = skinoct.Scan(light + floor, (4, 5), intensity="linear")
+    assert skinoct.extract_features(scan, [(0, 30, 0, 300, 600)])[APPARENT][0] == pytest.approx(1, rel=0.05)
+    assert np.nanmean(skinoct.attenuation_map(scan).values[0, 40:200]) == pytest.approx(1, rel=0.05)

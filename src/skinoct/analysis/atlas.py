@@ -66,9 +66,7 @@ def _layers(features: FeatureSet) -> "pd.Series[str]":
 
 def build_atlas(features: FeatureSet) -> tuple[Atlas, dict[str, pd.DataFrame]]:
     """Regions, frames and scans are first averaged within each subject. Each table of tests is corrected as a whole."""
-    subject = features.needs(
-        "subject", "regions of one person are not independent, so the manifest must say whose they are"
-    )
+    subject = features.subjects("regions of one person are not independent, so the manifest must say whose they are")
     site = features.needs("site", "the manifest must give each scan's body site")
     values = features.values.groupby([_layers(features), subject, site]).mean()
     cells = {key: each.droplevel(["layer", "site"]) for key, each in values.groupby(["site", "layer"])}

@@ -21,7 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from skinoct.analysis.feature_set import SETTINGS, FeatureSet, check_alike
+from skinoct.analysis.feature_set import ATTENUATION, SETTINGS, FeatureSet, check_alike
 from skinoct.errors import InputError
 from skinoct.files import read_versioned, versioned
 from skinoct.layers import Floats
@@ -72,7 +72,10 @@ def select(subset: str, values: Floats, names: Sequence[str]) -> list[int]:
                 next(int(at) for at in np.argsort(-np.abs(component).round(9), kind="stable") if at not in chosen)
             )
         return chosen
-    wanted = PAPER_SIX if subset == "paper" else [name.strip() for name in subset.split(",")]
+    typed = [name.strip() for name in subset.split(",")]
+    wanted = (
+        PAPER_SIX if subset == "paper" else ["attenuation" if ATTENUATION.fullmatch(name) else name for name in typed]
+    )
     if absent := [name for name in wanted if name not in names]:
         raise InputError(
             f"the feature {absent[0]} is not in the table, or is mostly empty; use pca, all, or other names"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from skinoct.analysis.classifier import MAX_CLASSES, Indices
-from skinoct.analysis.feature_set import FeatureSet
+from skinoct.analysis.feature_set import CLASS_ALIASES, FeatureSet
 from skinoct.errors import InputError
 from skinoct.io.table import folded
 from skinoct.layers import Floats
@@ -33,13 +33,14 @@ class Examples:
 
 def examples(features: FeatureSet, column: str, wanted: Sequence[str] = ()) -> Examples:
     """The rows that have a class in `column`, and one of the `wanted` if any are. A healthy class comes first."""
+    column = column if column in features.about else CLASS_ALIASES.get(column, column)
     if column not in features.about:
         raise InputError(f"the table has no {column} column; label the ROIs, or name another with --class-column")
     keys, notes = features.about[column].map(folded), []
     if absent := [name for name in wanted if folded(name) not in set(keys)]:
         raise InputError(f"no row has the class {absent[0]}; the classes are {', '.join(sorted(set(keys))[:20])}")
     features = features.where(keys.isin([folded(name) for name in wanted]) if wanted else keys != "")
-    features.needs("subject", WHY_SUBJECTS)
+    features.subjects(WHY_SUBJECTS)
     sparse = list(features.values.columns[features.values.isna().mean() > MOST_MISSING])
     notes += [f"Left out, since over a fifth of their values are missing: {', '.join(sparse)}."] * bool(sparse)
     whole = features.values.drop(columns=sparse).notna().all(axis=1)

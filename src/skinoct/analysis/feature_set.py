@@ -1,6 +1,7 @@
 """A table of features, and the check that its rows were made alike."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,10 @@ STEP_TOLERANCE = 0.03
 STEPS = ("depth_step_um", "lateral_step_um")
 # `scanner` and `gain` are there if the manifest has them.
 SETTINGS = ("attenuation", "binning", "despeckle", *STEPS, "features_version", "scanner", "gain")
+CLASS_ALIASES = {"label": "class", "diagnosis": "class"}
+ATTENUATION = re.compile(r"(apparent_attenuation|attenuation|grey_slope)(_per_mm|_per_px)?")
+# Rows with this many different values do not agree by chance.
+FINGERPRINT_VALUES = 30
 REMEDY = "make the features again with the same settings"
 
 
@@ -35,6 +40,16 @@ class FeatureSet:
         if (empty := self.about[column] == "").any():
             raise InputError(f"row {empty.idxmax()} has no {column}; fill it in on every row")
         return self.about[column]
+
+    def subjects(self, why: str) -> "pd.Series[str]":
+        """Raises InputError if one scan is there under two subjects, which would pass for two people."""
+        subjects, repeated = self.needs("subject", why), self.values[self.values.duplicated(keep=False)]
+        repeated = repeated[repeated.nunique(axis=1) >= FINGERPRINT_VALUES]
+        for _, same in subjects[repeated.index].groupby(pd.util.hash_pandas_object(repeated, index=False)):
+            if same.nunique() > 1:
+                first, second = same.unique()[:2]
+                raise InputError(f"the subjects {first} and {second} have identical regions; remove the copied scan")
+        return subjects
 
 
 def check_alike(settings: Mapping[str, Any], others: Mapping[str, Any], whose: str, other_whose: str) -> None:

@@ -18,7 +18,7 @@ from skinoct.study.features import drawn_regions
 from skinoct.study.publishing import shown
 from skinoct.study.workspace import Item, Workspace
 
-UNREADABLE = "the file could not be read or used"
+UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should run `skinoct measure` again"
 ROW = ("status", "reason", "flags", "coverage", "confidence", "epidermis_um", "epidermis_px", "frames")
 HISTORY = 30
 
@@ -45,9 +45,12 @@ class Replies:
                 self._rows.update({key: found} if key else {})
             except InputError as error:
                 found = {"status": "failed", "reason": str(error)}
-        row = {name: found.get(name) for name in ROW} | {"code": item.code, "review": review.state}
+        row = {name: found.get(name) for name in ROW} | {
+            "code": item.code,
+            "review": review.state(found.get("frames") or 0),
+        }
         if None in review.excluded:
-            row |= {"status": "excluded", "reason": review.excluded[None]}
+            row |= {"status": "excluded", "reason": review.excluded[None], "epidermis_um": None, "epidermis_px": None}
         if self.blind:
             hidden = {"reason": UNREADABLE} if row["status"] == "failed" else {}
             return row | hidden | {"name": f"Scan {item.code[:6].upper()}", "fields": {}}
@@ -65,8 +68,8 @@ class Replies:
             if known
             else {"depth": 1, "lateral": 1},
             "frameStates": ["excluded" if at in review.excluded else review.state_of(at) for at in range(frames)],
-            "canUndo": bool(review.done),
-            "canRedo": bool(review.undone),
+            "undo": {"frame": review.done[-1].frame} if review.done else None,
+            "redo": {"frame": review.undone[-1].frame} if review.undone else None,
             "history": [
                 {"who": edit.who, "at": edit.at, "action": edit.action, "frame": edit.frame}
                 for edit in review.history[: -HISTORY - 1 : -1]
@@ -78,7 +81,7 @@ class Replies:
         """The whole scan's thickness as it now is."""
         layers = reviewing.current_layers(self.workspace, item, review)
         layers, step = layers.without([at for at in review.excluded if at is not None]), _depth_step(item)
-        return map_view(layers, step) | {"mean": _mean(layers, step)}
+        return map_view(layers, step) | {"mean": None if None in review.excluded else _mean(layers, step)}
 
     def frame(self, item: Item, review: Review, frame: int) -> dict[str, Any]:
         layers = reviewing.current_frame(self.workspace, item, review, frame)
@@ -105,7 +108,7 @@ class Replies:
 
 
 def _steps(item: Item) -> Calibration:
-    return Calibration.geometry(item.record["calibration"])
+    return Calibration.from_json(item.record["calibration"])
 
 
 def _depth_step(item: Item) -> float:

@@ -23,8 +23,8 @@ TOO_LARGE = f"it is over the size limit of {MAX_BYTES // 2**30} GiB; crop or spl
 
 
 async def receive(request: Request, name: str, spacing_um: str, workspace: Workspace, reading: Reading) -> Item:
-    reading = replace(reading, **from_text({"spacing_um": spacing_um}))
-    check_spacing(reading.spacing_um)
+    typed = from_text({"spacing_um": spacing_um})
+    check_spacing(typed.get("spacing_um"))
     name = re.sub(r"[^\w .()-]", "_", PureWindowsPath(name).name)[-80:].strip(". ") or "scan"
     if name.lower().endswith(".nhdr"):
         raise InputError("its pixels are in another file; save one .nrrd")
@@ -50,6 +50,7 @@ async def receive(request: Request, name: str, spacing_um: str, workspace: Works
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    reading = replace(workspace.reading_of(path) or reading, **typed)
     return await run_in_threadpool(_measure, path, new, workspace, reading)
 
 

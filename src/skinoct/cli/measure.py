@@ -50,7 +50,7 @@ def measure_and_tell(
             typer.echo(f"{row['scan']:<{max(len(each['scan']) for each in read)}}  {outcome(row)}")
     statuses = Counter(row["status"].replace("_", " ") for row in run.rows)
     summary = ", ".join(f"{count} {name}" for name, count in statuses.items())
-    typer.echo(f"{counted(len(entries), 'scan')}: {summary}." + f" {run.reused} already measured." * bool(run.reused))
+    typer.echo(f"{counted(len(run.rows), 'scan')}: {summary}." + f" {run.reused} already measured." * bool(run.reused))
     if copies := [row for row in read if row["duplicate_of"]]:
         example = f"{copies[0]['scan']} is the same as {copies[0]['duplicate_of']}"
         typer.echo(f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them.")
@@ -58,12 +58,13 @@ def measure_and_tell(
         typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}")
     if run.stranded:
         typer.echo(
-            f"Edits are kept for {counted(run.stranded, 'scan')} whose files have changed or are not in this run."
+            f"{counted(run.stranded, 'edited scan')} changed or left the study. "
+            "The edits are kept, and apply again when the same files are measured here."
         )
     if run.earlier:
         typer.echo(f"The tables and report of this folder's last run are kept in {run.earlier}")
     typer.echo(f"Table:  {out / MEASUREMENTS}\nReport: {(out / REPORT).absolute()}")
-    if len(read) < len(entries):
+    if len(read) < len(run.rows):
         raise typer.Exit(EXIT_FAILED)
 
 

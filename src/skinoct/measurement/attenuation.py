@@ -7,12 +7,12 @@ import numpy as np
 
 from skinoct import cores
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, is_absolute
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, is_absolute, levels_of
 from skinoct.scan import Intensity, Pixels, Scan
 
 # Display grey is a logarithm over an unknown range. Taking it as this many dB makes a map that is relative only.
 ASSUMED_RANGE_DB = 55.0
-# The noise floor is the level of the darkest stretches of this many pixels along a row.
+# A grey frame's noise floor is the level of the darkest stretches of this many pixels along a row.
 FLOOR_COLUMNS, FLOOR_PERCENTILE = 256, 10
 # Signal is told from noise in means over this many (columns, rows); it ends where it falls to this many noise floors.
 SMOOTHING, LEAST_SIGNAL = (31, 15), 1.0
@@ -43,9 +43,13 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     values = np.empty(scan.pixels.shape, np.float32)
 
     def fill(frame: int) -> None:
-        values[frame] = attenuation_per_row(
-            linear_intensity(as_floats(scan.pixels[frame], steps), steps.intensity), gain=gain
-        )
+        stored = as_floats(scan.pixels[frame], steps)
+        if is_absolute(steps):
+            levels = levels_of(scan.pixels[frame], steps)
+            light, noise = np.nan_to_num(as_light(stored, steps)), (levels.floor, levels.noise * levels.found)
+            values[frame] = attenuation_per_row(light, gain=gain, noise=noise)
+        else:
+            values[frame] = attenuation_per_row(linear_intensity(stored, None))
 
     list(cores.in_order(fill, range(len(values))))
     values *= 1000 / steps.tissue_step_um if absolute else 1
@@ -63,21 +67,27 @@ def linear_intensity(frame: Pixels, scale: Intensity | None) -> Floats:
     return values
 
 
-def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | float = 1.0) -> Floats:
+def _darkest_stretches(intensity: Floats) -> float:
+    stretches = cv2.blur(intensity, (min(FLOOR_COLUMNS, intensity.shape[1]), 3))[:, ::8]
+    return float(np.percentile(stretches[stretches > 0], FLOOR_PERCENTILE)) if stretches.max() > 0 else 0.0
+
+
+def attenuation_per_row(
+    intensity: Floats, mask: bool = True, gain: Floats | float = 1.0, noise: tuple[float, float] | None = None
+) -> Floats:
     """µ times the depth step, from µ = ln(1 + I / the sum of I below) / 2Δ, with the noise floor taken off.
 
     The sum stops where the signal does and is completed by extrapolating its decay: cut short, it would make µ soar
     towards the bottom. With `mask`, the air, the noise, and pixels that lean on that extrapolation are NaN.
+    `noise` is the floor and the noise's size. Without it, the frame's darkest stretches stand for both.
     """
     rows, width = intensity.shape
-    stretches = cv2.blur(intensity, (min(FLOOR_COLUMNS, width), 3))
-    lit = stretches[:, ::8][stretches[:, ::8] > 0]
-    floor = float(np.percentile(lit, FLOOR_PERCENTILE)) if lit.size else 0.0
+    floor, size = noise or (_darkest_stretches(intensity),) * 2
     signal = intensity.astype(np.float32) - floor
     smooth = cv2.blur(signal, SMOOTHING)
     depth, columns = np.arange(rows)[:, None], np.arange(width)
     start = smooth.argmax(axis=0)
-    lost = (smooth <= LEAST_SIGNAL * floor) & (depth > start)
+    lost = (smooth <= LEAST_SIGNAL * size) & (depth > start)
     end = np.where(lost.any(axis=0), lost.argmax(axis=0), rows)
 
     signal /= gain
@@ -91,5 +101,5 @@ def attenuation_per_row(intensity: Floats, mask: bool = True, gain: Floats | flo
     kept = np.where(depth < end, signal, 0)
     below = kept[::-1].cumsum(axis=0)[::-1] - kept + tail
     per_row = 0.5 * np.log1p(np.maximum(kept / np.maximum(below, 1e-20), -0.5))
-    valid = (depth < end) & (smooth > LEAST_SIGNAL * floor) & (tail < MOST_EXTRAPOLATED * below)
+    valid = (depth < end) & (smooth > LEAST_SIGNAL * size) & (tail < MOST_EXTRAPOLATED * below)
     return np.where(valid | (not mask), per_row, np.nan)

@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.compiled import compiled
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import as_light, darkest_and_brightest, is_absolute
+from skinoct.measurement.intensity import as_light, block_means, is_absolute, levels_of
 from skinoct.scan import Calibration, Pixels
 
 # A-scans are averaged in blocks of this many before they are flattened. At 10° a block spans 1.4 rows.
@@ -45,9 +44,10 @@ class FrameFitter:
 
     def __init__(self, frame: Pixels, calibration: Calibration) -> None:
         self._calibration, self._absolute = calibration, is_absolute(calibration)
-        darkest, brightest, is_noise = darkest_and_brightest(frame, calibration)
-        self.floor = darkest if is_noise else 0.0
-        self._least_grey = darkest + GREY_STOP * (brightest - darkest)
+        levels = levels_of(frame, calibration)
+        self.floor, self.noise = levels.floor, levels.noise * levels.found
+        self._least_grey = levels.noise + GREY_STOP * (levels.brightest - levels.noise)
+        self._darkest = self.floor if self._absolute else levels.noise
         self._step_um = calibration.working_step_um[0]
         self._gain = np.ones(len(frame))
         if calibration.focus and self._absolute:
@@ -58,7 +58,7 @@ class FrameFitter:
         """The light of `values` as (rows, blocks). Columns that do not fill a block are left out."""
         count = max(values.shape[1] // BLOCK_COLUMNS, 1)
         light = as_light(values, self._calibration)[:, : count * BLOCK_COLUMNS]
-        return np.asarray(cv2.resize(light, (count, len(values)), interpolation=cv2.INTER_AREA))
+        return block_means(light, len(values), count)
 
     def between(self, blocks: Floats, top: int, upper: Floats, lower: Floats) -> Fit:
         """The fit from `upper` to `lower`, which are depths in the frame for each column. `blocks` starts at `top`."""
@@ -71,13 +71,12 @@ class FrameFitter:
     def under_entrance(self, blocks: Floats, top: int) -> Fit:
         """The fit to a drawn region, flattened to the skin and clear of its entrance peak if it takes in some air."""
         guard = min(round(ENTRANCE_UM / self._step_um), len(blocks) // 4)
-        return self._fit(blocks, top, *_lit_spans(blocks, self.floor, ENTRANCE_SHARE[self._absolute], guard))
+        return self._fit(blocks, top, *_lit_spans(blocks, self._darkest, ENTRANCE_SHARE[self._absolute], guard))
 
     def _fit(self, blocks: Floats, top: int, start: Rows, end: Rows) -> Fit:
-        floor = self.floor if self._absolute else 0.0
-        profile, noise = _mean_a_scan(blocks, start, end, floor, self._gain[top:])
+        profile, weakness = _mean_a_scan(blocks, start, end, self.floor, self._gain[top:])
         if self._absolute:
-            line, fall = fit_decay(profile, noise)
+            line, fall = fit_decay(profile, self.noise * weakness)
             return Fit(fall / 2 * self._per_unit, profile, line)  # The light goes down and back.
         line, fall = _fit_line(profile, self._least_grey)
         return Fit(fall * self._per_unit, profile, line)
@@ -109,7 +108,7 @@ def _lit_spans(blocks: Floats, floor: float, share: float, guard: int) -> tuple[
 
 @compiled()
 def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Floats) -> tuple[Floats, Floats]:
-    """Signal and noise at each depth below `start`.
+    """The signal at each depth below `start`, and the factor by which correcting it has raised the noise.
 
     The same blocks, at least half of them, are used at every depth, so that a dim one cannot bend the curve by ending.
     """
@@ -122,7 +121,7 @@ def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Flo
         # A slope's precision goes as the number of blocks times the cube of their length.
         if longer * rows * rows * rows > best and 2 * longer >= len(start) - of_length[0]:
             length, best = rows, longer * rows * rows * rows
-    signal, noise = np.zeros(length), np.zeros(length)
+    signal, raised = np.zeros(length), np.zeros(length)
     for depth in range(length):
         total, weakness, count = 0.0, 0.0, 0.0
         for block in range(len(start)):
@@ -131,8 +130,8 @@ def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Flo
                 total += (blocks[row, block] - floor) / gain[row]
                 weakness += 1 / gain[row]
                 count += 1
-        signal[depth], noise[depth] = total / count, floor * weakness / count
-    return signal, noise
+        signal[depth], raised[depth] = total / count, weakness / count
+    return signal, raised
 
 
 @compiled()

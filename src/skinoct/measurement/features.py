@@ -11,7 +11,7 @@ from skinoct import cores
 from skinoct.errors import InputError
 from skinoct.layers import Floats
 from skinoct.measurement.attenuation_fit import FrameFitter, attenuation_name
-from skinoct.measurement.intensity import as_floats, as_logarithmic, darkest_and_brightest, is_absolute
+from skinoct.measurement.intensity import as_floats, as_logarithmic, is_absolute, levels_of
 from skinoct.measurement.regions import Region
 from skinoct.measurement.texture import IBSI_IDS, MAX_LEVELS, texture
 from skinoct.scan import Scan
@@ -45,9 +45,10 @@ class Binning:
             low, high = self.span or _grey_scale(scan)
             unit = "dB" if is_absolute(scan.calibration) else "grey"
             return low, high, f"{self.levels} levels from {low:g} to {high:g} {unit}"
-        darkest = darkest_and_brightest(scan.pixels[len(scan.pixels) // 2], scan.calibration)[0]
-        low, high = (10 * math.log10(darkest if darkest > 0 else 1) + db for db in DB_FROM_NOISE)
-        return low, high, "{} levels from {:g} to {:g} dB over the noise".format(self.levels, *DB_FROM_NOISE)
+        levels = levels_of(scan.pixels[len(scan.pixels) // 2], scan.calibration)
+        low, high = (10 * math.log10(levels.noise if levels.noise > 0 else 1) + db for db in DB_FROM_NOISE)
+        over = "the noise" if levels.found else "the darkest level"
+        return low, high, f"{self.levels} levels from {DB_FROM_NOISE[0]:g} to {DB_FROM_NOISE[1]:g} dB over {over}"
 
 
 def _grey_scale(scan: Scan) -> tuple[float, float]:

@@ -79,7 +79,7 @@ def focus_from_phantom(scan: Scan, layers: Layers, per_mm: float) -> Focus:
     under = rows[:, None] - surface
     signal = np.where(under > ENTRANCE_UM / steps.air_step_um, as_light(as_floats(frame, steps), steps), np.nan)
     signal -= fitter.floor
-    used = (known_mean(signal) > fitter.floor) & (np.isfinite(signal).mean(axis=1) > 0.25)
+    used = (known_mean(signal) > fitter.noise) & (np.isfinite(signal).mean(axis=1) > 0.25)
     if used.sum() < PHANTOM_LEAST_ROWS:
         raise InputError("too little of the phantom shows above the noise; scan an even, weakly scattering one")
     gain = known_mean(signal[used] * np.exp(2 * per_mm * under[used] * steps.tissue_step_um / 1000))

@@ -19,6 +19,7 @@ EXPLANATIONS = {
     "steep": "part of the surface is steeper than 20°, where thickness along the beam reads high",
     "low_coverage": "the epidermis was measured in less than 70% of the columns",
     "low_confidence": "the DEJ is too faint to be placed with confidence",
+    "no_original": "its file has been moved or changed, so it has no attenuation and no checks of the image",
 }
 
 # Brightness is sampled in this many blocks across a frame, at these depths from the surface.
@@ -39,7 +40,7 @@ LOW_CONFIDENCE = 0.3
 
 
 def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
-    """For each name in `EXPLANATIONS`, the frames that it applies to."""
+    """For the names in `EXPLANATIONS` that a scan can show, the frames that it applies to."""
     depth_um, lateral_um = scan.calibration.working_step_um
     frames, rows, width = scan.pixels.shape
     columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)

@@ -61,15 +61,16 @@ def as_regions(given: Iterable[Region | Sequence[int] | ArrayLike], scan: Scan) 
     return regions
 
 
-def _region(number: int, array: NDArray[np.generic], scan: Scan) -> Region:
+def _region(number: int, array: Floats, scan: Scan) -> Region:
     if array.dtype.kind in "biuf":
         if array.shape == (5,) and all(float(value).is_integer() for value in array.tolist()):
             frame, top, left, height, width = map(int, array.tolist())
             return Region(frame, top, left, height, width)
+        inside = np.nan_to_num(array) != 0
         if array.shape == scan.pixels.shape[1:] and len(scan.pixels) == 1:
-            return Region.of_mask(array != 0)
-        if array.shape == scan.pixels.shape and len(marked := np.flatnonzero(array.any(axis=(1, 2)))) == 1:
-            return Region.of_mask(array[marked[0]] != 0, int(marked[0]))
+            return Region.of_mask(inside)
+        if array.shape == scan.pixels.shape and len(marked := np.flatnonzero(inside.any(axis=(1, 2)))) == 1:
+            return Region.of_mask(inside[marked[0]], int(marked[0]))
     raise InputError(
         f"ROI {number} is neither five whole numbers, (frame, top, left, height, width), "
         "nor a mask of the scan's shape that marks one frame"

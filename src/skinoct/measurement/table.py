@@ -1,6 +1,6 @@
 """The measurements of each frame and of a whole scan, as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -51,10 +51,12 @@ def _table(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 class Measurements:
     """Both tables of one scan, for callers that want the two without doing the shared work twice.
 
-    `excluded` gives the reason for each frame that is to be left out.
+    `excluded` gives the reason for each frame that is to be left out. `flags` are raised on every other frame.
     """
 
-    def __init__(self, scan: Scan, layers: Layers, excluded: Mapping[int, str] | None = None) -> None:
+    def __init__(
+        self, scan: Scan, layers: Layers, excluded: Mapping[int, str] | None = None, flags: Sequence[str] = ()
+    ) -> None:
         frames, _, width = scan.pixels.shape
         if layers.surface.shape != (frames, width):
             raise InputError(f"the layers are {layers.surface.shape} but the scan's (frames, width) is {frames, width}")
@@ -63,6 +65,7 @@ class Measurements:
         layers = layers.without(list(self._excluded))
         self._scan, self._layers, self._steps = scan, layers, scan.calibration
         self._flags = {name: where & self._counts for name, where in frame_flags(scan, layers).items()}
+        self._flags |= dict.fromkeys(flags, self._counts)
         self._optics = layer_optics(scan, layers)
 
     def by_frame(self) -> list[dict[str, Any]]:

@@ -25,11 +25,7 @@ def retraced(
     """`lines` traced again round the last of `anchors`. Columns `by_hand` change only right beside it."""
     click = anchors[-1]
     index = BOUNDARIES.index(click.boundary)
-    others = [each[0, click.column] for each in lines.boundaries.values()]
-    if any(depth >= click.depth for depth in others[:index]) or any(
-        depth <= click.depth for depth in others[index + 1 :]
-    ):
-        raise InputError("that point is across another boundary; move that one first, or pick it to correct")
+    _check_order(lines, index, click.column, click.depth)
     found = segment(frame, model, [each for each in anchors if each.boundary in ("surface", click.boundary)])
     away_um = np.abs(np.arange(len(by_hand)) - click.column) * frame.calibration.working_step_um[1]
     share = np.clip(np.where(by_hand, 1 - away_um / REACH_UM, 2 - away_um / REPLACED_UM), 0, 1)
@@ -40,17 +36,18 @@ def retraced(
     return _with_line(lines, index, line, sure, found)
 
 
-def drawn(lines: Layers, boundary: str, points: Floats, lateral_um: float) -> Layers:
+def drawn(lines: Layers, boundary: str, points: Floats, lateral_um: float, automatic: Layers) -> Layers:
     """With a stroke of (x, y) `points` in place of that span of `boundary`."""
     old = lines.boundaries[boundary][0]
     centres, (x, y) = np.arange(len(old)) + 0.5, points[np.argsort(points[:, 0], kind="stable")].T
     inside = span_of(x[0], x[-1], len(old))
     stroke, columns = np.interp(centres, x, y), np.flatnonzero(inside)
+    _check_order(lines, BOUNDARIES.index(boundary), columns, stroke[columns])
     nearest = np.clip(np.arange(len(old)), columns[0], columns[-1])
     share = np.clip(1 - np.abs(np.arange(len(old)) - nearest) * lateral_um / JOIN_UM, 0, 1)
     line = np.where(inside, stroke, old + share * np.nan_to_num((stroke - old)[nearest]))
     return _with_line(
-        lines, BOUNDARIES.index(boundary), line, np.where(inside, 1, lines.confidence[boundary][0]), lines
+        lines, BOUNDARIES.index(boundary), line, np.where(inside, 1, lines.confidence[boundary][0]), automatic
     )
 
 
@@ -65,6 +62,12 @@ def span_of(start: float, end: float, width: int) -> NDArray[np.bool_]:
     """The columns that lie between two x, in either order; at least one."""
     first, last = np.clip(sorted((start, end)), 0, width - 0.5).astype(int)
     return (np.arange(width) >= first) & (np.arange(width) <= last)
+
+
+def _check_order(lines: Layers, index: int, columns: int | NDArray[np.int_], depths: float | Floats) -> None:
+    others = np.array([each[0, columns] for each in lines.boundaries.values()])
+    if (others[:index] >= depths).any() or (others[index + 1 :] <= depths).any():
+        raise InputError("that is across another boundary; move that one first, or pick it to correct")
 
 
 def _with_line(lines: Layers, index: int, line: Depths, confidence: Floats, spare: Layers) -> Layers:

@@ -90,7 +90,7 @@ class Review:
             self.corrections = {at: each for at, each in self.corrections.items() if frame not in (at, None)}
         elif edit.action == "exclude":
             self.excluded[frame] = edit.details["reason"]
-        elif edit.action in ("include", "accept"):
+        elif edit.action == "include":
             self.excluded.pop(frame, None)
         elif edit.action == "roi":
             self.rois[edit.revision] = edit
@@ -101,14 +101,12 @@ class Review:
     def revision(self) -> int:
         return len(self.history)
 
-    @property
-    def state(self) -> str:
-        """`corrected`, `accepted` (all of it), `partly_accepted`, or `automatic`."""
+    def state(self, frames: int) -> str:
+        """`corrected`, `accepted` (every frame that is not excluded), `partly_accepted`, or `automatic`."""
         if self.corrections:
             return "corrected"
-        if self.lines.get(None):
-            return "accepted" if all(self.lines.values()) else "partly_accepted"
-        return "partly_accepted" if any(self.lines.values()) else "automatic"
+        accepted = [bool(self.source(at)) for at in range(frames if self.lines else 0) if at not in self.excluded]
+        return "automatic" if not any(accepted) else "accepted" if all(accepted) else "partly_accepted"
 
     def state_of(self, frame: int) -> str:
         return "corrected" if frame in self.corrections else "accepted" if self.source(frame) else "automatic"
@@ -191,19 +189,28 @@ class EditLog:
                     confidence[name][frame] = lines.confidence[name][at]
         return Layers(**depths, confidence=confidence, landmarks=automatic.landmarks)
 
-    def assign_keys(self, records: Mapping[str, results.Record], adopt: bool = True) -> None:
-        """Give each record the key of its edits: its pixels and its name.
+    def assign_keys(self, records: Mapping[str, results.Record], earlier: Mapping[str, results.Record]) -> None:
+        """Give each record the key of its edits, which is made of its pixels and its first name.
 
-        With `adopt`, `records` are the whole study, and a renamed file takes over the edits of its old name. An
-        identical copy beside it has edits of its own.
+        A name that is not among the `earlier` ones takes over the edits of the same pixels under a name that has gone.
+        An identical copy beside a file has edits of its own.
         """
+        new = {}
         for name, record in records.items():
             if "sha256" in record and "edits" not in record:
-                layout = [record["reading"][part] for part in ("axes", "shape", "dtype", "variable")]
-                record["edits"] = f"{results.digest(record['sha256'], layout)}-{results.digest(name)}"
-        edited = self.reviews() if adopt else {}
-        keys = {record.get("edits") for record in records.values()}
+                record["edits"] = key_of(name, record)
+                before = str(earlier.get(name, {}).get("edits"))
+                if before.split("-")[0] == record["edits"].split("-")[0]:
+                    record["edits"] = before
+                else:
+                    new[name] = record
+        edited, keys = self.reviews() if new else {}, {record.get("edits") for record in records.values()}
         orphans = {key.split("-")[0]: key for key in edited if key not in keys}
-        for record in records.values():
-            if "edits" in record and record["edits"] not in edited:
+        for record in new.values():
+            if record["edits"] not in edited:
                 record["edits"] = orphans.pop(record["edits"].split("-")[0], record["edits"])
+
+
+def key_of(name: str, record: results.Record) -> str:
+    layout = [record["reading"][part] for part in ("axes", "shape", "dtype", "variable")]
+    return f"{results.digest(record['sha256'], layout)}-{results.digest(name)}"

@@ -1,7 +1,6 @@
 """Reading a table of features back, as skinoct wrote it or as a user has added to it."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinoct.analysis.feature_set import SETTINGS, STEPS, FeatureSet, check_alike
+from skinoct.analysis.feature_set import ATTENUATION, CLASS_ALIASES, SETTINGS, STEPS, FeatureSet, check_alike
 from skinoct.errors import InputError
 from skinoct.io.table import EXTENSIONS, NoHeader, Row, check_subjects, folded, read_table
 from skinoct.measurement.texture import IBSI_IDS
-
-ALIASES = {"label": "class", "diagnosis": "class"}
-ATTENUATION = re.compile(r"(apparent_attenuation|attenuation|grey_slope)(_per_mm|_per_px)?")
 
 
 def is_feature_table(path: Path) -> bool:
 
     try:
         return (
-            path.suffix.lower() in EXTENSIONS and path.is_file() and read_table(path, ALIASES, [IBSI_IDS]) is not None
+            path.suffix.lower() in EXTENSIONS
+            and path.is_file()
+            and read_table(path, CLASS_ALIASES, [IBSI_IDS]) is not None
         )
     except NoHeader:
         return False
@@ -30,7 +28,7 @@ def is_feature_table(path: Path) -> bool:
 
 def read_features(paths: Sequence[Path]) -> FeatureSet:
     """Raises InputError if any two rows were made with different settings."""
-    rows = [row for path in paths for row in read_table(path, ALIASES, [IBSI_IDS])]
+    rows = [row for path in paths for row in read_table(path, CLASS_ALIASES, [IBSI_IDS])]
     if not rows:
         raise InputError(f"{paths[0]}: it has no rows under its header")
     for error in check_subjects(rows):

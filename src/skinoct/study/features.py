@@ -85,7 +85,9 @@ def scan_features(source: Source, how: Extraction) -> list[dict[str, Any]]:
     rows = region_rows(scan, regions, how)
     # An ROI's own name is a class only where the manifest gives none.
     given = {name: text for name, text in entry.fields.items() if text and name in ("class", "layer")}
-    return [{"scan": entry.name, **entry.fields, **row, **given} for row in rows]
+    own = set(rows[0]) - {"class", "layer"}
+    fields = {f"manifest_{name}" if name in own else name: text for name, text in entry.fields.items()}
+    return [{"scan": entry.name, **fields, **row, **given} for row in rows]
 
 
 def region_rows(scan: Scan, regions: Sequence[Region], how: Extraction) -> list[dict[str, Any]]:

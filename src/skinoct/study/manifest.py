@@ -20,7 +20,6 @@ FILES = ("file", "rois", "mask")
 ALIASES = {
     **dict.fromkeys(("image", "scan", "path", "filename", "file_name", "file_path", "filepath", "files"), "file"),
     **dict.fromkeys(("roi", "roi_file", "regions"), "rois"),
-    **dict.fromkeys(("label", "diagnosis"), "class"),
     **dict.fromkeys(("timepoint", "time_point"), "visit"),
     **dict.fromkeys(("rep", "replicate", "repetition"), "repeat"),
     **dict.fromkeys(("spacing", "pixel_size_um"), "spacing_um"),

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skinoct import io
 from skinoct.errors import InputError
 from skinoct.files import encoded, staged
 from skinoct.io.reading import Reading
 from skinoct.io.writing import as_cell, write_table
-from skinoct.scan import Scan
+from skinoct.scan import Calibration, Scan
 from skinoct.study import originals, results
 from skinoct.study.edits import EditLog, Review
 
@@ -50,14 +52,13 @@ def refresh(folder: Path) -> list[dict[str, Any]]:
 def publish(folder: Path, provenance: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The caller holds the lock. Either all four files are replaced or none is, and none is if nothing has changed."""
     reviews = EditLog(folder).reviews()
+    records = provenance["scans"]
+    scans = [shown(folder, name, each, reviews.get(each.get("edits")) or Review("")) for name, each in records.items()]
     firsts: dict[tuple[str, str], str] = {}
-    scans = []
-    # The original is the one with the shortest name, which a " (1)" copy never has.
-    for name, record in sorted(provenance["scans"].items(), key=lambda item: len(item[0])):
-        firsts.setdefault(_content(name, record), name)
-    for name, record in provenance["scans"].items():
-        scans.append(shown(folder, name, record, reviews.get(record.get("edits")) or Review("")))
-        scans[-1].row["duplicate_of"] = "" if (first := firsts[_content(name, record)]) == name else first
+    # The original is one that was not excluded, with the shortest name, which a " (1)" copy never has.
+    for scan in sorted(scans, key=lambda scan: (scan.row["status"] == "excluded", len(scan.name))):
+        first = firsts.setdefault(_content(scan.name, records[scan.name]), scan.name)
+        scan.row["duplicate_of"] = "" if first == scan.name else first
 
     measured = list(dict.fromkeys(name for scan in scans if scan.summary for name in scan.summary["row"])) or list(
         ALWAYS
@@ -126,13 +127,14 @@ def shown(folder: Path, name: str, record: results.Record, review: Review, quick
     place = record["folder"]
     if not (automatic := results.read_summary(folder / place)):
         raise InputError(f"{folder / place}: some of its files are missing; run `skinoct measure` again")
-    row = dict.fromkeys(REVIEW_COLUMNS) | {"review": review.state}
+    row = dict.fromkeys(REVIEW_COLUMNS) | {"review": review.state(record["shape"][0])}
     summary: Mapping[str, Any] = automatic
     if review.lines or review.excluded:
         place = f"{place}/reviewed-{results.digest(review.scan, review.history)}"
-        summary = results.read_summary(folder / place) or (
-            automatic if quick else _remeasured(folder, record, review, folder / place)
-        )
+        if not (found := results.read_summary(folder / place)) and not quick:
+            place = _remeasured(folder, record, review, place)
+            found = results.read_summary(folder / place)
+        summary = found or automatic
         row |= {
             "corrected_frames": len(review.corrections),
             "excluded_frames": len(review.reasons(record["shape"][0])),
@@ -147,11 +149,19 @@ def read_input(folder: Path, record: results.Record) -> Scan:
     return io.read_as(originals.find_input(folder, record), Reading.from_json(record["reading"]))
 
 
-def _remeasured(folder: Path, record: results.Record, review: Review, place: Path) -> dict[str, Any]:
-    from skinoct.study.scan_files import write_scan_files
+def _remeasured(folder: Path, record: results.Record, review: Review, place: str) -> str:
+    """Returns where the files are. If the original has gone, all that needs no pixels is still measured, into a place
+    of its own, so that it is looked for again next time."""
+    try:
+        scan, lost = read_input(folder, record), False
+    except InputError:
+        nothing = np.broadcast_to(np.float32("nan"), record["shape"])
+        scan, lost, place = Scan.of(nothing, Calibration.from_json(record["calibration"])), True, f"{place}-bare"
+    if not results.read_summary(folder / place):
+        from skinoct.study.scan_files import write_scan_files
 
-    layers = EditLog(folder).applied(results.automatic_layers(folder, record), review)
-    write_scan_files(place, read_input(folder, record), layers, review)
-    for stale in set(place.parent.glob("reviewed-*")) - {place}:
+        layers = EditLog(folder).applied(results.automatic_layers(folder, record), review)
+        write_scan_files(folder / place, scan, layers, review, lost)
+    for stale in set((folder / place).parent.glob("reviewed-*")) - {folder / place}:
         shutil.rmtree(stale, ignore_errors=True)
-    return results.read_summary(place) or {}
+    return place

@@ -105,6 +105,8 @@ def _effect(workspace: Workspace, item: Item, review: Review, request: Request) 
             raise InputError("give a reason for leaving it out")
         return {"reason": text}, None
     if action == "accept":
+        if None in review.excluded or frame in review.excluded:
+            raise InputError("it is excluded; include it before you accept it")
         return {}, current_layers(workspace, item, review) if frame is None else current_frame(
             workspace, item, review, frame
         )
@@ -117,6 +119,8 @@ def _effect(workspace: Workspace, item: Item, review: Review, request: Request) 
     _, rows, width = scan.pixels.shape
     if action == "anchor":
         check_anchors([Anchor(request.boundary, int(np.floor(points[0, 0])), points[0, 1], frame)], scan.pixels.shape)
+    if points[:, 0].max() < 0 or points[:, 0].min() > width:
+        raise InputError("that is outside the scan")
     points = points.clip(0, (width, rows))
     if action == "roi":
         (left, top), (right, bottom) = (
@@ -133,6 +137,7 @@ def _effect(workspace: Workspace, item: Item, review: Review, request: Request) 
     if action == "erase":
         return details, corrections.erased(lines, points[:, 0].min(), points[:, 0].max())
     if action == "draw":
-        return details, corrections.drawn(lines, request.boundary, points, scan.calibration.working_step_um[1])
+        automatic, lateral_um = automatic_layers(workspace, item).frame(frame), scan.calibration.working_step_um[1]
+        return details, corrections.drawn(lines, request.boundary, points, lateral_um, automatic)
     anchors, by_hand = marks(review.after(request.who, action, frame, details), frame, width)
     return details, corrections.retraced(scan.frame(frame), lines, anchors, by_hand[request.boundary], workspace.model)

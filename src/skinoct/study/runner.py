@@ -1,5 +1,6 @@
 """Measure a study into a results folder, doing only what has not been done."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from typing import Any
 
 from skinoct import __version__, cores
 from skinoct.files import PARTIAL
+from skinoct.io.reading import Reading
 from skinoct.study import originals, results
 from skinoct.study.edits import EditLog
 from skinoct.study.jobs import Job, Recipe
@@ -38,6 +40,8 @@ def measure_study(
     """A file that cannot be measured gets a `failed` row. Stopped at any moment, the next run carries on."""
     results.claim(folder)
     with results.writing(folder, WAIT_FOR_LOCK_S):
+        earlier = results.read_provenance(folder, whole=False)
+        entries = [*entries, *_dropped_on_the_page(folder, earlier, {entry.name for entry in entries})]
         jobs = [Job(folder.absolute(), replace(entry, path=entry.path.absolute()), recipe) for entry in entries]
         known = {job.entry.name: job.done(originals.known_hash(job.folder, job.entry.path)) for job in jobs}
         records = {name: record for name, record in known.items() if record}
@@ -53,7 +57,6 @@ def measure_study(
             if "error" in record:
                 on_failure(f"{typed[job.entry.name]}: {record['error']}")
 
-        earlier = results.read_provenance(folder, whole=False)
         provenance = provenance_of(folder, {name: records[name] for name in known}, recipe, earlier)
         now = {(record.get("folder"), *record["fields"].items()) for record in records.values()}
         before = [record for record in earlier["scans"].values() if "folder" in record]
@@ -65,6 +68,14 @@ def measure_study(
     keys = {record.get("edits") for record in records.values()}
     stranded = sum(key not in keys for key, review in EditLog(folder).reviews().items() if review.done)
     return Run(rows, reused, kept, stranded)
+
+
+def _dropped_on_the_page(folder: Path, earlier: Mapping[str, Any], taken: set[str]) -> Iterable[Entry]:
+    """They are in the results folder itself, where no list of inputs would name them."""
+    for name, record in earlier["scans"].items():
+        place = str(record.get("relative_path"))
+        if re.fullmatch(rf"{results.UPLOADS}/\w+/[^/\\]+", place) and (folder / place).is_file() and name not in taken:
+            yield Entry(folder / place, Reading.from_json(record["reading"]), record["fields"], name=name)
 
 
 def _outcomes(
@@ -83,7 +94,7 @@ def _outcomes(
 def provenance_of(
     folder: Path, records: Mapping[str, results.Record], recipe: Recipe, earlier: Mapping[str, Any]
 ) -> dict[str, Any]:
-    EditLog(folder).assign_keys(records)
+    EditLog(folder).assign_keys(records, earlier["scans"])
     model = recipe.model.stored()
     return {
         "skinoct_version": __version__,

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -41,7 +41,8 @@ class Exported:
 
     @property
     def steps(self) -> Calibration:
-        return Calibration.geometry(self.record["calibration"])
+        """Its lengths only: a mask or a map is not on the scan's intensity scale."""
+        return replace(Calibration.from_json(self.record["calibration"]), intensity=None, despeckle="none")
 
     def boundaries(self) -> None:
         layers = self.layers

@@ -22,13 +22,14 @@ from skinoct.study.edits import Review
 NUMERICAL_LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-python-headless")
 
 
-def write_scan_files(place: Path, scan: Scan, layers: Layers, review: Review | None = None) -> None:
+def write_scan_files(place: Path, scan: Scan, layers: Layers, review: Review | None = None, lost: bool = False) -> None:
+    """`lost` says that the original was not found, and `scan` only stands in for it."""
     review = review or Review("")
     excluded = review.reasons(len(scan.pixels))
     content = boundaries.packed(layers)
     # Measured as stored, so that accepting a scan moves no number.
     layers = boundaries.unpacked(content)
-    measurements = Measurements(scan, layers, excluded)
+    measurements = Measurements(scan, layers, excluded, ["no_original"] * lost)
     frames = [row | {"review": review.state_of(row["frame"])} for row in measurements.by_frame()]
     figures = scan_figures(scan, layers.without(list(excluded)))
     summary = {

@@ -47,7 +47,7 @@ def check(provenance: dict[str, Any]) -> None:
             (Measured if "folder" in record else Failed).model_validate(record)
             if "folder" in record:
                 Reading.from_json(record["reading"])
-                Calibration.geometry(record["calibration"])
+                Calibration.from_json(record["calibration"])
             elif not isinstance(record["error"], str):
                 raise TypeError("a scan's error is not text")
     except ValidationError as error:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skinoct.errors import InputError, SkinoctError
+from skinoct.io.reading import Reading
 from skinoct.scan import Scan
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.registry import Choice
 from skinoct.segmentation.settings import Settings
 from skinoct.study import originals, results
-from skinoct.study.edits import EditLog
+from skinoct.study.edits import EditLog, key_of
 from skinoct.study.jobs import Job, Recipe
 from skinoct.study.manifest import Entry
 from skinoct.study.publishing import WAIT_FOR_LOCK_S, publish, read_input
@@ -104,6 +105,11 @@ class Workspace:
             self._scans.move_to_end(key)
             return self._scans[key]
 
+    def reading_of(self, path: Path) -> Reading | None:
+        """How this file was read when it was last measured here."""
+        found = (item.record for item in self.items().values() if item.record["path"] == str(path.absolute()))
+        return next((Reading.from_json(record["reading"]) for record in found), None)
+
     def job_for(self, entry: Entry) -> Job:
         """A file that is in the folder already keeps its name and fields. A new one never takes another's name."""
         with self._lock:
@@ -116,8 +122,16 @@ class Workspace:
             return Job(self.folder, replace(entry, path=Path(path)), self._given or self._check_recipe())
 
     def add(self, job: Job, record: results.Record) -> Item:
-        self.log.assign_keys({job.entry.name: record}, adopt=False)
         with self._lock:
+            before = next((each.record for each in self._items.values() if each.name == job.entry.name), {})
+            if "sha256" in record:
+                same = before.get("sha256") == record["sha256"]
+                record["edits"] = before["edits"] if same else key_of(job.entry.name, record)
+            if (
+                before.get("edits", record.get("edits")) != record.get("edits")
+                and self.log.review(before["edits"]).done
+            ):
+                self._on_error(f"{job.entry.name} was written over after it was reviewed; its edits no longer apply")
             item = self._added[job.entry.name] = Item.of(job.entry.name, record)
             self._items = {code: each for code, each in self._items.items() if each.name != item.name} | {
                 item.code: item
@@ -145,6 +159,9 @@ class Workspace:
             provenance = results.read_provenance(self.folder)
             if added:
                 records = provenance["scans"] | {name: item.record for name, item in added.items()}
+                replaced = (provenance["scans"].get(name, {}).get("folder") for name in added)
+                if set(replaced) - {None, *(item.record.get("folder") for item in added.values())}:
+                    results.set_aside(self.folder, provenance)
                 provenance = provenance_of(self.folder, records, self.recipe, provenance)
             if provenance["scans"]:
                 publish(self.folder, provenance)

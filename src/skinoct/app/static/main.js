@@ -13,19 +13,45 @@ const VIEWS = ["plain", "despeckled", "attenuation"];
 const [LIVE_MS, QUEUE_MS] = [200, 2000];
 
 async function exclude(frame, already) {
-  if (!state.scan) return;
+  const { scan } = state; // Another may be showing by the time the question is answered.
+  if (!scan) return;
+  emit("touched");
   if (already) return edit("include", { frame });
   const text = await ask(`Why leave out this ${frame === null ? "scan" : "frame"}?`, { suggestions: REASONS });
-  if (text) edit("exclude", { frame, text });
+  if (text) edit("exclude", { frame, text }, scan);
+}
+
+let accepting = false;
+
+/** One at a time, so that nothing is accepted before it has been shown. */
+async function accept(frame) {
+  const { scan } = state;
+  if (accepting || !scan || state.wanted !== state.frame.frame) return;
+  accepting = true;
+  try {
+    if (!(await edit("accept", { frame })) || state.scan !== scan) return;
+    await (frame === null ? step(1) : goTo(frame + 1));
+    state.acceptedBefore = state.scan === scan ? null : scan.code;
+    emit("edited");
+  } finally {
+    accepting = false;
+  }
+}
+
+/** Undo and redo go to what they change. */
+async function revisit(action) {
+  if (action === "undo" && state.acceptedBefore) await open(state.acceptedBefore);
+  const place = state.scan?.[action];
+  if (place && (await edit(action)) && place.frame !== null) goTo(place.frame);
 }
 
 const actions = {
   fit,
-  undo: () => state.scan?.canUndo && edit("undo"),
-  redo: () => state.scan?.canRedo && edit("redo"),
+  undo: () => revisit("undo"),
+  redo: () => revisit("redo"),
   reset: () => edit("reset", { frame: state.frame.frame }),
-  accept: async () => (await edit("accept")) && step(1),
-  acceptFrame: async () => (await edit("accept", { frame: state.frame?.frame })) && goTo(state.wanted + 1),
+  accept: () => accept(null),
+  acceptFrame: () => accept(state.frame?.frame),
   exclude: () => exclude(null, state.scan?.status === "excluded"),
   excludeFrame: () => exclude(state.frame?.frame, state.frame?.excluded),
   add: () => $("files").click(),
@@ -59,6 +85,7 @@ function choices(name, values) {
 
 document.onkeydown = (event) => {
   const typing = event.target.matches("select, input:not([type=range], [type=checkbox])");
+  if (event.repeat && event.target.matches("button") && !event.key.startsWith("Arrow")) event.preventDefault();
   if (typing || event.altKey || document.querySelector("dialog[open]")) return;
   const [key, control] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey ? "ctrl " : ""];
   const action = bindings[`${control}${event.shiftKey ? "shift " : ""}${key}`] ?? (control ? null : bindings[key]);
@@ -97,8 +124,11 @@ async function uploadAll(files) {
       tell(`${file.name}: ${state.session.tooLarge}.`);
     } else if ((await upload(file))?.unit === "px") {
       const note = "Depth, then across, such as 4.4,4.4. Without it, thickness is in pixels.";
-      spacing ??= (await ask(`What is the pixel size of ${file.name}, in µm?`, { note, required: false })) ?? "";
-      if (spacing) await upload(file, spacing);
+      for (;;) {
+        spacing ??= (await ask(`What is the pixel size of ${file.name}, in µm?`, { note, required: false })) ?? "";
+        if (!spacing || (await upload(file, spacing))) break;
+        spacing = null;
+      }
     }
   }
 }

@@ -42,7 +42,7 @@ function showScan() {
   Object.assign($("status"), { textContent: words(verdict(scan)), className: `tag ${verdict(scan)}` });
   $("reason").textContent = sentence(scan.reason);
   $("exclude").replaceChildren(scan.status === "excluded" ? "Include" : "Exclude", element("kbd", {}, "X"));
-  [$("undo").disabled, $("redo").disabled] = [!scan.canUndo, !scan.canRedo];
+  [$("undo").disabled, $("redo").disabled] = [!(scan.undo || state.acceptedBefore), !scan.redo];
   $("frames-row").hidden = $("map-section").hidden = $("frame-actions").hidden = !volume;
   $("frame").max = scan.shape.frames - 1;
   $("history").replaceChildren(

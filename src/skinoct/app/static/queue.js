@@ -29,8 +29,9 @@ function entry(row) {
 }
 
 function pick(code) {
+  state.acceptedBefore = null;
   emit("touched");
-  open(code);
+  return open(code);
 }
 
 function list() {
@@ -48,7 +49,7 @@ function mark() {
 /** The list keeps its order while it is worked through, so the next scan is the one under this one. */
 export function step(by) {
   const next = shown[shown.findIndex((row) => row.code === state.code) + by];
-  if (next) pick(next.code);
+  return next && pick(next.code);
 }
 
 $("filter").onchange = $("search").oninput = list;

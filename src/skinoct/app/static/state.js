@@ -21,6 +21,7 @@ export const state = {
   view: "plain",
   lines: true,
   roi: null,
+  acceptedBefore: null, // the scan whose acceptance brought us to this one
 };
 
 const events = new EventTarget();
@@ -115,9 +116,9 @@ let unsaved = 0;
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 /** Edits are sent one after another, each on the version that the last one made. Resolves to whether it was saved. */
-export function edit(action, details = {}) {
-  if (!state.scan) return Promise.resolve(false);
-  const target = state.scan;
+export function edit(action, details = {}, target = state.scan) {
+  if (!target) return Promise.resolve(false);
+  state.acceptedBefore = null;
   unsaved++;
   showSaved("Saving…", "waiting");
   saving = saving.then(() => send(target, { action, ...details }));

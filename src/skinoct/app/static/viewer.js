@@ -116,7 +116,7 @@ function drawScaleBar(context, height) {
 }
 
 async function finish({ tool, points, frame, moved }, event) {
-  const { boundary } = state;
+  const { boundary, scan } = state;
   if (tool === "anchor" && !moved) edit("anchor", { frame, boundary, points: [toScan(event)] });
   if (!points || !moved) return;
   const ends = [points[0], points.at(-1)];
@@ -125,9 +125,9 @@ async function finish({ tool, points, frame, moved }, event) {
   if (tool === "roi") {
     const suggestions = [...new Set(state.scan.rois.map((roi) => roi.label))];
     const text = await ask("What is this region?", { value: lastLabel, suggestions, note: "Its class, such as healthy." });
-    if (text === null || !(await edit("roi", { frame, points: ends, text }))) return;
+    if (text === null || !(await edit("roi", { frame, points: ends, text }, scan))) return;
     lastLabel = text;
-    state.roi = state.scan.rois.at(-1).id;
+    state.roi = scan.rois.at(-1).id;
     emit("roi");
   }
 }
