@@ -12,7 +12,7 @@ test: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 model: .venv/.development
 	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled

@@ -9,10 +9,11 @@ from statsmodels.stats.anova import AnovaRM
 from statsmodels.stats.multitest import multipletests
 
 from skinoct import InputError
+from skinoct.analysis.design import ordered_visits
 from skinoct.analysis.inference import anova, repeatability, with_q
-from skinoct.analysis.trial import Rule, analyse, ordered_visits
+from skinoct.analysis.trial import Rule, analyse
 
-FINE = {"site": "arm", "group": "", "status": "ok", "duplicate_of": "", "coverage": 1.0}
+FINE = {"scan": "a.dcm", "site": "arm", "group": "", "status": "ok", "duplicate_of": "", "coverage": 1.0}
 
 
 def trial(seed=0, subjects=20, within=True):
@@ -119,3 +120,39 @@ def test_anova_and_its_correction_are_statsmodels():
     assert found["q"].tolist() == pytest.approx(multipletests(found["p"], method="fdr_bh")[1])
     apart = values.set_axis(pd.MultiIndex.from_arrays([range(24), list("abc") * 8]))
     assert anova(apart)["p"].tolist() == pytest.approx(stats.f_oneway(*(values.xs(at, level=1) for at in "abc")).pvalue)
+
+
+@pytest.mark.parametrize("shared_baseline", [False, True])
+def test_a_crossover_compares_each_subjects_two_treatments(shared_baseline):
+    scans = trial().query("visit == 'Week 4'")
+    scans = scans.assign(visit=scans["side"].map({"L": "1", "R": "2"}), side="")
+    wide = scans.pivot_table("value", "subject", "treatment")
+    before = scans.query("visit == '1'").assign(visit="0", treatment="none", value=90.0)
+    found = analyse(pd.concat([scans, *[before] * shared_baseline], ignore_index=True), Rule())
+    (row,) = found.tables["differences"].to_dict("records")
+    assert [row["low"], row["high"]] == pytest.approx(
+        stats.ttest_rel(wide["drug"], wide["vehicle"]).confidence_interval()
+    )
+    assert found.tables["mixed_model"]["estimate"].iloc[-1] == pytest.approx(row["difference"], rel=1e-3)
+
+
+def test_a_group_that_is_given_once_holds_for_the_subject():
+    scans = trial(within=False).rename(columns={"treatment": "group", "group": "treatment"})
+    merged = scans.assign(group=scans["group"].mask(scans["subject"].duplicated(), ""))
+    pd.testing.assert_frame_equal(*(analyse(each, Rule()).tables["differences"] for each in (scans, merged)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "column", "text", "cause"),
+    [
+        (slice(0, 0), "site", "", "has no site"),
+        (slice(3, 3), "treatment", "", "has no treatment"),
+        (slice(3, 5), "treatment", "drug", "subject 000 changes treatment"),
+        (slice(0, 150), "visit", "Week 8", "name each visit alike"),
+    ],
+)
+def test_a_log_with_a_slip_that_would_drop_subjects_is_refused(rows, column, text, cause):
+    scans = trial()
+    scans.loc[rows, column] = text
+    with pytest.raises(InputError, match=cause):
+        analyse(scans, Rule())

@@ -214,3 +214,18 @@ def test_a_false_colour_picture_gives_the_grey_ones_thickness(tmp_path, sample, 
     assert np.corrcoef([scan.pixels.ravel() for scan in scans])[0, 1] > 0.99
     expected, found = (skinoct.summarise(scan, skinoct.segment(scan))["epidermis_um"][0] for scan in scans)
     assert found == pytest.approx(expected, rel=0.01)
+
+
+def test_a_preview_or_a_channel_is_not_taken_for_the_scan(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (5, 30, 40), np.uint8)
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        file.write(pixels[0, :20, :20], metadata={"PhysicalSizeY": 10, "PhysicalSizeX": 10})
+        file.write(pixels, metadata=OME)
+    assert skinoct.read(tmp_path / "a.ome.tif").spacing_um == SPACING
+    scipy.io.savemat(tmp_path / "rgb.mat", {"picture": np.dstack(pixels[[0, 1, 1]])})
+    np.testing.assert_array_equal(skinoct.read(tmp_path / "rgb.mat").pixels, pixels[1:2])
+    tifffile.imwrite(tmp_path / "two.tif", pixels[:2], imagej=True, metadata={"axes": "CYX", "mode": "composite"})
+    with pytest.raises(skinoct.ReadError, match="channels"):
+        skinoct.read(tmp_path / "two.tif")
+    with pytest.raises(skinoct.ReadError, match="--depth"):
+        skinoct.read(thorlabs(tmp_path / "a.oct", pixels), (2.9, 5))

@@ -61,6 +61,10 @@ def test_a_workbook_reads_as_it_is_shown(read, tmp_path):
     sheet["B5"].number_format = "000"
     workbook.save(tmp_path / "log.xlsx")
     assert read(name="log.xlsx") == read(CLEAN)
+    sheet["E5"] = "=4.4/1.35"
+    workbook.save(tmp_path / "log.xlsx")
+    with pytest.raises(InputError, match="no stored result"):
+        read(name="log.xlsx")
 
 
 def test_every_mistake_is_listed_with_its_row_before_any_work(run, read, tmp_path):

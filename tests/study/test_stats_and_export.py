@@ -1,4 +1,5 @@
 import re
+import shutil
 import zipfile
 
 import numpy as np
@@ -9,7 +10,8 @@ import tifffile
 
 import skinoct
 from skinoct.io.labels import read_label
-from skinoct.study.results import load_layers
+from skinoct.study.codes import Coder
+from skinoct.study.results import claim, load_layers
 
 
 def test_a_simulated_trials_planted_difference_is_inside_its_interval(run, table, tmp_path):
@@ -65,7 +67,8 @@ def test_an_export_holds_no_name_and_the_key_stays_behind(run, table, measured, 
     run("export", measured, "--out", tmp_path / "again")
     assert table(tmp_path / "again/frames.csv") == table(out / "frames.csv")
     assert f"skinoct {skinoct.__version__}" in (out / "methods.txt").read_text(encoding="utf-8")
-    assert run("export", measured, "--out", tmp_path)[0] == 2
+    (out / "key.csv").write_text("left here by mistake")
+    assert run("export", measured, "--out", out)[0] == 2
 
 
 def test_names_stay_text_and_every_column_is_in_the_dictionary(run, table, measured, tmp_path):
@@ -111,3 +114,32 @@ def test_every_form_of_the_boundaries_is_the_same_line(run, table, measured, tmp
     inside = scan.pixels[1, (rows >= 15 / 4) & (rows < 315 / 4), 200].mean()
     assert tifffile.imread(out / f"slabs/{code}_dermis.tif")[1, 200] == pytest.approx(inside)
     assert tifffile.imread(out / f"attenuation/{code}_relative.tif").shape == scan.pixels.shape
+
+
+def test_what_a_pattern_took_from_a_name_is_coded_and_a_renamed_scan_keeps_its_code(run, table, small_scans, tmp_path):
+    def exported(name):
+        shutil.copy(small_scans / "AB_2026_s0.tif", tmp_path / name)
+        run("measure", tmp_path / name, "--pattern", "{subject}_{date}_s{visit}", "--out", tmp_path / "out")
+        run("export", tmp_path / "out", "--out", tmp_path / "export")
+        return table(tmp_path / "export/measurements.csv")[0]
+
+    first = exported("ABC_20260301_s0.tif")
+    assert not re.search(b"ABC|20260301", (tmp_path / "export/frames.csv").read_bytes() + str(first).encode())
+    assert (first["visit"], exported("ABC_20260302_s0.tif")) == ("0", first)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("P01/1", "41 on 2021-11-01, 1 of 2", "41 on 2021-11-01, 1 of 2"),
+        ("JohnSmith.dcm", "see johnsmith, not JohnSmithson", "see S1, not JohnSmithson"),
+        ("cd_01.tif", r"was C:\Users\Carol Dean\CD_01.TIF", "was S1"),
+    ],
+)
+def test_free_text_loses_its_files_name_and_nothing_else(name, text, expected):
+    assert Coder({}, {name: "S1"}).text(name, text) == expected
+
+
+def test_a_run_that_never_finished_is_said_to_be_so(run, tmp_path):
+    claim(tmp_path)
+    assert "no run has finished" in run("export", tmp_path, "--out", tmp_path / "export")[2][0]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,13 @@ OPTIMISERS = ("powell", "lbfgs")
 
 
 def mixed_model(
-    cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]]
+    cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]], interactions: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """REML estimates of `value ~ visit * (treatment + group) + site`, and sentences that describe the fit.
 
     Each subject has a random intercept, and so has each of its sites and sides, and each of its visits, where those
     have several values.
-    The first of each factor's `levels` is its reference.
+    The first of each factor's `levels` is its reference. Without `interactions`, the * is a +.
     """
     from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
 
@@ -28,36 +29,36 @@ def mixed_model(
         return pd.DataFrame(), [
             f"A mixed model needs {LEAST_SUBJECTS} subjects, some of them with more than one value."
         ]
-    design, parts = _design(cells, visits, levels), {}
+    design, parts = _design(cells, visits, levels, interactions), {}
     for name, keys in NESTED.items():
         numbers = cells.groupby(["subject", *keys], observed=True).ngroup()
         if len(set(subjects)) < numbers.nunique() < len(cells):
             parts[name] = [pd.get_dummies(own, dtype=float) for _, own in numbers.groupby(subjects)]
     labels, matrices = ([[take(each) for each in part] for part in parts.values()] for take in (list, np.asarray))
     nested = VCSpec(list(parts), labels, matrices) if parts else None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            model = MixedLM(cells["value"].to_numpy(), design.to_numpy(), subjects, np.ones((len(cells), 1)), nested)
-            fit = max((model.fit(method=method) for method in OPTIMISERS), key=_likelihood)
-            count = design.shape[1]
-            low, high = fit.conf_int()[:count].T
-            figures = {"estimate": fit.fe_params, "se": fit.bse_fe, "low": low, "high": high, "p": fit.pvalues[:count]}
-    except (np.linalg.LinAlgError, ValueError):
-        fit = None
-    if fit is None or not fit.converged or not np.isfinite(fit.llf):
+    model = MixedLM(cells["value"].to_numpy(), design.to_numpy(), subjects, np.ones((len(cells), 1)), nested)
+    fits = []
+    for method in OPTIMISERS:
+        with suppress(np.linalg.LinAlgError, ValueError), warnings.catch_warnings(action="ignore"):
+            fits.append(model.fit(method=method))
+    fit = max(
+        (each for each in fits if each.converged and np.isfinite(each.llf)), key=lambda each: each.llf, default=None
+    )
+    if fit is None:
         return pd.DataFrame(), ["The mixed model did not converge: there are too few subjects, or too little scatter."]
+    with warnings.catch_warnings(action="ignore"):  # A variance of 0 has no standard error.
+        count = design.shape[1]
+        low, high = fit.conf_int()[:count].T
+        figures = {"estimate": fit.fe_params, "se": fit.bse_fe, "low": low, "high": high, "p": fit.pvalues[:count]}
     spreads = {"between subjects": fit.cov_re[0, 0], "residual": fit.scale}
     spreads |= dict(zip(parts, fit.vcomp, strict=True))
     note = ", ".join(f"{name} {variance**0.5:.3g}" for name, variance in spreads.items())
     return pd.DataFrame({"term": design.columns, **figures}), [f"The mixed model's standard deviations: {note}."]
 
 
-def _likelihood(fit: object) -> float:
-    likelihood = getattr(fit, "llf", np.nan)
-    return likelihood if np.isfinite(likelihood) and getattr(fit, "converged", False) else -np.inf
-
-
-def _design(cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+def _design(
+    cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]], interactions: bool
+) -> pd.DataFrame:
     """Built here and not from a formula, which would run the users' names as code. Redundant terms are left out."""
 
     def indicators(factor: str, names: Sequence[str]) -> dict[str, "pd.Series[bool]"]:
@@ -65,7 +66,7 @@ def _design(cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Seq
 
     times = indicators("visit", visits)
     arms = indicators("treatment", levels["treatment"]) | indicators("group", levels["group"])
-    both = {f"{time} x {arm}": times[time] & arms[arm] for time in times for arm in arms}
+    both = {f"{time} x {arm}": times[time] & arms[arm] for time in times for arm in arms if interactions}
     design = pd.DataFrame({"intercept": 1.0}, cells.index)
     for name, column in (times | arms | indicators("site", levels["site"]) | both).items():
         wider = pd.concat([design, column.astype(float).rename(name)], axis=1)

@@ -1,24 +1,19 @@
 """A trial's tables, from a row a scan: means, changes from baseline, and the differences between arms."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from skinoct.analysis.design import ARM, CELL, UNIT, check_filled, completed, is_crossover, levels_of, ordered_visits
 from skinoct.analysis.inference import difference, interval, repeatability
 from skinoct.analysis.mixed import mixed_model
 from skinoct.errors import InputError
-from skinoct.io.kinds import natural_order
 from skinoct.io.table import folded
 
-UNIT = ["subject", "site", "side"]
-ARM = ["group", "treatment"]
-CELL = [*UNIT, *ARM, "visit"]
-BASELINES = ("baseline", "base", "bl", "pre", "before")
-CONTROLS = ("placebo", "vehicle", "control", "untreated", "sham", "none", "healthy")
+# Past this share of followed-up sites with no baseline listed, the visits are not what they were taken for.
+MOST_WITHOUT_BASELINE = 0.34
 
 
 @dataclass(frozen=True)
@@ -53,24 +48,42 @@ class Trial:
 
 
 def analyse(scans: pd.DataFrame, rule: Rule, baseline: str | None = None, control: str | None = None) -> Trial:
-    """`scans` has the text columns of `CELL`, `status` and `duplicate_of`, and the numbers `coverage` and `value`."""
+    """`scans` has the text columns of `CELL`, `scan`, `status` and `duplicate_of`, and the numbers `coverage` and
+    `value`."""
+    check_filled(scans, "visit")
     visits = ordered_visits(list(scans["visit"].unique()), baseline)
-    scans = _with_baselines_in_their_arm(scans, visits[0]).assign(outcome=rule.outcomes(scans))
+    scans = completed(scans, visits[0]).assign(outcome=rule.outcomes(scans))
     scans["visit"] = pd.Categorical(scans["visit"], visits)
-    if control and folded(control) not in {folded(name) for factor in (*ARM, "side") for name in scans[factor]}:
-        raise InputError(f"--control {control}: no treatment, group or side has that name")
+    crossover, factors = is_crossover(scans), _factors(scans)
+    if control and folded(control) not in {folded(name) for factor in factors for name in scans[factor]}:
+        raise InputError(f"--control {control}: no {' or '.join(factors)} has that name")
+    listed = (scans["visit"] == visits[0]).groupby([scans[name] for name in UNIT]).any()
+    if not baseline and 1 - listed.mean() > MOST_WITHOUT_BASELINE:
+        raise InputError(
+            f"only {listed.sum()} of {len(listed)} sites have a scan at {visits[0]}; name each visit alike for every "
+            "subject, not by its date, or confirm it with --baseline"
+        )
     counted = scans[scans["outcome"] == "counted"]
     if counted.empty:
         raise InputError(f"no scan counts. {rule} See measurements.csv, or change --status or --min-coverage")
-    cells = counted.groupby(CELL, observed=True)["value"].agg(repeats="size", value="mean").reset_index()
-    first = cells[cells["visit"] == visits[0]].set_index(UNIT + ARM)["value"].rename("baseline")
-    cells["change"] = (cells["value"] - cells.join(first, on=UNIT + ARM)["baseline"]).where(cells["visit"] != visits[0])
+    cells = _cells(counted, visits[0])
+    of = "value" if len(visits) == 1 or (crossover and cells["change"].isna().all()) else "change"
+    compared = cells.dropna(subset=of)
+    differences = pd.DataFrame(_differences(compared.assign(visit="") if crossover else compared, factors, of, control))
 
-    of = "change" if len(visits) > 1 else "value"
+    levels = {name: levels_of(cells[name][cells[name] != ""], control) for name in (*ARM, "site")}
+    model, notes = mixed_model(cells, visits, levels, interactions=not crossover)
+    if crossover:
+        notes.append(
+            "This is a crossover, so treatments are compared over all visits. The mixed model allows for period."
+        )
+    if of == "change" and (lost := cells[cells["change"].isna() & (cells["visit"] != visits[0])]["subject"].nunique()):
+        notes.append(f"{lost} of {cells['subject'].nunique()} subjects have a later scan with no baseline that counts.")
+    if differences.empty:
+        notes.append("Nothing was compared: that needs two treatments, groups or sides, in columns of those names.")
     repeats = counted.assign(cell=counted.groupby(CELL, observed=True).ngroup()).set_index("cell")
-    model, notes = mixed_model(cells, visits, {name: _levels(cells[name], control) for name in (*ARM, "site")})
     tables = {
-        "differences": pd.DataFrame(_differences(cells.dropna(subset=of), of, control)),
+        "differences": differences,
         "changes": _means(cells.dropna(subset="change"), "change"),
         "means": _means(cells, "value").drop(columns="p"),
         "mixed_model": model,
@@ -83,40 +96,21 @@ def analyse(scans: pd.DataFrame, rule: Rule, baseline: str | None = None, contro
     return Trial(tables, visits, notes)
 
 
-def ordered_visits(visits: Sequence[str], baseline: str | None) -> list[str]:
-    """The baseline first. It is not guessed unless its name says so, or the names differ only in a number or ISO date.
-
-    Examples
-    --------
-    >>> ordered_visits(["week 10", "week 2", "Baseline"], None), ordered_visits(["v10", "v2"], None)
-    (['Baseline', 'week 2', 'week 10'], ['v2', 'v10'])
-    """
-    ordered = _natural(visits)
-    named = [visit for visit in ordered if folded(visit) in ([folded(baseline)] if baseline else BASELINES)]
-    forms = {re.sub(r"^\d{4}-\d\d-\d\d.*|(?<!-)\d+", "#", folded(visit), count=1) for visit in ordered}
-    if len(named) == 1:
-        return named + [visit for visit in ordered if visit != named[0]]
-    if baseline or len(forms) > 1:
-        raise InputError(f"cannot tell which visit is the baseline; give --baseline one of {', '.join(ordered[:20])}")
-    return ordered
+def _cells(counted: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Each set of repeats' mean, and its change from the baseline of its own arm or else the one that arms share."""
+    cells = counted.groupby(CELL, observed=True)["value"].agg(repeats="size", value="mean").reset_index()
+    early = cells["visit"] == baseline
+    first = cells[early].set_index(UNIT + ARM)["value"].rename("start")
+    own, shared = (each.join(first, on=UNIT + ARM)["start"] for each in (cells, cells.assign(treatment="")))
+    return cells.assign(change=(cells["value"] - own.fillna(shared)).where(~early))
 
 
-def _natural(names: Sequence[str]) -> list[str]:
-    return sorted(names, key=lambda name: natural_order(Path(f"_{name.replace('/', '_')}")))
-
-
-def _levels(column: "pd.Series[str]", control: str | None) -> list[str]:
-    """The control first."""
-    names = _natural(list(column.unique()))
-    return sorted(names, key=lambda name: (folded(name) != folded(control or "?"), folded(name) not in CONTROLS))
-
-
-def _with_baselines_in_their_arm(scans: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A log may leave the treatment empty, or say "none", before it starts. Such a scan joins its site's later arm."""
-    early = scans["visit"] == baseline
-    later, before = (scans["treatment"].where(part).groupby([scans[name] for name in UNIT]) for part in (~early, early))
-    joins = early & (later.transform("nunique") == 1) & (before.transform("nunique") == 1)
-    return scans.assign(treatment=scans["treatment"].mask(joins, later.transform("first")))
+def _factors(scans: pd.DataFrame) -> list[str]:
+    """What there is to compare: treatments and groups or, failing both, sides."""
+    given = scans[scans["treatment"] != ""] if (scans["treatment"] != "").any() else scans
+    factors = [name for name in ("treatment", "group") if given[name].nunique() > 1] or ["side"]
+    alike = given.groupby(ARM).ngroups == given["group"].nunique() == given["treatment"].nunique()
+    return factors[:1] if alike else factors
 
 
 def _by_subject(cells: pd.DataFrame, of: str) -> pd.DataFrame:
@@ -131,18 +125,15 @@ def _means(cells: pd.DataFrame, of: str) -> pd.DataFrame:
     )
 
 
-def _differences(cells: pd.DataFrame, of: str, control: str | None) -> Iterator[dict[Any, Any]]:
-    """Each treatment against the control, over all groups and within each; and groups likewise. Failing both, sides."""
-    factors = [name for name in ("treatment", "group") if cells[name].nunique() > 1] or ["side"]
-    if len(factors) == 2 and cells.groupby(ARM).ngroups == cells["group"].nunique() == cells["treatment"].nunique():
-        factors.pop()  # two names for one thing
+def _differences(cells: pd.DataFrame, factors: list[str], of: str, control: str | None) -> Iterator[dict[Any, Any]]:
+    """Each level of a factor against its control: over everyone, and within each level of the other factor."""
     for (site, visit), at_visit in cells.groupby(["site", "visit"], observed=True):
         for factor in factors:
             strata = [("all", at_visit)]
             for other in set(factors) - {factor}:
                 strata += [(f"{other} {name}", part) for name, part in at_visit.groupby(other)]
             for within, part in strata:
-                reference, *others = _levels(part[factor], control)
+                reference, *others = levels_of(part[factor], control)
                 for level in others:
                     found = difference(*(_by_subject(part[part[factor] == name], of) for name in (level, reference)))
                     place = {"site": site, "visit": visit, "of": of, "factor": factor, "within": within}

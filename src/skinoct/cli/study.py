@@ -33,12 +33,13 @@ def stats(
     typer.echo(f"{rule} {accounting['counted'].sum()} of {accounting['scans'].sum()} do.")
     for row in trial.tables["differences"].head(20).to_dict("records"):
         where = ", ".join(filter(None, (row["site"], row["visit"], row["within"] * (row["within"] != "all"))))
+        interval = f"95% interval {row['low']:.3g} to {row['high']:.3g}"
         typer.echo(
             f"{row['level']} less {row['reference']}, {row['of']} of {measure}{f' ({where})' * bool(where)}: "
-            f"{row['difference']:.3g}, 95% interval {row['low']:.3g} to {row['high']:.3g}, "
+            f"{row['difference']:.3g}, {interval if row['low'] == row['low'] else 'no interval'}, "
             f"{counted(row['subjects'], 'subject')}, {row['test']}"
         )
-    typer.echo(f"Tables: {place}\nReport: {(place / REPORT).absolute()}")
+    typer.echo("\n".join([*trial.notes, f"Tables: {place}", f"Report: {(place / REPORT).absolute()}"]))
 
 
 def export(

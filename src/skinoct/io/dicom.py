@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -43,7 +42,8 @@ def in_series_order(paths: Sequence[Path]) -> tuple[list[Path], float]:
     """Files of one frame each, sorted by position or else by number, and the step between positions in µm."""
     with warnings.catch_warnings(action="ignore"):
         headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in paths]
-        if sum(count > 1 for count in Counter(header.get("SeriesInstanceUID") for header in headers).values()) > 1:
+        # Some programs give every file a series of its own.
+        if 1 < len({header.get("SeriesInstanceUID") for header in headers}) < len(headers):
             raise InputError("it holds more than one DICOM series; give each its own folder")
         places = np.array([header.get("ImagePositionPatient") or [0, 0, 0] for header in headers], float)
         numbers = [int(header.get("InstanceNumber") or 0) for header in headers]
@@ -51,6 +51,8 @@ def in_series_order(paths: Sequence[Path]) -> tuple[list[Path], float]:
     order = np.argsort(numbers, kind="stable")
     direction = places[order[-1]] - places[order[0]]
     if not direction.any():
+        if len(set(np.diff(sorted(numbers)))) > 1:
+            raise InputError("its frames' numbers have a gap, so one is missing or doubled; export the series again")
         return [paths[index] for index in order], math.nan
     along_mm = places @ direction / np.linalg.norm(direction)
     steps_mm = np.diff(np.sort(along_mm))

@@ -37,6 +37,9 @@ def read(path: Path, reading: Reading, colours: Colours) -> Contents:
             array = loadmat(file, variable_names=[name])[name]
         else:
             array = _version_73(path, reading.variable)
+    # Three frames of speckle are never alike, as the green and blue of a VivoSight's picture are.
+    if array.shape[2:] == (3,) and array.dtype == np.uint8 and (array[..., 1] == array[..., 2]).mean() > 0.9:
+        return Contents(colours(array), "MAT", from_colour=True)
     return Contents(np.atleast_3d(array).transpose(2, 0, 1), "MAT", order=("depth", "lateral", "frame"))
 
 

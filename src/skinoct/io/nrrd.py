@@ -18,7 +18,7 @@ def read(path: Path, reading: Reading, colours: Colours) -> Contents:
     with path.open("rb") as file:
         header = nrrd.read_header(file)
         sizes = [int(size) for size in header["sizes"]]
-        if len(sizes) not in (2, 3):
+        if len(sizes) not in (2, 3) or sizes[0] <= 4:
             raise InputError(f"it has the shape {tuple(sizes)}; save one channel and time point")
         detached = header.get("data file", header.get("datafile"))
         if detached and (path.parent / detached).resolve().parent != path.resolve().parent:

@@ -10,8 +10,8 @@ from skinoct.io.contents import AXES, Contents, stated_spacing
 from skinoct.scan import DEFAULT_REFRACTIVE_INDEX, Calibration, DepthBasis, Focus, Intensity, Scan
 
 EN_FACE = "en-face"
-# A depth step that the user gives is the file's own, typed again, if it is this close to it.
-SAME_STEP = 0.02
+# A depth step that the user gives is on the file's own basis if it is this close to the file's.
+SAME_STEP = 0.15
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Reading:
 
     def check_index(self) -> None:
         if self.refractive_index is not None and self.depth in (None, "as_stated"):
-            raise InputError("the refractive index would change nothing; add --depth optical or --depth tissue")
+            raise InputError("a refractive index needs a depth basis; add --depth optical or --depth tissue")
 
     @property
     def axis_names(self) -> list[str]:
@@ -56,6 +56,10 @@ def calibrated(contents: Contents, reading: Reading) -> Scan:
     index = reading.refractive_index or contents.refractive_index or DEFAULT_REFRACTIVE_INDEX
     if reading.spacing_um:
         if not (spacing_um and math.isclose(reading.spacing_um[0], spacing_um[0], rel_tol=SAME_STEP)):
+            if depth != "as_stated" and not reading.depth:
+                raise InputError(
+                    f"its own depth step is {depth}, and yours is far from it; say with --depth what yours is"
+                )
             depth = "as_stated"
         spacing_um = reading.spacing_um + (spacing_um or ())[len(reading.spacing_um) :]
     if depth == "tissue" and spacing_um and contents.refractive_index not in (None, index):

@@ -29,6 +29,8 @@ MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
 NAMES = ("subject", "image", "file", "treatment", "group", "class", "despeckle")
 # A spreadsheet would run text that starts so as a formula. We write it after an apostrophe.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# A formula's cell with no value, which openpyxl would give as empty.
+UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*(/>|>[^<]*</f>)(<v ?/>|<v></v>)?</c>')
 COMMON_ALIASES = {
     **dict.fromkeys(("subject_id", "participant", "participant_id", "patient", "patient_id"), "subject"),
     "body_site": "site",
@@ -105,18 +107,21 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def check_subjects(rows: Sequence[Row]) -> Iterator[ReadError]:
-    """One person under two spellings would count as two. Excel makes 7 of 007."""
+def subject_slips(subjects: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Where one person is under two spellings, and would count as two. Excel makes 7 of 007."""
     spellings: dict[str, str] = {}
+    for index, subject in enumerate(subjects):
+        if subject and (first := spellings.setdefault(folded(subject).lstrip("0"), subject)) != subject:
+            cause = f"the subject {subject!r} differs from {first!r} only in case, spacing or leading zeros"
+            yield index, f"{cause}; spell them alike, or apart"
+
+
+def check_subjects(rows: Sequence[Row]) -> Iterator[ReadError]:
     for row in rows:
-        subject = row.text("subject")
-        if "subject" in row.cells and not subject:
+        if "subject" in row.cells and not row.text("subject"):
             yield row.error("its subject is empty; fill it in on every row")
-        elif (first := spellings.setdefault(folded(subject).lstrip("0"), subject)) != subject:
-            yield row.error(
-                f"its subject {subject!r} differs from {first!r} only in case, spacing or leading zeros; "
-                "spell them alike, or apart"
-            )
+    for index, message in subject_slips([row.text("subject") for row in rows]):
+        yield rows[index].error(message)
 
 
 def read_table(path: Path, aliases: Mapping[str, str], needs: Collection[Collection[str]]) -> list[Row]:
@@ -155,6 +160,11 @@ def _in_workbook(path: Path, aliases: Mapping[str, str], needs: Collection[Colle
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise ReadError(f"{path}: unpacks to more than the size limit of {MAX_BYTES // 2**20} MiB for a table")
+        sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        if any(map(UNCALCULATED.search, sheets)):
+            raise ReadError(
+                f"{path}: it has formulas with no stored result; open it in a spreadsheet program and save it"
+            )
     found = {}
     with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
@@ -194,7 +204,8 @@ def _rows(
     if len(names) > MAX_COLUMNS:
         raise ReadError(f"{path}: over the size limit of {MAX_COLUMNS} columns for a table")
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise ReadError(f"{path}: two columns both mean {repeated[0]}; remove or rename one")
+        both = " and ".join(repr(cell) for cell, name in zip(heading, names, strict=True) if name == repeated[0])
+        raise ReadError(f"{path}: two columns both mean {repeated[0]} ({both}); remove or rename one")
     rows = []
     for number, line in lines:
         cells = [_unescaped(cell.strip()) for cell in line]

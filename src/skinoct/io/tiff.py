@@ -24,10 +24,24 @@ def read(path: Path, reading: Reading, colours: Colours) -> Contents:
         if page.software.startswith("{") and '"clim"' in page.software:
             return _myoct(pixels, json.loads(page.software))
         if tiff.is_imagej:
-            return _imagej(tiff, pixels, colour)
-        if tiff.is_ome:
-            return Contents(pixels, "OME-TIFF", _ome_spacing(str(tiff.ome_metadata)), from_colour=colour)
-        return Contents(pixels, "TIFF", from_colour=colour)
+            contents = _imagej(tiff, pixels, colour)
+        elif tiff.is_ome:
+            spacing_um = _ome_spacing(str(tiff.ome_metadata), pixels.shape[1:])
+            contents = Contents(pixels, "OME-TIFF", spacing_um, from_colour=colour)
+        else:
+            return Contents(pixels, "TIFF", from_colour=colour)
+        if not reading.axes and _holds_channels(tiff, contents):
+            raise InputError(
+                "it holds channels; save the structure alone, or add --axes frame,depth,lateral for frames"
+            )
+        return contents
+
+
+def _holds_channels(tiff: tifffile.TiffFile, contents: Contents) -> bool:
+    """Scripts often save frames as channels. A few of them are taken at their word, unless they have a frame step."""
+    few = 2 <= len(contents.pixels) <= 4 and max(tiff.series, key=lambda series: series.size).axes.startswith("C")
+    composite = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
+    return few and (composite or len(contents.spacing_um or ()) == 2)
 
 
 def write(path: Path, scan: Scan, compress: bool = False) -> None:
@@ -112,9 +126,10 @@ def _imagej_spacing(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
     )
 
 
-def _ome_spacing(xml: str) -> tuple[float, ...] | None:
-    pixels = ElementTree.fromstring(xml).find(".//{*}Pixels")
-    sizes = {} if pixels is None else pixels.attrib
+def _ome_spacing(xml: str, size: tuple[int, ...]) -> tuple[float, ...] | None:
+    """Of the image with this (rows, columns): a file may hold a preview too."""
+    images = (each.attrib for each in ElementTree.fromstring(xml).iterfind(".//{*}Pixels"))
+    sizes = next((each for each in images if (int(each["SizeY"]), int(each["SizeX"])) == size), {})
     keys = ("PhysicalSizeY", "PhysicalSizeX", "PhysicalSizeZ")
     return stated_spacing(*(float(sizes.get(key, "nan")) * um_per(sizes.get(f"{key}Unit", "um")) for key in keys))
 

@@ -3,14 +3,15 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from skinoct.analysis.trial import ARM, Trial
+from skinoct.analysis.design import ARM
+from skinoct.analysis.trial import Trial
 from skinoct.report.sections import MOST_PLOTS, Section, sections_page, styled
 
 
 @styled
 def trial_page(trial: Trial, measure: str, rule: str) -> str:
     tables = trial.tables
-    of = f"the change from {trial.visits[0]}" if len(trial.visits) > 1 else "the value"
+    of = f"the change from {trial.visits[0]}" if len(tables["changes"]) else "the value"
     sections = [
         Section(
             "Differences",

@@ -80,6 +80,7 @@ class Job:
         return {
             **originals.places(self.folder, entry.path),
             "fields": entry.fields,
+            "from_name": entry.from_name,
             "reading": asdict(entry.reading),
             **outcome,
         }

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from skinoct.errors import InputError, ReadError
 from skinoct.io.kinds import extension, frames_in, reader_for, structure_twin
 from skinoct.io.reading import Reading, from_text
-from skinoct.io.table import Row, check_subjects, folded, plain_name, read_table
+from skinoct.io.table import Row, check_subjects, folded, plain_name, read_table, subject_slips
 from skinoct.limits import check_spacing
 
 DESIGN = ("subject", "site", "side", "visit", "group", "treatment", "repeat")
@@ -30,19 +31,21 @@ ALIASES = {
         for form in ("{}_um", "{}_spacing_um", "spacing_{}_um")
     },
 }
+NOT_CARRIED = {*FILES, *READING, *STEPS, *(name for name in ALIASES if ALIASES[name] in FILES)} - {"scan", "image"}
 SIDES = {"l": "left", "r": "right", "left": "left", "right": "right"}
 LISTED_MISTAKES = 30
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One scan to work on. `fields` is what the study says about it."""
+    """One scan to work on. `fields` is what the study says about it, and `from_name` those that its path gave."""
 
     path: Path
     reading: Reading
     fields: dict[str, str] = field(default_factory=dict)
     rois: Path | None = None
     name: str = ""
+    from_name: tuple[str, ...] = ()
 
 
 def read_manifest(path: Path, reading: Reading, several_rows_a_file: bool = False) -> list[Entry]:
@@ -77,7 +80,13 @@ def _entry(row: Row, reading: Reading) -> Entry:
         raise row.error(f"{row.text('file')} is neither a scan that skinoct reads nor a folder of frames")
     if row.decimal_commas and re.fullmatch(r"\d+,\d+", spacing := row.text("spacing_um")):
         raise row.error(f"its spacing {spacing} could be one number or two; write it as DEPTH x LATERAL")
-    stated = from_text({name: row.text(name) for name in READING})
+    stated: dict[str, Any] = {}
+    for name in READING:
+        try:
+            stated |= from_text({name: row.text(name)})
+            replace(reading, **stated)
+        except InputError as error:
+            raise row.error(f"{error}. If the column {name} means something else, rename it") from None
     if steps := tuple(row.number(name) for name in STEPS if row.text(name)):
         if not (row.text(STEPS[0]) and row.text(STEPS[1])) or "spacing_um" in stated:
             raise row.error(f"give both {STEPS[0]} and {STEPS[1]}, or else spacing_um")
@@ -85,7 +94,7 @@ def _entry(row: Row, reading: Reading) -> Entry:
     own = replace(reading, **stated)
     check_spacing(own.spacing_um)
     own.check_index()
-    carried = {name: _carried(row, name) for name in row.cells if name not in (*FILES, *READING, *STEPS)}
+    carried = {name: _carried(row, name) for name in row.cells if name not in NOT_CARRIED}
     return Entry(path, own, {name: carried[name] for name in DESIGN if name in carried} | carried, rois)
 
 
@@ -103,15 +112,16 @@ def _doubled(rows: Sequence[tuple[Row, Entry]], several_rows_a_file: bool) -> It
         if same_file != row.line and not several_rows_a_file:
             yield row.error(f"row {same_file} names the same file; give each scan one row")
         elif same_facts != row.line and entry.fields.get("repeat") and entry.fields.get("subject"):
-            yield row.error(f"row {same_facts} has the same subject, site, side, visit and repeat; correct one")
+            yield row.error(f"row {same_facts} is the same repeat of the same subject, site and visit; correct one")
 
 
 def spelled_alike(entries: Sequence[Entry]) -> list[Entry]:
-    """`Forearm` and `forearm ` are one site, under the first spelling. `L` is `left`."""
+    """`Forearm` and `forearm ` are one site, under the first spelling. `L` is `left`, `week4` `week 4`."""
     spellings = {("side", short): side for short, side in SIDES.items()}
 
     def usual(name: str, text: str) -> str:
-        return spellings.setdefault((name, folded(text)), text) if name in (*DESIGN, "class") else text
+        key = name, re.sub(r"(?<=\D)[ _]+(?=\d)", "", folded(text))
+        return spellings.setdefault(key, text) if name in (*DESIGN[1:], "class") else text
 
     return [replace(each, fields={name: usual(name, text) for name, text in each.fields.items()}) for each in entries]
 
@@ -139,5 +149,8 @@ def with_pattern(entries: Sequence[Entry], pattern: str) -> list[Entry]:
         if not (match := expression.search(stem) or expression.search(whole)):
             raise InputError(f"{entry.path}: its name does not fit --pattern {pattern}; rename it, or use a manifest")
         found = dict(zip(names, match.groups(), strict=True))
-        named.append(replace(entry, fields=found | {n: t for n, t in entry.fields.items() if t or n not in found}))
+        own = {name: text for name, text in entry.fields.items() if text or name not in found}
+        named.append(replace(entry, fields=found | own, from_name=tuple(name for name in found if name not in own)))
+    for _, error in subject_slips([each.fields["subject"] for each in named if "subject" in each.fields]):
+        raise InputError(f"--pattern {pattern}: {error}")
     return spelled_alike(named)

@@ -44,7 +44,8 @@ class Shown:
 
 def refresh(folder: Path) -> list[dict[str, Any]]:
     """Bring the tables and report up to date with the edits, and return the rows of measurements.csv."""
-    results.read_provenance(folder, whole=False)
+    if not results.read_provenance(folder, whole=False)["scans"]:
+        raise InputError(f"{folder}: no run has finished here; run `skinoct measure` to its end first")
     with results.writing(folder, WAIT_FOR_LOCK_S):
         return publish(folder, results.read_provenance(folder))
 

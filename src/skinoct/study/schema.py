@@ -12,6 +12,7 @@ class Failed(BaseModel, strict=True):
     path: str
     relative_path: str
     fields: dict[str, str]
+    from_name: list[str] = []
 
 
 class Measured(Failed):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from skinoct.analysis.trial import CELL, Rule, Trial, analyse
+from skinoct.analysis.design import CELL, check_filled
+from skinoct.analysis.trial import Rule, Trial, analyse
 from skinoct.errors import InputError
 from skinoct.files import versioned
 from skinoct.report.trial import trial_page
@@ -29,13 +30,9 @@ def write_stats(
     if measure not in numeric:
         remedy = "give the scans a spacing" if measure.replace("_um", "_px") in numeric else "see measurements.csv"
         raise InputError(f"no scan has a number for {measure}; {remedy}, or choose another --measure")
-    table = scans.reindex(columns=[*CELL, "status", "duplicate_of"]).fillna("").astype(str)
+    table = scans.reindex(columns=[*CELL, "scan", "status", "duplicate_of"]).fillna("").astype(str)
     table = table.assign(coverage=scans["coverage"], value=numeric[measure])
-    for column in ("subject", "visit"):
-        if (empty := table[column] == "").any() and (column == "subject" or not empty.all()):
-            raise InputError(
-                f"{scans['scan'][empty].iloc[0]} has no {column}; fill it in, and run `skinoct measure` again"
-            )
+    check_filled(table, "subject")
     counted = scans[rule.outcomes(table) == "counted"].replace({"depth_basis": {"optical": "tissue"}})
     for column, remedy in MUST_AGREE.items():
         if counted[column].nunique() > 1:
