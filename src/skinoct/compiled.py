@@ -31,7 +31,10 @@ class _QuickCache(FunctionCache):
 
 
 def compiled(*fast_math: str) -> Callable[[Function], Function]:
-    """`fast_math` names the LLVM flags that the function can stand, such as `reassoc` for a sum or `fast` for all."""
+    """`fast_math` names the LLVM flags that the function can stand, such as `reassoc` for a sum or `fast` for all.
+
+    Each kind of array that a loop allocates adds a fifth of a second to the first run, so few do.
+    """
 
     def decorate(function: Function) -> Function:
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": set(fast_math) or False}

@@ -104,7 +104,7 @@ def plain_name(heading: str) -> str:
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def subject_slips(subjects: Sequence[str]) -> Iterator[tuple[int, str]]:

@@ -94,7 +94,7 @@ def _lit_spans(blocks: Floats, floor: float, share: float, guard: int) -> tuple[
         if peak > -np.inf:
             usual, lit = usual + peak, lit + 1
     level = min(floor + share * (usual / max(lit, 1) - floor), usual / max(lit, 1))
-    start, end = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    start, end = np.empty(count, np.int64), np.empty(count, np.int64)
     for block in range(count):
         row = 0
         while row < rows and not blocks[row, block] >= level:
@@ -112,7 +112,9 @@ def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Flo
 
     The same blocks, at least half of them, are used at every depth, so that a dim one cannot bend the curve by ending.
     """
-    of_length = np.zeros(len(blocks) + 1, np.int64)
+    of_length = np.empty(len(blocks) + 1, np.int64)
+    for rows in range(len(of_length)):
+        of_length[rows] = 0
     for block in range(len(start)):
         of_length[max(end[block] - start[block], 0)] += 1
     length, longer, best = 0, 0, 0
@@ -121,7 +123,7 @@ def _mean_a_scan(blocks: Floats, start: Rows, end: Rows, floor: float, gain: Flo
         # A slope's precision goes as the number of blocks times the cube of their length.
         if longer * rows * rows * rows > best and 2 * longer >= len(start) - of_length[0]:
             length, best = rows, longer * rows * rows * rows
-    signal, raised = np.zeros(length), np.zeros(length)
+    signal, raised = np.empty(length), np.empty(length)
     for depth in range(length):
         total, weakness, count = 0.0, 0.0, 0.0
         for block in range(len(start)):
@@ -147,7 +149,7 @@ def _fit_line(profile: Floats, least: float) -> tuple[Floats, float]:
             count, sum_z, sum_zz = count + 1, sum_z + z, sum_zz + z * z
             sum_y, sum_zy = sum_y + profile[z], sum_zy + z * profile[z]
     fall = (sum_z * sum_y - count * sum_zy) / (count * sum_zz - sum_z * sum_z) if count >= LEAST_ROWS else np.nan
-    line = np.zeros(rows)
+    line = np.empty(rows)
     for z in range(rows):
         line[z] = (sum_y + fall * sum_z) / count - fall * z
     return line, fall
@@ -165,14 +167,14 @@ def fit_decay(signal: Floats, noise: Floats) -> tuple[Floats, float]:
     >>> round(fit_decay(80 * np.exp(-0.05 * np.arange(200)), np.ones(200))[1], 6)
     0.05
     """
-    rows, logs = 0, np.zeros(len(signal))
+    rows, logs = 0, np.empty(len(signal))
     for z in range(len(signal)):
         logs[z] = math.log(signal[z]) if signal[z] > noise[z] else np.nan
         rows = z + 1 if signal[z] > noise[z] else rows
     curve, fall = _fit_line(logs[:rows], -np.inf)
     if fall != fall:
         return curve[:0], fall
-    level, weight = curve[0], np.zeros(rows)
+    level, weight = curve[0], np.empty(rows)
     for z in range(rows):
         weight[z] = 1 / (math.exp(curve[z]) + noise[z]) if signal[z] == signal[z] else 0.0
     damping, least = 1e-3, np.inf

@@ -35,6 +35,7 @@ MEDIAN = list(IBSI_IDS).index("median")
 MAX_LEVELS = 255
 
 Levels = NDArray[np.uint8]
+Words = NDArray[np.uint64]
 Counts = NDArray[np.uint32]
 
 
@@ -189,7 +190,6 @@ def _co_occurrence_features(pairs: Counts, features: Floats) -> None:
         features[4] = max(math.log2(total) - logs / total, 0.0)
 
 
-@compiled()
 def _runs(levels: Levels, stride: int, offset: int, longest: int) -> Floats:
     """The number of runs of each length.
 
@@ -197,17 +197,28 @@ def _runs(levels: Levels, stride: int, offset: int, longest: int) -> Floats:
     stretch one longer starts, and the counts of runs are the second differences of the counts of those.
     """
     words = (len(levels) - stride - 65 + 63) // 64
-    same, following = np.empty(64 * words, np.uint8), levels[offset:]
+    same, bits, runs = (
+        np.empty(8 * words, np.uint64),
+        np.zeros(words + offset // 64 + 2, np.uint64),
+        np.zeros(longest + 3),
+    )
+    _count_runs(levels, offset, same, same.view(np.uint8), bits, bits.view(np.uint8), runs)
+    return runs[:-2]
+
+
+@compiled()
+def _count_runs(
+    levels: Levels, offset: int, eights: Words, same: Levels, bits: Words, packed: Levels, runs: Floats
+) -> None:
+    """`eights` and `same` are the same memory, as are `bits` and `packed`."""
+    words, following, longest, stretches = len(eights) // 8, levels[offset:], len(runs) - 3, runs
     inside = np.int32(0)
     for index in range(64 * words):
         same[index] = np.uint8((levels[index] == following[index]) & (levels[index] != 0))
         inside = np.int32(inside + np.int32(levels[index] != 0))
-    bits = np.zeros(words + offset // 64 + 2, np.uint64)
-    eights, packed = same.view(np.uint64), bits.view(np.uint8)
     for index in range(8 * words):
         packed[index] = np.uint8((eights[index] * np.uint64(0x0102040810204080)) >> np.uint64(56))
 
-    stretches = np.zeros(longest + 3)
     stretches[1] = inside
     ahead, down, up = bits[offset // 64 :], np.uint64(offset % 64), np.uint64(63 - offset % 64)
     for length in range(2, longest + 1):
@@ -223,10 +234,8 @@ def _runs(levels: Levels, stride: int, offset: int, longest: int) -> Floats:
         if not found:
             break
         stretches[length] = found
-    runs = np.zeros(longest + 1)
     for length in range(1, longest + 1):
         runs[length] = stretches[length] - 2 * stretches[length + 1] + stretches[length + 2]
-    return runs
 
 
 @compiled()

@@ -24,14 +24,15 @@ def share_between(evidence: Floats, top: Floats, bottom: Floats) -> Floats:
     array([0.625])
     """
     width, rows = evidence.shape
-    shares = np.zeros(width)
+    shares = np.empty(width)
     for column in range(width):
+        shares[column] = 0
         if not top[column] < bottom[column]:
             continue
         total = np.float32(1e-30)
         for row in range(rows):
             total += evidence[column, row]
-        for row in range(max(int(top[column]), 0), min(int(np.ceil(bottom[column])), rows)):
+        for row in range(max(int(top[column]), 0), min(int(bottom[column]) + 1, rows)):
             shares[column] += (
                 evidence[column, row] * max(min(bottom[column], row + 1) - max(top[column], row), 0) / total
             )

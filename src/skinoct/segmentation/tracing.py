@@ -19,8 +19,10 @@ def cheapest_path(cost: Floats, step_cost: float, jump_cost: float) -> NDArray[n
     array([0, 0, 0])
     """
     width, rows = cost.shape
-    total = np.empty((width, rows), np.float32)
-    reach = np.zeros(rows, np.float32)
+    total = np.empty((width + 1, rows), np.float32)
+    reach = total[width]
+    for row in range(rows):
+        reach[row] = 0
     step = np.float32(step_cost)
     for column in range(width):
         least = np.float32(np.inf)
