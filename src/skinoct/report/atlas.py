@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from skinoct.report.sections import MOST_PLOTS, Section, sections_page, styled
+from skinoct.report.sections import Section, sections_page, styled
 
 # Those that the paper plots.
 SHOWN = ("attenuation", "sd", "entropy", "glcm_contrast_45", "glcm_entropy_45")
@@ -16,6 +16,7 @@ EVERY_FEATURE = (
     "The corrected p-value (q) of every feature. Regions are as tall as their layer, and the run-length "
     "non-uniformities (gln, rln) grow with a region's size, so those differ wherever thickness does."
 )
+MOST_SCANS = 40
 Q_SCALE = LogNorm(1e-4, 1, clip=True)
 
 
@@ -48,7 +49,8 @@ def atlas_page(tables: Mapping[str, pd.DataFrame], settings: Mapping[str, Any], 
         ("between_layers", "Epidermis against dermis", "site"),
     ):
         if len(tests := tables[name]):
-            plot = _q_map(tests.pivot(index=column, columns="feature", values="q")[list(tests["feature"].unique())])
+            q = tests.pivot(index=column, columns="feature", values="q")[list(tests["feature"].unique())]
+            plot = _feature_map(q, "q", norm=Q_SCALE, cmap="viridis_r")
             sections.append(Section(title, EVERY_FEATURE, [plot], tests.sort_values("q")))
     subjects = means.groupby("site", sort=False)["subjects"].max()
     notes = [
@@ -80,41 +82,30 @@ def _feature(means: pd.DataFrame, pairs: pd.DataFrame, sites: list[str]) -> Figu
     return figure
 
 
-def _q_map(q: pd.DataFrame) -> Figure:
-    figure = Figure((11, 2.1 + 0.2 * len(q)), layout="constrained")
+def _feature_map(grid: pd.DataFrame, label: str, **scale: Any) -> Figure:
+    figure = Figure((11, 2.3 + 0.16 * len(grid)), layout="constrained")
     axes = figure.subplots()
-    figure.colorbar(axes.imshow(q.to_numpy(), norm=Q_SCALE, cmap="viridis_r", aspect="auto"), label="q", format="%g")
-    axes.set_xticks(range(q.shape[1]), q.columns, rotation=90, fontsize=7)
-    axes.set_yticks(range(len(q)), [name[:20] for name in q.index])
+    figure.colorbar(axes.imshow(grid.to_numpy(float), aspect="auto", **scale), label=label, format="%g")
+    axes.set_xticks(range(grid.shape[1]), grid.columns, rotation=90, fontsize=7)
+    axes.set_yticks(range(len(grid)), [name[-28:] for name in grid.index], fontsize=8)
     return figure
 
 
 @styled
 def scores_page(scores: pd.DataFrame) -> str:
-    sections = []
-    for scan, own in list(scores.groupby("scan", sort=False))[:MOST_PLOTS]:
-        figure = Figure((11, 3.4), layout="constrained")
-        axes, features = figure.subplots(), list(own["feature"].unique())
-        limit = ((own["high"] - own["mean"]) * own["score"] / (own["value"] - own["mean"])).median()
-        axes.axhspan(-limit, limit, color="0.92")
-        for layer, each in own.groupby("layer"):
-            axes.plot(each["feature"].map(features.index), each["score"], "o", markersize=4, label=layer)
-        axes.set_xticks(range(len(features)), features, rotation=90, fontsize=7)
-        axes.set_ylabel("Score")
-        axes.legend(frameon=False)
-        unusual = own[own["q"] < 0.05].drop(columns=["scan", "site"])
-        sections.append(
-            Section(
-                str(scan),
-                f"{len(unusual)} of {own['q'].count()} features are unusual for the site (q < 0.05).",
-                [figure],
-                unusual if len(unusual) else None,
-            )
-        )
-    note = (
-        "A score is a feature's distance from the atlas's mean, in the SD of a new healthy subject. "
-        "The grey band holds 95% of those. It is no diagnosis."
-    )
-    return sections_page(
-        "Scans against the atlas", [note, f"The first {MOST_PLOTS} scans are shown; scores.csv has all."], sections
-    )
+    unusual = scores[scores["q"] < 0.05]
+    counts = (scores["q"] < 0.05).groupby(scores["scan"], sort=False).sum().sort_values(ascending=False, kind="stable")
+    shown, features = list(counts.index[:MOST_SCANS]), list(scores["feature"].unique())
+    plots = []
+    for layer, own in scores.groupby("layer"):
+        grid = own.pivot_table("score", "scan", "feature").reindex(index=shown, columns=features)
+        plots.append(_feature_map(grid, f"Score in the {layer}", cmap="RdBu_r", vmin=-6, vmax=6))
+    sections = [
+        Section("Scores", f"Of the {len(shown)} scans with the most unusual features, from the top.", plots),
+        Section("Unusual features", "Those with q under 0.05, corrected within each scan.", table=unusual),
+    ]
+    notes = [
+        f"{(counts > 0).sum()} of {len(counts)} scans have a feature that is unusual for their site.",
+        "A score is a feature's distance from the atlas's mean, in a new healthy subject's SD. It is no diagnosis.",
+    ]
+    return sections_page("Scans against the atlas", notes, sections)
