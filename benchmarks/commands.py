@@ -131,3 +131,30 @@ def workflows(work: Path) -> None:
 
     rows = ([name, *(cell(arguments, subjects) for subjects in (3, 6, 60))] for name, arguments in steps.items())
     table("B-scans of 260 x 700 | 24 scans | 48 scans | 480 scans", rows)
+
+
+def learning(work: Path) -> None:
+    lesions = ["--study", "lesions", "--count", 6, "--intensity", "db", "--out", work / "lesions"]
+    command("simulate", *lesions)
+    command(
+        "simulate", "--kind", "phantom", "--plain", "--dermis-per-mm", 1, "--intensity", "db", "--out", work / "phantom"
+    )
+    command("classify", "train", work / "lesions/manifest.csv", "--no-compare", "--out", work / "classifier")
+    scan, out = work / "lesions/images/000_scc.tif", ["--out", work / "out"]
+    calls = {
+        "`demo`": ["demo", "--out", work / "demo"],
+        "`despeckle`, a B-scan": ["despeckle", scan, *out],
+        "`classify map`, a B-scan": ["classify", "map", work / "classifier", scan, *out],
+        "`focus`": ["focus", work / "phantom/images/simulated_0.tif", "--per-mm", 1],
+    }
+    for count in (4, 40):
+        command("simulate", "--count", count, "--out", work / f"{count}")
+        labels = work / f"{count}/manifest.csv"
+        calls[f"`evaluate`, 4 models on {count} B-scans"] = ["evaluate", labels, *out]
+        calls[f"`train --method hmm` on {count}"] = ["train", labels, "--method", "hmm", "--out", work / f"hmm-{count}"]
+    calls["`train` (fine-tuning) on 40"] = ["train", labels, "--out", work / "tuned"]
+    timed = ((name, *command(*call)) for name, call in calls.items())
+    table(
+        "B-scans of 460 x 1355 | Time | Peak memory",
+        ([name, duration(taken), f"{mb:.0f} MB"] for name, taken, mb in timed),
+    )

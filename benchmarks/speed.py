@@ -21,6 +21,7 @@ SECTIONS = {
         commands.start_up,
         commands.studies,
         commands.workflows,
+        commands.learning,
         browser.review,
         browser.watch,
     )

@@ -10,6 +10,8 @@ from skinoct.layers import Floats
 from skinoct.scan import Calibration, Pixels
 
 NEPERS_PER_DB = math.log(10) / 10
+# Sums of float32 intensities must not overflow.
+MOST_DB = 300
 # The noise is sought among this many (bands, sectors) of a frame, each the mean of this many (rows, columns) sampled.
 CELLS, CELL_SAMPLES = (32, 4), (3, 32)
 # Such means of pure noise scatter by a tenth, so nearly all lie within this factor of the least.
@@ -41,8 +43,11 @@ def as_floats(pixels: Pixels, calibration: Calibration) -> Floats:
 
 def as_light(values: Floats, calibration: Calibration) -> Floats:
     """Intensity where the scale is known, and otherwise grey values as they are."""
-    # Squares of float32 intensities must not overflow, which they would past 190 dB.
-    return np.exp(np.clip(values, -180, 180) * np.float32(NEPERS_PER_DB)) if calibration.intensity == "db" else values
+    if calibration.intensity != "db":
+        return values
+    # OpenCV's exp is four times as fast as NumPy's, but may lose a NaN. Adding 0 times the input puts it back.
+    nepers = np.clip(values, -MOST_DB, MOST_DB) * np.float32(NEPERS_PER_DB)
+    return np.asarray(cv2.scaleAdd(nepers, 0, cv2.exp(nepers)))
 
 
 def as_logarithmic(values: Floats, calibration: Calibration) -> Floats:
