@@ -2,16 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test model benchmark
+.PHONY: demo test lint pytest model benchmark
 
 demo: .venv/.product
 	$(BIN)/skinoct demo
 
-test: .venv/.development
+test: lint pytest
+
+lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Beside another busy process, torch's threads spend their time waiting for each other.
+pytest: .venv/.development
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 model: .venv/.development

@@ -15,12 +15,15 @@ def test_features_gives_the_librarys_numbers_and_carries_on_past_a_bad_scan(run,
     expected = skinoct.extract_features(sample.scan, [(0, 100, 50, 80, 90)], levels=16)
     found = pd.read_csv(tmp_path / "out/features.csv").drop(columns="scan")
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-5)
+    first = (tmp_path / "out/features.csv").read_bytes()
+    run("features", tmp_path / "a.tif", "--out", tmp_path / "out")
+    assert [path.read_bytes() for path in tmp_path.glob("out/features-earlier-*.csv")] == [first]
 
 
 def test_simulated_tumours_are_learned_and_mapped(run, table, tmp_path):
     run("simulate", "--study", "lesions", "--count", 10, "--rows", 260, "--intensity", "db", "--out", tmp_path / "in")
     options = ["--classes", "bcc,healthy", "--features", "all", "--no-compare", "--out", tmp_path / "model"]
-    assert run("classify", "train", tmp_path / "in/manifest.csv", *options)[0] == 0
+    assert run("classify", tmp_path / "in/manifest.csv", *options)[0] == 0
     assert float(table(tmp_path / "model/validation.csv")[0]["auc"]) > 0.8
     assert run("classify", "train", tmp_path / "model/features.csv", *options)[0] == 2, "it is not replaced unasked"
     scan, out = tmp_path / "in/images/001_bcc.tif", tmp_path / "out"

@@ -59,6 +59,12 @@ def compressed(syntax, encode):
     return write
 
 
+def deflated(path, pixels, write_dicom):
+    dataset = pydicom.dcmread(write_dicom(path, pixels))
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    dataset.save_as(path)
+
+
 def series(path, pixels, write_dicom):
     path.mkdir()
     for at, frame in enumerate(pixels):
@@ -103,6 +109,7 @@ FORMATS = {
     "plain.dcm": (lambda path, pixels, write: write(path, pixels), {}),
     "jpeg-ls.dcm": (compressed(uid.JPEGLSLossless, imagecodecs.jpegls_encode), {}),
     "jpeg-ll.dcm": (compressed(uid.JPEGLosslessSV1, lambda a: imagecodecs.ljpeg_encode(a, bitspersample=16)), {}),
+    "deflated.dcm": (deflated, {}),
     "series": (series, {}),
     "pictures": (pictures, TOLD),
     "a.oct": (lambda path, pixels, _: thorlabs(path, pixels), {"depth": "as_stated"}),

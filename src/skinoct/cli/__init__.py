@@ -35,6 +35,7 @@ COMMANDS: tuple[Command, ...] = (
     texture.despeckle,
     texture.focus,
 )
+# A family's first command is its default.
 FAMILIES: dict[str, tuple[str, tuple[Command, ...]]] = {
     "atlas": ("Healthy skin's features by body site.", (learn.build, learn.score)),
     "classify": ("Train, compare and apply classifiers of regions.", (learn.train, learn.apply, learn.map_)),
@@ -76,6 +77,10 @@ def main(arguments: list[str] | None = None) -> None:
     program.callback()(_root)
     for name, (summary, commands) in FAMILIES.items():
         program.add_typer(_typer(commands), name=name, help=summary)
+    words = sys.argv[1:] if arguments is None else arguments
+    if len(words) > 1 and words[0] in FAMILIES:
+        names = [command.__name__.rstrip("_") for command in FAMILIES[words[0]][1]]
+        arguments = arguments if words[1] in (*names, "--help") else [words[0], names[0], *words[1:]]
     try:
         program(arguments, prog_name="skinoct")
     except SkinoctError as error:

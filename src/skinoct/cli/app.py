@@ -59,7 +59,7 @@ def review(
     opened: Page = page,
     stated: "Reading" = options.reading,
 ) -> None:
-    """Look through results in the browser, and correct, accept or exclude them."""
+    """Look through results in the browser, and correct them."""
     from skinoct.app.server import stop_on_signal
     from skinoct.study.results import claim
     from skinoct.study.workspace import Workspace
@@ -81,7 +81,7 @@ def watch(
     model: "Choice" = options.model,
     stated: "Reading" = options.reading,
 ) -> None:
-    """Measure each scan as it is exported, and show the newest in the browser."""
+    """Measure and show each scan as the scanner exports it."""
     from skinoct.app.server import stop_on_signal
     from skinoct.study import watching
     from skinoct.study.edits import Review

@@ -114,7 +114,7 @@ def finder(
     pattern: Pattern = None,
 ) -> Callable[..., "Found"]:
     from skinoct.cli.output import counted
-    from skinoct.study.inputs import find_inputs
+    from skinoct.study.inputs import RAW_NEEDS, find_inputs
 
     def find(inputs: list[Path], regions: bool = False) -> "Found":
         found = find_inputs(inputs, stated, stack, pattern, regions)
@@ -122,6 +122,8 @@ def finder(
             typer.echo(
                 f"Skipped {counted(len(found.skipped), 'file')} that held no scan, such as {found.skipped[0].name}."
             )
+        if any(path.suffix.lower() == ".raw" for path in found.skipped) and not stated.shape:
+            typer.echo(RAW_NEEDS)
         return found
 
     return find

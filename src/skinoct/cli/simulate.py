@@ -37,7 +37,7 @@ def simulate(
     motion_um: Annotated[float, typer.Option(min=0, max=1000, help="Movement between frames.")] = 0,
     intensity: options.Intensity = "display",
 ) -> None:
-    """Make synthetic scans with exact boundaries and known attenuation."""
+    """Make synthetic scans whose truth is known."""
     from skinoct.io.reading import from_text
     from skinoct.simulation import Scanner, Skin
     from skinoct.study.samples import plan, write_samples

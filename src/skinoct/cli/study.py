@@ -20,7 +20,7 @@ def stats(
     status: Annotated[str, typer.Option(metavar="LIST", help="The statuses of the scans that count.")] = "ok,flagged",
     min_coverage: Annotated[float, typer.Option(min=0, max=1, help="The least coverage of a scan that counts.")] = 0.5,
 ) -> None:
-    """Means, changes from baseline and differences between treatments, by subject."""
+    """Compare visits, treatments and groups, by subject."""
     if not (statuses := options.listed(status.lower())) or not set(statuses) <= set(COUNTABLE):
         raise InputError(f"--status {status}: list some of {','.join(COUNTABLE)}")
     from skinoct.analysis.trial import Rule
@@ -50,7 +50,7 @@ def export(
     ] = None,
     real_names: Annotated[bool, typer.Option("--real-names", help="Keep the file names, instead of codes.")] = False,
 ) -> None:
-    """Write a workbook, tables and a methods paragraph; also boundaries, masks, ROIs and maps if asked."""
+    """Write a workbook and tables to send on. Also boundaries, masks, ROIs and maps if asked."""
     parts = PARTS if include == "all" else list(dict.fromkeys(options.listed(include)))
     if not set(parts) <= set(PARTS):
         raise InputError(f"--include {include}: give all, or some of {','.join(PARTS)}")

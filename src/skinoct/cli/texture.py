@@ -42,7 +42,7 @@ def regions(
 def features(
     inputs: Sources, out: options.Out, how: "Extraction" = regions, find: options.Finder = options.finder
 ) -> None:
-    """The 63 attenuation and texture features of regions: yours, or ten along each of the epidermis and dermis."""
+    """Extract the 63 attenuation and texture features. Regions are yours, or else ten along each layer."""
     from skinoct.study.features import TABLE
 
     path = out if out.suffix.lower() == ".csv" else out / TABLE

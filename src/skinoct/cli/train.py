@@ -35,7 +35,7 @@ def train(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a model on labelled scans, and check it on held-out subjects."""
+    """Train a model on labels or corrections. It is checked on held-out subjects."""
     settings = options.settings(changes)
     from skinoct.io.labelled import rater_spread
     from skinoct.segmentation.stored import CARD
@@ -69,7 +69,7 @@ def evaluate(
     stated: "Reading" = options.reading,
     changes: options.Set = None,
 ) -> None:
-    """Compare models against labelled scans, by subject and body site."""
+    """Compare models against labelled scans."""
     from skinoct.segmentation.registry import built_in_names, load_model
     from skinoct.study import evaluate as evaluation
 

@@ -1,9 +1,12 @@
 """The features of many scans, written a scan at a time."""
 
+import filecmp
 import pickle
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -161,4 +164,8 @@ def write_features(
         if count:
             with staged() as stand_in:
                 write_table(stand_in(path), again(), columns)
+                # People add their classes to this table by hand.
+                if path.is_file() and not filecmp.cmp(path, stand_in(path), shallow=False):
+                    when = datetime.fromtimestamp(path.stat().st_mtime).strftime("%Y%m%dT%H%M%S")
+                    shutil.copy2(path, path.with_stem(f"{path.stem}-earlier-{when}"))
     return count

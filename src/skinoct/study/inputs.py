@@ -11,6 +11,8 @@ from skinoct.io.reading import Reading
 from skinoct.study.manifest import Entry, read_manifest, spelled_alike, with_pattern
 from skinoct.study.results import is_our_output
 
+RAW_NEEDS = "Raw files are read only with --shape, --dtype and --axes."
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -38,7 +40,7 @@ def find_inputs(
             listed += read_manifest(path, reading, regions)
             continue
         for file in files_under(path) if path.is_dir() else [path]:
-            if file is path or kinds.holds_scan(file):
+            if file is path or (kinds.holds_scan(file) and (reading.shape or kinds.reader_for(file) != "raw")):
                 scan = file.parent if stack and file is not path else file
                 found.setdefault(scan.resolve(), scan)
             else:
@@ -49,7 +51,7 @@ def find_inputs(
     in_manifests = {entry.path.resolve() for entry in listed}
     entries = spelled_alike(listed) + [Entry(file, reading) for key, file in found.items() if key not in in_manifests]
     if not entries:
-        raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}")
+        raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}. {RAW_NEEDS}")
     entries = named(with_pattern(entries, pattern) if pattern else entries)
     name, uses = Counter(entry.name for entry in entries).most_common(1)[0]
     if uses > 1 and not regions:

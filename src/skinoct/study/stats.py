@@ -30,7 +30,7 @@ def write_stats(
     if measure not in numeric:
         remedy = "give the scans a spacing" if measure.replace("_um", "_px") in numeric else "see measurements.csv"
         raise InputError(f"no scan has a number for {measure}; {remedy}, or choose another --measure")
-    table = scans.reindex(columns=[*CELL, "scan", "status", "duplicate_of"]).fillna("").astype(str)
+    table = scans.reindex(columns=[*CELL, "scan", "status", "duplicate_of"]).astype(object).fillna("").astype(str)
     table = table.assign(coverage=scans["coverage"], value=numeric[measure])
     check_filled(table, "subject")
     counted = scans[rule.outcomes(table) == "counted"].replace({"depth_basis": {"optical": "tissue"}})
