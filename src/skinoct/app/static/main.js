@@ -148,8 +148,8 @@ async function followLive() {
 }
 
 async function start() {
-  const [session] = await Promise.all([api.get("session"), loadQueue()]);
-  state.session = session;
+  const session = (state.session = await api.get("session"));
+  await loadQueue();
   const mode = session.blind ? "blinded" : session.watching ? "live" : "";
   Object.assign($("mode"), { textContent: mode, hidden: !mode });
   [$("workbook").hidden, $("follow-row").hidden] = [session.blind, !session.watching];

@@ -31,7 +31,7 @@ function entry(row) {
 function pick(code) {
   state.acceptedBefore = null;
   emit("touched");
-  return open(code);
+  return code === state.code && !state.problem ? null : open(code);
 }
 
 function list() {

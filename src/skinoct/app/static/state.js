@@ -137,6 +137,8 @@ async function send(target, body) {
       if (state.scan === target && state.frame.frame === at) state.frame = lines;
       setTimeout(loadOverview, OVERVIEW_DELAY_MS);
     }
+    // The scan was left and opened again while the edit was on its way.
+    if (state.code === target.code && state.scan !== target) await open(target.code, state.wanted);
     if (--unsaved === 0) showSaved("Saved", "");
     emit("edited");
     return true;
