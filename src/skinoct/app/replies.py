@@ -41,14 +41,12 @@ class Replies:
         if (found := self._rows.get(key)) is None:
             try:
                 whole = shown(self.workspace.folder, item.name, item.record, review, quick=True).row
-                found = {name: whole.get(name) for name in ROW}
-                self._rows.update({key: found} if key else {})
             except InputError as error:
-                found = {"status": "failed", "reason": str(error)}
-        row = {name: found.get(name) for name in ROW} | {
-            "code": item.code,
-            "review": review.state(found.get("frames") or 0),
-        }
+                whole, key = {"status": "failed", "reason": str(error)}, None
+            found = {name: whole.get(name) for name in ROW}
+            if key:
+                self._rows[key] = found
+        row = found | {"code": item.code, "review": review.state(found["frames"] or 0)}
         if None in review.excluded:
             row |= {"status": "excluded", "reason": review.excluded[None], "epidermis_um": None, "epidermis_px": None}
         if self.blind:

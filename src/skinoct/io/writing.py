@@ -29,6 +29,11 @@ def as_cell(value: object) -> object:
     return value
 
 
+def columns_of(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Every row's columns, in the order of the fullest row."""
+    return list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
+
+
 def write_workbook(path: Path, sheets: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
     import xlsxwriter
 
@@ -38,8 +43,7 @@ def write_workbook(path: Path, sheets: Mapping[str, Sequence[Mapping[str, Any]]]
         for title, rows in sheets.items():
             sheet = workbook.add_worksheet(title)
             sheet.freeze_panes(1, 1)
-            columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
-            for column, name in enumerate(columns):
+            for column, name in enumerate(columns_of(rows)):
                 sheet.write_string(0, column, name, bold)
                 width = len(name)
                 for line, value in enumerate((row.get(name) for row in rows), 1):

@@ -211,6 +211,12 @@ class EditLog:
                 record["edits"] = orphans.pop(record["edits"].split("-")[0], record["edits"])
 
 
+def counted_layers(folder: Path, record: results.Record, review: Review) -> Layers:
+    """A scan's boundaries as corrected, with nothing in its excluded frames."""
+    layers = EditLog(folder).applied(results.automatic_layers(folder, record), review)
+    return layers.without(list(review.reasons(len(layers.surface))))
+
+
 def key_of(name: str, record: results.Record) -> str:
     layout = [record["reading"][part] for part in ("axes", "shape", "dtype", "variable")]
     return f"{results.digest(record['sha256'], layout)}-{results.digest(name)}"

@@ -9,7 +9,7 @@ from typing import Any
 from skinoct.errors import InputError
 from skinoct.files import encoded, read_versioned, safe_name, staged, versioned
 from skinoct.io.table import read_table
-from skinoct.io.writing import write_table, write_workbook
+from skinoct.io.writing import columns_of, write_table, write_workbook
 from skinoct.report.dictionary import describe
 from skinoct.report.methods import methods_paragraph
 from skinoct.study import results
@@ -41,7 +41,7 @@ def export(
     codes = coder.codes
     rows = rows if real_names else sorted(map(coder.row, rows), key=lambda row: row["scan"])
     order = list(records) if real_names else sorted(records, key=codes.__getitem__)
-    columns = list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
+    columns = columns_of(rows)
     review_of = {name: reviews.get(record.get("edits"), Review("")) for name, record in records.items()}
     edits = [
         {"scan": codes[name], **vars(edit), "details": coder.text(name, _brief(edit.details))}

@@ -22,10 +22,11 @@ from skinoct.measurement.features import Binning, feature_rows
 from skinoct.measurement.regions import FRAMES, Region, as_regions, layer_regions, spread_frames
 from skinoct.scan import Scan
 from skinoct.segmentation.registry import Choice
-from skinoct.study import originals, results
-from skinoct.study.edits import EditLog, Review
+from skinoct.study import results
+from skinoct.study.edits import EditLog, Review, counted_layers
 from skinoct.study.jobs import Despeckle
 from skinoct.study.manifest import Entry
+from skinoct.study.publishing import read_input
 
 TABLE = "features.csv"
 
@@ -79,9 +80,7 @@ def scan_features(source: Source, how: Extraction) -> list[dict[str, Any]]:
     if how.drawn and not drawn_regions(source.review):
         return []
     entry = source.entry
-    scan = io.read_as(
-        originals.find_input(source.folder, source.record) if source.folder else entry.path, entry.reading
-    )
+    scan = read_input(source.folder, source.record) if source.folder else io.read_as(entry.path, entry.reading)
     regions = as_regions(_regions(source, scan, how), scan)
     if not regions:
         raise InputError("no epidermis was measured, so no regions could be placed; draw some, and give --rois")
@@ -115,8 +114,7 @@ def _regions(source: Source, scan: Scan, how: Extraction) -> Sequence[Any]:
         return read_regions(path, scan.pixels.shape)
     frames = spread_frames(len(scan.pixels), how.frames)
     if source.folder:
-        layers = EditLog(source.folder).applied(results.automatic_layers(source.folder, source.record), source.review)
-        return layer_regions(scan, layers.without(list(source.review.reasons(len(scan.pixels)))), frames)
+        return layer_regions(scan, counted_layers(source.folder, source.record, source.review), frames)
     return layer_regions(scan, _layers_of(scan, frames, how.model), frames)
 
 

@@ -16,7 +16,7 @@ from skinoct.measurement.attenuation import attenuation_map
 from skinoct.measurement.slabs import en_face_slabs
 from skinoct.scan import Calibration, Pixels, Scan
 from skinoct.study import results
-from skinoct.study.edits import EditLog, Review
+from skinoct.study.edits import Review, counted_layers
 from skinoct.study.publishing import read_input
 
 PathFor = Callable[[str], Path]
@@ -32,8 +32,7 @@ class Exported:
 
     @cached_property
     def layers(self) -> Layers:
-        layers = EditLog(self.folder).applied(results.automatic_layers(self.folder, self.record), self.review)
-        return layers.without(list(self.review.reasons(len(layers.surface))))
+        return counted_layers(self.folder, self.record, self.review)
 
     @cached_property
     def scan(self) -> Scan:
