@@ -7,10 +7,19 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.simulation.fields import Section, smoothstep
+from skinoct.simulation.ranges import (
+    Follicles,
+    Form,
+    Junction,
+    Lesion,
+    Phantom,
+    Retina,
+    Scale,
+    ThickSkin,
+    Tumours,
+    Window,
+)
 from skinoct.simulation.settings import Scanner, Skin
-
-# A tumour spans this share of the frame's width, in the middle.
-TUMOUR_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -30,45 +39,39 @@ class Anatomy:
 
 def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> Anatomy:
     """The boundaries of `skin`, moved `lift_um` towards the probe."""
-    zero = np.zeros_like(s.x)
-    form = _form(s, scanner)
-    tumour = smoothstep((TUMOUR_SHARE / 2 * s.width_um - np.abs(s.x)) / 150 + 0.5) * (skin.tumour != "none")
-    ridge = thickened = follicle = scale_um = zero
-    relief = _relief(s) * (0.1 if skin.kind == "phantom" and s.chance(0.5) else 1)
-    corneum_um = zero
+    ridge = thickened = follicle = scale_um = corneum_um = tumour = np.zeros_like(s.x)
+    form, relief = _form(s, scanner), _relief(s, skin)
+    if skin.tumour != "none":
+        tumour = smoothstep((Tumours.width / 2 * s.width_um - np.abs(s.x)) / 150 + 0.5)
     if skin.kind == "thick":
-        period = s.uniform(380, 600) / max(math.cos(s.uniform(0, 1.45)), 0.1)
-        ridge = np.sin(2 * math.pi * (s.x + s.uniform(-1, 1) * s.y) / period + 0.8 * s.line(900) + s.uniform(0, 7))
-        relief = relief - s.uniform(3, 25) * ridge
-        corneum_um = skin.stratum_corneum_um * np.exp(s.uniform(0.02, 0.1) * s.line(1200))
-        corneum_um = np.maximum(corneum_um - s.uniform(-10, 45) * ridge + s.uniform(2, 14) * s.line(130), 10)
+        ridge = _ridges(s)
+        relief = relief - s.draw(ThickSkin.ridge_height_um) * ridge
+        corneum_um = _thick_corneum_um(s, skin, ridge)
     elif skin.kind == "thin" and not skin.plain:
-        thickened = skin.lesion * s.patches(s.log_uniform(500, 2200), s.uniform(-0.9, 0.5), 1.3)
-        thickened = np.maximum(thickened, tumour * (skin.tumour == "scc"))
-        follicle = s.patches(s.log_uniform(150, 420), s.uniform(0.4, 2.0), 1.3)
-        lumps = s.patches(s.log_uniform(50, 250), s.uniform(-0.6, 0.6), 1.5) * s.uniform(15, 70) * thickened
-        flakes = s.patches(s.log_uniform(30, 90), s.uniform(1.3, 2.6), 0.7) * s.uniform(8, 40)
-        scale_um = lumps + flakes + s.uniform(0, 70) * thickened * np.exp(0.5 * s.line(400))
-        relief = relief - s.uniform(0.5, 1) * (lumps + flakes) - s.uniform(0, 70) * thickened
+        thickened = skin.lesion * s.patches(Lesion.where)
+        if skin.tumour == "scc":
+            thickened = np.maximum(thickened, tumour)
+        follicle = s.patches(Follicles.where)
+        loose_um = s.patches(Scale.lumps) * s.draw(Scale.lump_um) * thickened
+        loose_um += s.patches(Scale.flakes) * s.draw(Scale.flake_um)
+        scale_um = loose_um + s.draw(Scale.crust_um) * thickened * np.exp(s.ripple(Scale.log_crust))
+        relief = relief - s.draw(Scale.standing_proud) * loose_um - s.draw(Lesion.raised_um) * thickened
 
-    surface = form + relief
-    window = _window(s, scanner, form)
+    surface, window = form + relief, _window(s, scanner, form)
     if scanner.window == "glass":
         surface = np.maximum(surface, window)
-
-    # The junction follows the surface's broad shape, and only part of its fine relief.
     corneum = surface + corneum_um
-    follows = s.uniform(0.1, 0.9)
-    base = follows * corneum + (1 - follows) * s.smoothed(corneum, s.uniform(50, 160))
-    variation = (
-        s.uniform(0.03, 0.17) * s.line(1500) + s.uniform(0.05, 0.2) * s.line(450) + s.uniform(0.03, 0.14) * s.line(160)
-    )
-    living_um = skin.living_epidermis_um * np.exp(variation * min(1, math.sqrt(120 / skin.living_epidermis_um)))
-    living_um = living_um + s.uniform(20, 110) * thickened * np.exp(0.3 * s.line(350))
-    living_um = living_um + s.uniform(25, 120) * follicle + 0.7 * s.smoothed(scale_um, 60)
+
+    # A thick epidermis varies by a smaller share of itself.
+    variation = s.ripple(*Junction.log_thickness) * min(1, math.sqrt(120 / skin.living_epidermis_um))
+    living_um = skin.living_epidermis_um * np.exp(variation)
+    living_um += s.draw(Lesion.thickening_um) * thickened * np.exp(s.ripple(Lesion.log_thickening))
+    living_um += s.draw(Follicles.dip_um) * follicle + 0.7 * s.smoothed(scale_um, 60)
     if skin.tumour == "scc":
-        living_um = living_um + tumour * s.uniform(120, 260) * np.exp(0.35 * s.line(160))
-    dej = np.maximum(base + living_um, corneum + 0.45 * skin.living_epidermis_um)
+        living_um += tumour * s.draw(Tumours.scc_thickening_um) * np.exp(s.ripple(Tumours.log_scc_thickening))
+    follows = s.draw(Junction.follows_relief)
+    base = follows * corneum + (1 - follows) * s.smoothed(corneum, s.draw(Junction.relief_um))
+    dej = np.maximum(base + living_um, corneum + Junction.thinnest * skin.living_epidermis_um)
     depths = surface - lift_um, corneum - lift_um, dej - lift_um, window - lift_um
     return Anatomy(*depths, scale_um, thickened, follicle, ridge, tumour)
 
@@ -76,24 +79,38 @@ def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> An
 def _form(s: Section, scanner: Scanner) -> Floats:
     """The skin's tilt and dome. Skin bulges into a probe with a rim, and lies flat against glass."""
     across = s.x / max(s.width_um / 2, 1500)
-    dome_um = (
-        s.uniform(-60, 260) if not (scanner.rim or s.chance(0.05 * scanner.careless)) else s.uniform(0, 1) ** 2 * 1900
-    )
-    tilt = s.uniform(-1, 1) * (0.3 if s.chance(0.1 * scanner.careless) else 0.08)
-    flatness = 0.3 if scanner.window == "glass" else 1.0
-    return scanner.surface_um + flatness * (dome_um * (across**2 - 0.2) + tilt * s.x)
+    bulges = scanner.rim or (scanner.careless and s.chance(Form.bulge_share))
+    dome_um = s.draw(Form.bulge_um if bulges else Form.dome_um)
+    tilt = s.draw(Form.steep_tilt if scanner.careless else Form.tilt)
+    kept = Form.kept_under_glass if scanner.window == "glass" else 1.0
+    apex_um = min(0.2 * dome_um, 0.5 * scanner.surface_um)
+    return scanner.surface_um + kept * (dome_um * across**2 - apex_um + tilt * s.x)
 
 
-def _relief(s: Section) -> Floats:
-    roughness = s.log_uniform(0.45, 1.7)
-    waves = s.uniform(5, 35) * s.line(1300) + s.uniform(2, 11) * s.line(260) + s.uniform(1, 4) * s.line(65)
-    furrows = s.uniform(0, 45) * s.patches(s.uniform(60, 160), s.uniform(0.9, 2.0), 1.2)
-    return roughness * (waves + furrows)
+def _relief(s: Section, skin: Skin) -> Floats:
+    furrows = s.draw(Form.furrow_um) * s.patches(Form.furrows)
+    relief = s.draw(Form.roughness) * (s.ripple(*Form.waves_um) + furrows)
+    if skin.kind == "phantom":
+        return relief * s.draw(Phantom.roughness)
+    if skin.kind == "retina":
+        return relief * s.draw(Retina.roughness) + s.ripple(Retina.waves_um)
+    return relief
+
+
+def _ridges(s: Section) -> Floats:
+    period_um = s.draw(ThickSkin.ridge_period_um) / math.cos(s.draw(ThickSkin.ridge_angle))
+    phase = 2 * math.pi * ((s.x + s.uniform(-1, 1) * s.y) / period_um + s.uniform(0, 1))
+    return np.sin(phase + s.ripple(ThickSkin.ridge_bend))
+
+
+def _thick_corneum_um(s: Section, skin: Skin, ridge: Floats) -> Floats:
+    broad_um = skin.stratum_corneum_um * np.exp(s.ripple(ThickSkin.log_corneum))
+    fine_um = s.ripple(*ThickSkin.lower_edge_um) - s.draw(ThickSkin.ridge_root_um) * ridge
+    return np.maximum(broad_um + fine_um * min(1, skin.stratum_corneum_um / 250), 10)
 
 
 def _window(s: Section, scanner: Scanner, form: Floats) -> Floats:
     if scanner.window == "gel":
-        return form - s.uniform(100, 450) + s.uniform(0, 40) * s.line(2000)
-    gap_um = s.uniform(-25, 60) if s.chance(0.7) else s.uniform(60, 300)
-    # A short-focus lens bends the picture of a flat window.
-    return form - gap_um + s.uniform(0, 18) * s.line(s.uniform(500, 2000))
+        return form - s.draw(Window.gel_depth_um) + s.ripple(Window.gel_ripple_um)
+    gap_um = s.draw(Window.glass_gap_um) + s.draw(Window.glass_wedge) * s.x
+    return form - gap_um + s.ripple(Window.glass_bend_um)

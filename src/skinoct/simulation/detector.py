@@ -1,12 +1,18 @@
 """From mean intensity to stored pixels: speckle, detector noise and the display's grey scale."""
 
+import math
+
 import cv2
 import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.scan import Pixels
 from skinoct.simulation.fields import Section
+from skinoct.simulation.ranges import Display
 from skinoct.simulation.settings import Scanner
+
+# More looks than this are not drawn one by one: the speckle of this many is weakened to match.
+MOST_DRAWN_LOOKS = 4
 
 
 def speckled(mean: Floats, scanner: Scanner, rng: np.random.Generator) -> Floats:
@@ -22,14 +28,16 @@ def speckled(mean: Floats, scanner: Scanner, rng: np.random.Generator) -> Floats
     intensity = np.zeros_like(mean)
     # OpenCV draws normal numbers four times as fast as NumPy. Its generator is local to the thread.
     cv2.setRNGSeed(int(rng.integers(1, 2**31)))
-    for _ in range(2 * scanner.looks):
+    looks = min(scanner.looks, MOST_DRAWN_LOOKS)
+    for _ in range(2 * looks):
         signal, noise = (cv2.randn(np.empty_like(mean), np.zeros(1), np.ones(1)) for _ in range(2))
         field: Floats = amplitude * cv2.sepFilter2D(
             signal, -1, lateral_kernel, depth_kernel, borderType=cv2.BORDER_REFLECT
         )
         field += cv2.sepFilter2D(noise, -1, none, depth_kernel, borderType=cv2.BORDER_REFLECT)
         intensity += field * field
-    return intensity / (2 * scanner.looks)
+    contrast = math.sqrt(looks / scanner.looks)
+    return intensity * (contrast / (2 * looks)) + (mean + 1) * (1 - contrast)
 
 
 def _unit_power_kernel(sigma_px: float) -> Floats:
@@ -43,10 +51,10 @@ def stored(s: Section, intensity: Floats, scanner: Scanner) -> Pixels:
         return intensity
     if scanner.intensity == "db":
         return 10 * np.log10(intensity + 1e-6)
-    # Displays range from a pure logarithm to a weak power law, with a toe that softens the noise.
-    toe, power = s.log_uniform(0.02, 4), s.uniform(0.005, 0.11)
-    black_db = s.uniform(-9, 0) if s.chance(0.9) else s.uniform(0, 0.35 * scanner.signal_db)
-    white_db = scanner.signal_db + s.uniform(14, 36)
+    toe, power, black_db = s.draw(Display.toe), s.draw(Display.power), s.draw(Display.black_db)
+    if scanner.bits == 8 and s.chance(Display.clipped_share):
+        black_db = s.uniform(0, Display.clipped_up_to * scanner.signal_db)
+    white_db = scanner.signal_db + s.draw(Display.white_db)
     black, white = ((10 ** (level / 10) + toe) ** power for level in (black_db, white_db))
     grey = (cv2.pow(intensity + toe, power) - black) / (white - black)
-    return np.asarray(np.clip(grey, 0, 1) * 65535 + 0.5, np.uint16)
+    return np.asarray(np.clip(grey, 0, 1) * (2**scanner.bits - 1) + 0.5, f"uint{scanner.bits}")

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
+from skinoct.simulation.draws import Blobs, Mottle, Patches, Range, Ripple, drawn
 from skinoct.simulation.settings import Scanner
 
 # Sideways movement between frames is limited to this, so that every frame draws fields of one size.
@@ -34,8 +35,8 @@ class Section:
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self._rng.random()
 
-    def log_uniform(self, low: float, high: float) -> float:
-        return math.exp(self.uniform(math.log(low), math.log(high)))
+    def draw(self, values: Range) -> float:
+        return drawn(values, self._rng)
 
     def chance(self, probability: float) -> bool:
         return self._rng.random() < probability
@@ -53,9 +54,23 @@ class Section:
         knots = self._rng.standard_normal((math.ceil(self.rows * self.dz / depth_scale_um) + 1, 1), np.float32)
         return np.asarray(cv2.resize(knots, (1, self.rows), interpolation=cv2.INTER_CUBIC))
 
-    def patches(self, scale_um: float, threshold: float, softness: float = 0.6) -> Floats:
-        """0 along most of the skin, rising to 1 where a smooth field passes `threshold`."""
-        return smoothstep((self.line(scale_um) - threshold) / softness)
+    def ripple(self, *ripples: Ripple) -> Floats:
+        """Their sum, as (width,)."""
+        return np.asarray(sum(self.draw(each.strength) * self.line(self.draw(each.size_um)) for each in ripples))
+
+    def mottle(self, *mottles: Mottle) -> Floats:
+        """Their sum, as (depth, width)."""
+        sheets = (self.sheet(self.draw(each.depth_um), self.draw(each.across_um)) for each in mottles)
+        return np.asarray(sum(self.draw(each.strength) * sheet for each, sheet in zip(mottles, sheets, strict=True)))
+
+    def patches(self, patches: Patches) -> Floats:
+        """0 along most of the skin, rising to 1 in the patches."""
+        return smoothstep((self.line(self.draw(patches.size_um)) - self.draw(patches.rarity)) / patches.softness)
+
+    def blobs(self, blobs: Blobs) -> Floats:
+        """0 over most of the frame, rising to 1 in the blobs."""
+        sheet = self.sheet(self.draw(blobs.depth_um), self.draw(blobs.across_um))
+        return smoothstep((sheet - self.draw(blobs.rarity)) / blobs.softness)
 
     def _field(self, rows: int, rows_per_knot: float, scale_um: float) -> Floats:
         columns_per_knot = max(scale_um / self.dx, 1.0)

@@ -1,63 +1,89 @@
-"""The range of skins and scanners that the bundled model learns from."""
+"""Draw the skins and scanners that the bundled model learns from."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from skinoct.simulation.draws import LogBetween, drawn
+from skinoct.simulation.ranges import AnyScanner, BlurredScanner, ClinicalScanner, OtherScanner, Population
 from skinoct.simulation.settings import Scanner, Skin
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
-
-
 def random_skin(rng: np.random.Generator) -> Skin:
-    """Mostly thin skin of usual thickness, with enough of every other kind that none is a surprise."""
-    kind = rng.random()
-    epidermis_per_mm, dermis_per_mm = rng.uniform(1, 8), rng.uniform(1.3, 7)
-    if kind < 0.07:
-        return Skin("phantom", dermis_per_mm=rng.uniform(0.2, 6), plain=rng.random() < 0.2)
-    if kind < 0.19:
-        return Skin(
-            "thick",
-            living_epidermis_um=rng.uniform(90, 260),
-            stratum_corneum_um=_log_uniform(rng, 170, 650) if rng.random() < 0.93 else rng.uniform(650, 1100),
-            epidermis_per_mm=epidermis_per_mm,
-            dermis_per_mm=0.7 * dermis_per_mm,
-            contrast_db=rng.uniform(2, 6) * (rng.random() < 0.65),
-            plain=rng.random() < 0.04,
+    """Half of them are thin skin, a quarter thick, and the rest not skin."""
+    draw = partial(drawn, rng=rng)
+    skin = Skin(
+        _one_of(Population.kind_shares, rng),
+        epidermis_per_mm=draw(Population.epidermis_per_mm),
+        dermis_per_mm=draw(Population.dermis_per_mm),
+        plain=rng.random() < Population.plain_share,
+    )
+    if skin.kind == "thick":
+        return replace(
+            skin,
+            living_epidermis_um=draw(Population.thick_living_um),
+            stratum_corneum_um=(corneum_um := draw(Population.stratum_corneum_um)),
+            epidermis_per_mm=skin.epidermis_per_mm * Population.thick_attenuation * min(1, 400 / corneum_um),
+            dermis_per_mm=skin.dermis_per_mm * Population.thick_attenuation,
+            contrast_db=draw(Population.thick_dej_db),
         )
-    thickness_um = _log_uniform(rng, 35, 220) if rng.random() < 0.88 else _log_uniform(rng, 200, 450)
-    # A deep junction must show. If it could be both deep and hidden, the model would guess deep whenever in doubt.
-    faintest_db = float(np.interp(thickness_um, [130, 250], [1.8, 3.5]))
-    return Skin(
+    if skin.kind != "thin":
+        return replace(skin, dermis_per_mm=draw(Population.phantom_per_mm))
+    thickness_um = draw(Population.thin_epidermis_um)
+    faintest_db = float(np.interp(thickness_um, *Population.faintest_dej_db))
+    return replace(
+        skin,
         living_epidermis_um=thickness_um,
-        epidermis_per_mm=epidermis_per_mm * min(1, math.sqrt(130 / thickness_um)),
-        dermis_per_mm=dermis_per_mm,
-        contrast_db=_log_uniform(rng, faintest_db, 7) if rng.random() < 0.97 else rng.uniform(7, 12),
-        lesion=rng.uniform(0.5, 1) * (rng.random() < 0.55 and thickness_um < 140),
-        plain=rng.random() < 0.04,
+        epidermis_per_mm=skin.epidermis_per_mm * min(1, math.sqrt(130 / thickness_um)),
+        contrast_db=draw(LogBetween(faintest_db, Population.clearest_dej_db)),
+        lesion=draw(Population.lesion) if thickness_um < Population.thickest_lesional_um else 0.0,
     )
 
 
 def random_scanner(rng: np.random.Generator, depth_um: float, width_um: float) -> Scanner:
     """A scanner with a field of view of about the given size."""
-    usual = rng.random() < 0.7
-    dz = rng.uniform(3.5, 5.5) if usual else _log_uniform(rng, 2.5, 10)
-    # Once binned to the model's grid, coarse A-scans with more looks equal fine ones, and are quicker to simulate.
-    dx = rng.uniform(8, 12) if rng.random() < 0.85 else _log_uniform(rng, 3.5, 20)
-    window, scale = rng.random(), rng.random()
+    draw = partial(drawn, rng=rng)
+    kind = _one_of([(each, each.share) for each in (ClinicalScanner, OtherScanner, BlurredScanner)], rng)
+    depth_step_um, lateral_step_um = draw(kind.depth_step_um), draw(AnyScanner.lateral_step_um)
     return Scanner(
-        shape=(1, round(depth_um / dz), round(width_um / dx)),
-        spacing_um=(dz, dx, 50.0),
-        surface_um=rng.uniform(0.1, 0.6) * depth_um if rng.random() < 0.93 else rng.uniform(0, 0.1) * depth_um,
-        speckle_um=(rng.uniform(2.5, 4.5) if usual else rng.uniform(1.5, 10), rng.uniform(2, 5 if usual else 9)),
-        looks=int(rng.choice([1, 2, 3, 6], p=[0.2, 0.42, 0.35, 0.03])),
-        signal_db=rng.uniform(20, 36) if rng.random() < 0.85 else rng.uniform(10, 20),
-        intensity="display" if scale < 0.82 else "db" if scale < 0.95 else "linear",
-        window="glass" if window < 0.13 else "gel" if window < 0.16 else "none",
-        rim=rng.random() < 0.12,
-        fixed_lines=rng.random() < 0.2,
-        no_data=rng.random() < 0.08,
+        shape=(1, round(depth_um / depth_step_um), round(width_um / lateral_step_um)),
+        spacing_um=(depth_step_um, lateral_step_um, 50.0),
+        surface_um=draw(AnyScanner.surface_down_frame) * depth_um,
+        speckle_um=(draw(kind.speckle_depth_um), draw(kind.speckle_across_um)),
+        looks=round(draw(kind.looks)),
+        signal_db=draw(kind.signal_db),
+        intensity=_one_of(AnyScanner.intensity_shares, rng),
+        window=_one_of(AnyScanner.window_shares, rng),
+        rim=rng.random() < kind.rim_share,
+        fixed_lines=rng.random() < kind.fixed_lines_share,
+        no_data=rng.random() < AnyScanner.no_data_share,
         careless=True,
+        blur_um=(draw(kind.blur_depth_um), draw(kind.blur_across_um)),
+        bits=8 if rng.random() < AnyScanner.eight_bit_share else 16,
     )
+
+
+def random_sample(rng: np.random.Generator, depth_um: float, width_um: float) -> tuple[Skin, Scanner]:
+    """A sample and a scanner that go together: an empty frame is mostly of glass, and an eye is under none."""
+    skin, scanner = random_skin(rng), random_scanner(rng, depth_um, width_um)
+    if skin.kind == "empty" and rng.random() < Population.empty_glass_share:
+        scanner = replace(scanner, window="glass", no_data=rng.random() < Population.empty_no_data_share)
+    if skin.kind == "retina":
+        scanner = replace(scanner, window="none", rim=False, blur_um=(0, 0), signal_db=0.6 * scanner.signal_db)
+    if skin.kind == "thin" and (scanner.looks == 1 or scanner.point_spread_um[0] > ClinicalScanner.speckle_depth_um.high):
+        skin = replace(skin, contrast_db=max(skin.contrast_db, Population.faintest_elsewhere_db))
+        thinnest_um = Population.thinnest_sigmas * scanner.point_spread_um[0]
+        if skin.living_epidermis_um < thinnest_um and rng.random() > Population.unresolved_share:
+            skin = replace(skin, living_epidermis_um=thinnest_um + rng.uniform(0, 80), lesion=0)
+    if skin.kind == "thick":
+        room_um = depth_um - skin.stratum_corneum_um - Population.shown_under_corneum_um
+        scanner = replace(scanner, surface_um=min(scanner.surface_um, max(room_um, 0.3 * scanner.surface_um)))
+    return skin, scanner
+
+
+def _one_of(shares: Sequence[tuple[Any, float]], rng: np.random.Generator) -> Any:
+    return shares[rng.choice(len(shares), p=[share for _, share in shares])][0]

@@ -12,12 +12,15 @@ from skinoct.scan import Pixels, Scan
 from skinoct.simulation.anatomy import draw_anatomy
 from skinoct.simulation.detector import speckled, stored
 from skinoct.simulation.fields import Section
+from skinoct.simulation.ranges import Margins
 from skinoct.simulation.reflections import draw_echo
 from skinoct.simulation.settings import Scanner, Skin
 
 # A boundary counts as visible where the skin just below it is at least this many times the noise floor.
 VISIBLE_SIGNAL = 2.0
 VISIBLE_REACH_UM = (0.0, 5.0, 15.0, 30.0)
+# A buried boundary is lost in the entrance peak within this many standard deviations of the point-spread function.
+RESOLVED_SIGMAS = 5.0
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def simulate(
     if seed < 0:
         raise InputError(f"the seed is {seed}; use 0 or more")
     skin, scanner = skin or Skin(), scanner or Scanner()
-    pixels = np.empty(scanner.shape, np.uint16 if scanner.intensity == "display" else np.float32)
+    pixels = np.empty(scanner.shape, f"uint{scanner.bits}" if scanner.intensity == "display" else np.float32)
     geometry = np.empty((3, len(pixels), pixels.shape[2]))
     visible = np.empty(geometry.shape, bool)
     for frame in range(len(pixels)):
@@ -77,13 +80,14 @@ def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels
     rows = np.clip(depths + np.reshape(VISIBLE_REACH_UM, (-1, 1, 1)) / s.dz, 0, s.rows - 1).astype(int)
     signal = (echo.skin * ~blank)[rows, np.arange(s.columns)].max(axis=0)
     visible = (signal > VISIBLE_SIGNAL) & (depths > 1) & (depths < s.rows - 1) & ~echo.hidden
-    exists = np.array([True, skin.kind == "thick", skin.kind != "phantom" and skin.contrast_db > 0])
+    visible[1:] &= (depths[1:] - depths[0]) * s.dz > RESOLVED_SIGMAS * scanner.point_spread_um[0]
+    exists = np.array([True, skin.kind == "thick", skin.kind in ("thin", "thick") and skin.contrast_db > 0])
     return pixels, depths, visible & visible[0] & exists[:, None]
 
 
 def _blank_margins(s: Section, scanner: Scanner) -> NDArray[np.bool_]:
-    """What stitching, registration or padding leaves empty."""
-    top = s.chance(0.6) * s.uniform(0, 0.7) * scanner.surface_um + s.chance(0.3) * s.uniform(-0.1, 0.1) * s.x
-    bottom = scanner.surface_um + s.uniform(500, 2000)
-    side = s.uniform(0.3, 0.7) * s.width_um
-    return np.asarray((s.z < top) | (s.z > bottom) | (np.abs(s.x + s.uniform(-0.1, 0.1) * s.width_um) > side))
+    top = s.draw(Margins.top) * scanner.surface_um + s.draw(Margins.top_slope) * s.x
+    top += s.draw(Margins.top_bend_um) * (2 * s.x / s.width_um) ** 2
+    bottom = scanner.surface_um + s.draw(Margins.bottom_below_um)
+    outside = np.abs(s.x / s.width_um + s.draw(Margins.side_shift)) > s.draw(Margins.side)
+    return np.asarray((s.z < top) | (s.z > bottom) | outside)

@@ -1,12 +1,14 @@
 """What a caller can choose about simulated skin and the scanner that sees it. The seed draws everything else."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+import numpy as np
 
 from skinoct.errors import InputError
 from skinoct.scan import Calibration, Intensity
 
-SkinKind = Literal["thin", "thick", "phantom"]
+SampleKind = Literal["thin", "thick", "phantom", "retina", "empty"]
 Tumour = Literal["none", "bcc", "scc"]
 Window = Literal["none", "glass", "gel"]
 
@@ -22,7 +24,8 @@ class Skin:
     Attributes
     ----------
     kind
-        `thin` skin; `thick` skin (palm, sole, finger) with a stratum corneum; or a `phantom` with no DEJ.
+        `thin` skin; `thick` skin (palm, sole, finger) with a stratum corneum; or what is not skin: a `phantom` of
+        one or more even layers, a `retina`, or an `empty` frame with nothing but the scanner's window and lines.
     living_epidermis_um, stratum_corneum_um
         Typical thicknesses. The second applies to thick skin only; the whole epidermis is their sum.
     epidermis_per_mm, dermis_per_mm
@@ -37,7 +40,7 @@ class Skin:
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
     """
 
-    kind: SkinKind = "thin"
+    kind: SampleKind = "thin"
     living_epidermis_um: float = 100.0
     stratum_corneum_um: float = 350.0
     epidermis_per_mm: float = 3.0
@@ -48,6 +51,8 @@ class Skin:
     tumour: Tumour = "none"
 
     def __post_init__(self) -> None:
+        if self.kind not in get_args(SampleKind):
+            raise InputError(f"the kind of sample is {self.kind!r}; use {', '.join(get_args(SampleKind))}")
         if self.tumour != "none" and (self.tumour not in ("bcc", "scc") or self.kind != "thin" or self.plain):
             raise InputError("a simulated tumour is bcc or scc, in thin skin that is not plain")
         if not (10 <= self.living_epidermis_um <= 2000 and 10 <= self.stratum_corneum_um <= 2000):
@@ -73,13 +78,17 @@ class Scanner:
     signal_db
         The epidermis's level above the noise floor.
     intensity
-        `display` gives 16-bit grey; `db` and `linear` give float32 relative to the noise floor.
+        `display` gives whole-numbered grey; `db` and `linear` give float32 relative to the noise floor.
     window, rim, fixed_lines, no_data
         What lies on the skin; a probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
     careless
         Let the skin be, now and then, steeply tilted or domed.
     motion_um
         Standard deviation of the skin's movement from frame to frame.
+    blur_um
+        Standard deviation of the blur that dispersion adds in depth and defocus across. Speckle keeps its size.
+    bits
+        Of `display` grey: 16, or 8 with the noise often clipped to black.
     """
 
     shape: tuple[int, int, int] = (1, 460, 1355)
@@ -95,6 +104,8 @@ class Scanner:
     no_data: bool = False
     careless: bool = False
     motion_um: float = 0.0
+    blur_um: tuple[float, float] = (0.0, 0.0)
+    bits: Literal[8, 16] = 16
 
     def __post_init__(self) -> None:
         Calibration(self.spacing_um, intensity=self.intensity)
@@ -107,3 +118,9 @@ class Scanner:
             )
         if not all(0.5 <= step <= 50 for step in self.spacing_um[:2]):
             raise InputError("simulated pixels must be 0.5 to 50 µm in depth and across")
+
+    @property
+    def point_spread_um(self) -> tuple[float, float]:
+        """Standard deviation of the intensity's point-spread function, in depth and across."""
+        depth_um, across_um = np.hypot(np.divide(self.speckle_um, np.sqrt(2)), self.blur_um).tolist()
+        return depth_um, across_um

@@ -1,4 +1,4 @@
-"""How much light the tissue returns from each point: backscatter times two-way attenuation."""
+"""How much light skin returns from each point: backscatter times two-way attenuation."""
 
 import math
 
@@ -7,134 +7,161 @@ import numpy as np
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
 from skinoct.simulation.fields import Section, bump, decay, edge, smoothstep
+from skinoct.simulation.ranges import (
+    Dermis,
+    Epidermis,
+    Follicles,
+    Junction,
+    Lesion,
+    Scale,
+    Shadows,
+    ThickSkin,
+    ThinCorneum,
+    Tumours,
+)
 from skinoct.simulation.settings import Skin
 
 # Intensity falls as exp(-2µz): this many dB per µm for µ = 1 /mm.
 DB_PER_UM = 20 / math.log(10) / 1000
-# A thick stratum corneum attenuates this share of what the living epidermis does.
-CORNEUM_ATTENUATION = 0.3
 
 
-def tissue_db(s: Section, skin: Skin, anatomy: Anatomy) -> Floats:
-    """Mean signal in dB relative to the top of the living epidermis, as (depth, width). Meaningless in the air."""
-    depth = np.maximum(s.z - anatomy.surface, 0)
-    if skin.kind == "phantom":
-        return _phantom_db(s, skin, anatomy, depth)
+def skin_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+    """Mean signal relative to the top of the living epidermis, as (depth, width), at `depth` under the surface."""
     below_dej = s.z - anatomy.dej
     level = -_attenuation_db(skin, anatomy, depth, below_dej)
     if skin.plain:
         level += skin.contrast_db * edge(below_dej, 4)
     else:
-        ragged = below_dej + s.uniform(1, 9) * s.line(s.uniform(30, 70)) * math.sqrt(skin.living_epidermis_um / 100)
-        dermis = edge(ragged, s.log_uniform(4, 14) * math.sqrt(skin.living_epidermis_um / 100))
+        size = math.sqrt(skin.living_epidermis_um / 100)
+        ragged = below_dej + size * s.ripple(Junction.papillae_um)
+        dermis = edge(ragged, size * s.draw(Junction.softness_um))
         level += (1 - dermis) * _epidermis_db(s, skin, anatomy, depth, ragged)
         level += dermis * _dermis_db(s, skin, anatomy, np.maximum(ragged, 0))
-        level -= _shadows_db(s, anatomy, depth)
+        level -= shadows_db(s, anatomy, depth)
     if skin.kind == "thick":
-        level += edge(anatomy.stratum_corneum - s.z, s.uniform(6, 30)) * _corneum_db(s, skin, anatomy)
-    if skin.tumour != "none":
-        level += anatomy.tumour * (_nests_db if skin.tumour == "bcc" else _disorder_db)(s, depth, below_dej)
+        level += _thick_skin_db(s, skin, anatomy, depth)
+    if skin.tumour == "bcc":
+        level += anatomy.tumour * _nests_db(s, below_dej)
+    if skin.tumour == "scc":
+        level += anatomy.tumour * _disorder_db(s, depth, below_dej)
     return level
-
-
-def _nests_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
-    """Dim lobules in the upper dermis, each with a darker rim and bright stroma round it."""
-    size_um = s.uniform(70, 110)
-    inside = s.sheet(size_um, 1.2 * size_um) + s.uniform(0.4, 0.8) - np.square((below_dej - 170) / 190)
-    level = -s.uniform(6, 10) * smoothstep(inside / 0.2) - s.uniform(2, 6) * bump(inside - 0.1, 0.1)
-    return (level + s.uniform(1, 3) * bump(inside + 0.3, 0.2)) * edge(below_dej, 10)
-
-
-def _disorder_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
-    """Blotches in place of the layers, and bright pearls of keratin."""
-    blotches = s.uniform(3, 4.5) * s.sheet(s.uniform(30, 60), s.uniform(40, 90))
-    pearls = s.uniform(4, 9) * smoothstep((s.sheet(45, 50) - s.uniform(1.2, 1.7)) / 0.3)
-    return (blotches + pearls) * smoothstep(depth / 30) * edge(80 - below_dej, 40)
 
 
 def _attenuation_db(skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:
     in_dermis = np.maximum(below_dej, 0)
     in_corneum = np.minimum(depth, anatomy.stratum_corneum - anatomy.surface)
-    in_epidermis = depth - in_dermis - (1 - CORNEUM_ATTENUATION) * in_corneum
+    in_epidermis = depth - in_dermis - (1 - ThickSkin.attenuation) * in_corneum
     return DB_PER_UM * (skin.epidermis_per_mm * in_epidermis + skin.dermis_per_mm * in_dermis)
 
 
 def _epidermis_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:
-    """A bright granular layer, a darker basal layer, faint mottling, and laminated scale."""
-    level = s.uniform(2, 11) * decay(depth / s.log_uniform(10, 60)) * (1 + 0.25 * s.line(150))
-    level -= s.uniform(0, 1.8) * bump(below_dej, s.uniform(0.12, 0.4) * skin.living_epidermis_um)
-    level += s.uniform(0.2, 0.9) * s.sheet(s.uniform(15, 40), s.uniform(30, 120))
-    laminae = s.draped(s.sheet(s.uniform(8, 16), s.uniform(50, 160)), depth + 8 * s.line(120))
+    """A bright top, a darker basal layer, faint mottling, and laminated scale."""
+    level = s.draw(Epidermis.top_db) * decay(depth / s.draw(Epidermis.top_um)) * (1 + s.ripple(Epidermis.top_ripple))
+    basal_um = s.draw(Epidermis.basal_width) * skin.living_epidermis_um
+    level -= s.draw(Epidermis.basal_dimming_db) * bump(below_dej, basal_um)
+    level += s.mottle(Epidermis.mottle_db)
+    laminae = s.draped(s.mottle(Epidermis.laminae), depth + s.ripple(Epidermis.laminae_wander_um))
+    level += (s.draw(Epidermis.laminae_db) + s.draw(Lesion.laminae_db) * anatomy.thickened) * laminae
+    if skin.kind == "thick":
+        return level
+    clear = skin.contrast_db > ThinCorneum.least_contrast_db and not skin.lesion
+    if clear and skin.living_epidermis_um > ThinCorneum.least_epidermis_um and s.chance(ThinCorneum.share):
+        level += _thin_corneum_db(s, skin, depth)
+    return level + _scale_db(s, anatomy, depth, laminae) + anatomy.thickened * s.mottle(Lesion.blotches_db)
+
+
+def _thin_corneum_db(s: Section, skin: Skin, depth: Floats) -> Floats:
+    typical_um = min(s.draw(ThinCorneum.of_epidermis) * skin.living_epidermis_um, ThinCorneum.thickest_um)
+    under = depth - typical_um * np.exp(s.ripple(ThinCorneum.log_thickness))
+    band_um = min(s.draw(ThinCorneum.granular_um), 0.12 * skin.living_epidermis_um)
+    granular = s.draw(ThinCorneum.granular_db) * bump(under - band_um, band_um)
+    return granular - s.draw(ThinCorneum.darkness_db) * edge(-under, 6)
+
+
+def _scale_db(s: Section, anatomy: Anatomy, depth: Floats, laminae: Floats) -> Floats:
     under_scale = depth - anatomy.scale_um
-    level += smoothstep(-under_scale / 20) * (s.uniform(-1, 5) + 2 * s.line(250) + s.uniform(1, 5) * laminae)
-    # The granular layer under thick scale is a bright band that is easily taken for the papillary dermis.
-    granular = smoothstep((anatomy.scale_um - 20) / 40) * np.maximum(s.uniform(0, 5) + 2 * s.line(200), 0)
-    band_um = s.uniform(12, 35)
-    level += granular * bump(under_scale - band_um, band_um)
-    level += s.uniform(0, 2) * anatomy.thickened * s.sheet(s.uniform(25, 60), s.uniform(80, 250))
-    return level + (s.uniform(0, 0.6) + s.uniform(0, 1.2) * anatomy.thickened) * laminae
+    within = s.draw(Scale.level_db) + s.ripple(Scale.level_ripple_db) + s.draw(Scale.laminae_db) * laminae
+    granular = np.maximum(s.draw(Scale.granular_db) + s.ripple(Scale.granular_ripple_db), 0)
+    granular *= smoothstep((anatomy.scale_um - 20) / 40)
+    band_um = s.draw(Scale.granular_um)
+    return smoothstep(-under_scale / 20) * within + granular * bump(under_scale - band_um, band_um)
 
 
 def _dermis_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
-    """A patchy bright papillary band, a dimmer zone of vessels, and the reticular dermis's bundles."""
-    patchiness = s.uniform(0.15, 0.5) * s.line(s.uniform(250, 700)) + s.uniform(0.1, 0.35) * s.line(90)
-    faded = (1 - s.uniform(0.3, 1) * anatomy.thickened) * (1 - s.uniform(0.3, 1.1) * anatomy.follicle)
-    step = skin.contrast_db * np.maximum(1 + patchiness, 0) * faded
+    """A patchy bright papillary band, a dimmer zone of vessels, and the reticular dermis."""
+    step = skin.contrast_db * np.maximum(1 + s.ripple(*Dermis.patchiness), 0)
+    step *= 1 - s.draw(Lesion.contrast_lost) * anatomy.thickened
+    step *= 1 - s.draw(Follicles.contrast_lost) * anatomy.follicle
+    fall = s.draw(Lesion.band_fall_db) * anatomy.thickened + s.draw(Lesion.dermis_dimming_db) * skin.lesion
+    if s.chance(Dermis.band_share):
+        fall += s.draw(Dermis.band_fall) * step + s.draw(Dermis.band_fall_db)
 
     size = math.sqrt(min(skin.living_epidermis_um, 200) / 100)
-    band_um = size * s.log_uniform(18, 120) * np.exp(0.35 * s.line(400))
-    fall = (s.uniform(0.2, 1) * step + s.uniform(0, 4)) * s.chance(0.85) + s.uniform(0, 3) * anatomy.thickened
-    fall += s.uniform(0, 4) * skin.lesion
-    level = step - fall * (1 - bump(below, band_um))
-    rise_um = size * s.uniform(80, 280) * np.exp(0.2 * s.line(600))
-    level += s.chance(0.6) * s.uniform(0, 5) * edge(below - rise_um, s.uniform(20, 80))
-    level -= s.uniform(0, 5) * anatomy.follicle * smoothstep(below / 60)
+    papillary_um = size * s.draw(Dermis.papillary_um) * np.exp(s.ripple(Dermis.log_papillary))
+    reticular_um = size * s.draw(Dermis.reticular_um) * np.exp(s.ripple(Dermis.log_reticular))
+    level = step - fall * (1 - bump(below, papillary_um))
+    # Of two rises, the DEJ is never the weaker.
+    reticular_db = min(s.draw(Dermis.reticular_db), skin.contrast_db)
+    level += reticular_db * edge(below - reticular_um, s.draw(Dermis.reticular_softness_um))
+    level -= s.draw(Follicles.dermis_dimming_db) * anatomy.follicle * smoothstep(below / 60)
+    onset = 0.4 + 0.6 * smoothstep(below / s.draw(Dermis.texture_onset_um))
+    return level + onset * _dermal_texture_db(s, skin, anatomy, below)
 
-    rough = s.log_uniform(0.5, 1.4) * (1 - s.uniform(0, 0.5) * skin.lesion)
-    fibres = s.uniform(0.5, 1.8) * s.sheet(s.uniform(9, 16), s.uniform(50, 130))
-    fibres += s.uniform(0.4, 1.6) * s.sheet(s.uniform(20, 40), s.uniform(100, 320))
-    vessels = smoothstep((s.sheet(s.uniform(12, 30), s.uniform(50, 220)) - s.uniform(1.2, 2.3)) / 0.7)
-    vessels *= s.uniform(2, 12) * smoothstep((below - s.uniform(10, 50)) / 20)
+
+def _dermal_texture_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
+    even = skin.contrast_db > Dermis.least_even_contrast_db and s.chance(Dermis.even_share)
+    strength = s.draw(Dermis.even_texture if even else Dermis.texture) * (1 - s.draw(Lesion.texture_lost) * skin.lesion)
     # Bundles run along the junction near it, and wander further down.
-    along = s.z - s.smoothed(anatomy.dej, 50) + s.uniform(0, 45) * s.sheet(250, s.uniform(200, 500)) + 200
-    texture = s.draped(rough * fibres, along) - vessels
-    clouds = s.uniform(0.3, 1.3) * s.sheet(35, 55) + s.uniform(0.4, 1.8) * s.sheet(70, 200)
-    clouds += s.uniform(0.4, 2.0) * s.sheet(150, 450)
-    texture += rough * clouds * smoothstep(below / s.uniform(30, 100))
-    if s.chance(0.3):
-        lumen = smoothstep((s.sheet(s.uniform(50, 110), s.uniform(90, 400)) - s.uniform(1.6, 2.4)) / 0.4)
-        texture -= s.uniform(5, 16) * lumen * smoothstep((below - 20) / 40)
-    return level + texture * (0.4 + 0.6 * smoothstep(below / s.uniform(10, 50)))
+    along = s.z - s.smoothed(anatomy.dej, 50) + s.mottle(Dermis.fibre_wander_um) + 200
+    texture = s.draped(s.mottle(*Dermis.fibres_db), along)
+    texture += s.mottle(*Dermis.clouds_db) * smoothstep(below / s.draw(Dermis.cloud_onset_um))
+    vessels = s.draw(Dermis.vessel_db) * s.blobs(Dermis.vessels)
+    vessels *= smoothstep((below - s.draw(Dermis.vessel_onset_um)) / 20)
+    if s.chance(Dermis.lumen_share):
+        vessels += s.draw(Dermis.lumen_db) * s.blobs(Dermis.lumens) * smoothstep((below - 20) / 40)
+    return strength * texture - min(2 * strength, 1) * vessels
 
 
-def _shadows_db(s: Section, anatomy: Anatomy, depth: Floats) -> Floats:
+def shadows_db(s: Section, anatomy: Anatomy, depth: Floats) -> Floats:
     """Vertical streaks that the uneven surface, scale and follicles cast; they deepen with depth."""
-    streaks = s.uniform(0.2, 1.0) * s.line(12) + s.uniform(0.3, 1.3) * s.line(35) + s.uniform(0.3, 1.5) * s.line(120)
-    streaks *= 1 + s.uniform(0, 0.8) * anatomy.thickened
-    cast = s.uniform(0.02, 0.12) * anatomy.scale_um + s.uniform(0, 4) * anatomy.follicle**2
-    cast += s.uniform(2, 10) * s.patches(s.uniform(40, 120), s.uniform(1.2, 2.4))
-    level = (streaks + cast) * (0.2 + 0.8 * smoothstep(depth / s.uniform(30, 160)))
-    level += s.uniform(0, 8) * anatomy.thickened * smoothstep((depth - anatomy.scale_um) / s.uniform(100, 250))
-    deep = s.uniform(0, 1.3) * s.line(25) + s.uniform(0, 2) * s.line(300) + s.uniform(-1, 3) * anatomy.ridge
-    return level + deep * smoothstep((depth - 40) / s.uniform(120, 350))
+    strength = s.draw(Shadows.strength)
+    streaks = s.ripple(*Shadows.streaks_db) * (1 + s.draw(Lesion.streak_gain) * anatomy.thickened)
+    streaks += s.draw(Shadows.cast_db) * s.patches(Shadows.cast)
+    cast = s.draw(Scale.shadow_db_per_um) * anatomy.scale_um + s.draw(Follicles.shadow_db) * anatomy.follicle**2
+    level = (strength * streaks + cast) * (0.2 + 0.8 * smoothstep(depth / s.draw(Shadows.streak_onset_um)))
+    under_scale = smoothstep((depth - anatomy.scale_um) / s.draw(Lesion.shadow_reach_um))
+    level += s.draw(Lesion.shadow_db) * anatomy.thickened * under_scale
+    deep = strength * s.ripple(*Shadows.deep_db) + s.draw(Shadows.ridge_db) * anatomy.ridge
+    return level + deep * smoothstep((depth - 40) / s.draw(Shadows.deep_onset_um))
 
 
-def _corneum_db(s: Section, skin: Skin, anatomy: Anatomy) -> Floats:
-    """Thick stratum corneum is dark, with bright sweat ducts under the ridges."""
-    darkness = s.uniform(5, 14)
+def _thick_skin_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+    """A dark stratum corneum with a dry, bright top and sweat ducts under the ridges, over lumpy living tissue."""
+    below = s.z - anatomy.stratum_corneum
+    corneum = edge(-below, s.draw(ThickSkin.edge_softness_um) * min(1, skin.stratum_corneum_um / 300))
+    shallow = skin.stratum_corneum_um < ThickSkin.shallow_um
+    darkness = s.draw(ThickSkin.shallow_darkness_db if shallow else ThickSkin.darkness_db)
     if skin.plain:
-        return np.full_like(s.x, -darkness)
-    ducts = s.patches(40, s.uniform(0.6, 2.0)) * smoothstep(anatomy.ridge) * s.uniform(3, 14)
-    level = s.uniform(0, 2.5) * anatomy.ridge - darkness + s.uniform(0.3, 1.6) * s.sheet(50, 120)
-    return level + ducts * np.maximum(0.6 + 0.6 * s.sheet(25, 40), 0)
+        return -darkness * corneum
+    level = s.draw(ThickSkin.ridge_db) * anatomy.ridge - darkness + s.mottle(ThickSkin.mottle_db)
+    ducts = s.patches(ThickSkin.ducts) * smoothstep(anatomy.ridge) * s.draw(ThickSkin.duct_db)
+    level += ducts * np.maximum(0.6 + s.mottle(ThickSkin.duct_coils), 0)
+    dry_um = min(s.draw(ThickSkin.dry_um), 0.3 * skin.stratum_corneum_um) * np.exp(s.ripple(ThickSkin.log_dry))
+    flakes = s.draped(s.mottle(ThickSkin.dry_flakes_db), depth)
+    level += edge(dry_um - depth, 20) * (s.draw(ThickSkin.dry_db) + flakes)
+    living = s.draw(ThickSkin.top_db) + s.mottle(ThickSkin.lumps_db) + s.draw(ThickSkin.ridge_lumps_db) * anatomy.ridge
+    return corneum * level + (1 - corneum) * living * decay(np.maximum(below, 0) / 300)
 
 
-def _phantom_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
-    """An even scatterer, in some cases cast on a dimmer one."""
-    level = -DB_PER_UM * skin.dermis_per_mm * depth
-    if skin.plain:
-        return level
-    level -= s.chance(0.5) * s.uniform(0, 8) * edge(depth - s.uniform(80, 800), 8)
-    if s.chance(0.3):
-        level -= _shadows_db(s, anatomy, depth)
-    return level + s.uniform(0, 0.4) * s.line(60) + s.uniform(0, 0.4) * s.sheet(40, 60)
+def _nests_db(s: Section, below_dej: Floats) -> Floats:
+    """Dim lobules in the upper dermis, each with a darker rim and bright stroma round it."""
+    size_um = s.draw(Tumours.nest_um)
+    inside = s.sheet(size_um, 1.2 * size_um) + s.draw(Tumours.nest_cover) - np.square((below_dej - 170) / 190)
+    level = -s.draw(Tumours.nest_db) * smoothstep(inside / 0.2) - s.draw(Tumours.nest_rim_db) * bump(inside - 0.1, 0.1)
+    return (level + s.draw(Tumours.stroma_db) * bump(inside + 0.3, 0.2)) * edge(below_dej, 10)
+
+
+def _disorder_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
+    """Blotches in place of the layers, and bright pearls of keratin."""
+    level = s.mottle(Tumours.blotches_db) + s.draw(Tumours.pearl_db) * s.blobs(Tumours.pearls)
+    return level * smoothstep(depth / 30) * edge(80 - below_dej, 40)
