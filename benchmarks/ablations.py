@@ -14,11 +14,11 @@ from skinoct import load_model
 from skinoct.evaluation.patches import patch_scores
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import read_labelled
-from skinoct.io.reading import Reading
+from skinoct.io.options import ReadOptions
 from skinoct.segmentation.grid import unit_image
 from skinoct.segmentation.registry import build
 from skinoct.training.export import quantised
-from skinoct.training.learner import Job
+from skinoct.training.learner import TrainingTask
 from skinoct.training.train import hold_out, learner_for
 
 STEP_UM = (4.4, 4.4)
@@ -40,14 +40,14 @@ def main() -> None:
     parser.add_argument("--updates", type=int, default=1000)
     parser.add_argument("--batch", type=int, default=512)
     arguments = parser.parse_args()
-    training, held_out = hold_out(read_labelled(arguments.manifest, Reading(STEP_UM)), seed=0)
+    training, held_out = hold_out(read_labelled(arguments.manifest, ReadOptions(STEP_UM)), seed=0)
     image = unit_image(held_out[0].scan.pixels[0], held_out[0].scan.calibration, STEP_UM)
 
     def trained(changes):
         budget = {"updates": arguments.updates, "batch": arguments.batch, "skin_check": "none"}
-        learner = learner_for(Job("cnn-gs-skin", budget | changes, 0, STEP_UM, load_model().stored))
+        learner = learner_for(TrainingTask("cnn-gs-skin", budget | changes, 0, STEP_UM, load_model().bundle))
         learner.learn(training, [])
-        return learner.stored()
+        return learner.bundle()
 
     def print_row(name, stored, all_cores=True):
         model, times = build(name, stored), []

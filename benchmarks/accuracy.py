@@ -169,7 +169,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--model")
     arguments = parser.parse_args()
-    landmarks = skinoct.load_model(arguments.model).stored.landmarks
+    landmarks = skinoct.load_model(arguments.model).bundle.landmarks
 
     def segment(scan: Scan) -> Layers:
         return skinoct.segment(scan, arguments.model)

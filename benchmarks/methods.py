@@ -15,8 +15,8 @@ import numpy as np
 from skinoct import load_model
 from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
 from skinoct.io.labelled import Labelled, read_labelled
-from skinoct.io.reading import Reading
-from skinoct.training.train import train
+from skinoct.io.options import ReadOptions
+from skinoct.training.train import trained
 
 # For each method and its training settings, its rows: the tracing settings that differ from the defaults.
 TRAINED = {
@@ -52,7 +52,7 @@ def cross_validate(scans: list[Labelled], folder: Path, name: str) -> None:
         if not models[subject].exists():
             start = time.perf_counter()
             others = [each for each in scans if each.subject != subject]
-            train(others, models[subject], method, dict(change.split("=") for change in changes))
+            trained(others, models[subject], method, dict(change.split("=") for change in changes))
             seconds.append(time.perf_counter() - start)
     for settings in TRAINED.get(name, [{}]):
         comparisons = [
@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("methods", nargs="*", default=["untrained", *TRAINED])
     arguments = parser.parse_args()
-    scans = read_labelled(arguments.manifest, Reading((4.4, 4.4)))
+    scans = read_labelled(arguments.manifest, ReadOptions((4.4, 4.4)))
     print(f"| Method | {' | '.join(FIGURES)} | dej_px by subject |")
     for name in arguments.methods:
         if name != "untrained":

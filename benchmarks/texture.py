@@ -11,18 +11,14 @@ import numpy as np
 import skimage.data
 
 import skinoct
-from skinoct.analysis.examples import examples
-from skinoct.analysis.validation import train_classifier
 from skinoct.io.labelled import Labelled, read_labelled
-from skinoct.io.reading import Reading
+from skinoct.io.options import ReadOptions
 from skinoct.layers import bridged
-from skinoct.measurement.features import Binning, feature_rows
 from skinoct.measurement.regions import Region, layer_regions
-from skinoct.report.classifier import with_intervals
+from skinoct.report.pages.classifier import with_intervals
 from skinoct.segmentation.corrections import retraced
 from skinoct.simulation import Scanner
 from skinoct.simulation.detector import speckled
-from skinoct.study.feature_table import as_feature_set
 
 SAME_SIZE = (10, 60)
 
@@ -60,16 +56,13 @@ def layers_apart(scans: list[Labelled]) -> None:
         return Region(0, middle, region.left, *SAME_SIZE, layer=region.layer)
 
     for name, place in (("default regions", lambda region: region), ("regions of one size", same_size)):
-        rows = [
-            {"subject": each.subject, "scan": each.name, **row}
-            for each in scans
-            for row in feature_rows(
-                each.scan, list(map(place, layer_regions(each.scan, skinoct.segment(each.scan), [0]))), Binning()
-            )
-        ]
+        tables = []
+        for each in scans:
+            regions = map(place, layer_regions(each.scan, skinoct.segment(each.scan), [0]))
+            tables.append(skinoct.extract_features(each.scan, regions).assign(subject=each.subject, scan=each.name))
         for subset in ("pca", "paper"):
-            data = examples(as_feature_set(rows), "layer")
-            table = train_classifier(data, ("linear-svm", subset), compare=False, by_image=True).table
+            found = skinoct.train_classifier(tables, class_column="layer", subset=subset, compare=False, by_image=True)
+            data, table = found.data, found.table
             print(
                 f"Epidermis against dermis, {len(data.values)} {name}:\n{with_intervals(table).to_string(index=False)}"
             )
@@ -91,6 +84,6 @@ if __name__ == "__main__":
     slabs()
     filters()
     if sys.argv[1:]:
-        labelled = read_labelled(Path(sys.argv[1]), Reading((4.4, 4.4)))
+        labelled = read_labelled(Path(sys.argv[1]), ReadOptions((4.4, 4.4)))
         layers_apart(labelled)
         clicks(labelled)

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import skinoct
 from skinoct.cli import main
-from skinoct.io import tiff
+from skinoct.io.formats import tiff
 from skinoct.simulation import Scanner
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -64,7 +64,7 @@ def run(capsys):
 @pytest.fixture(scope="session")
 def table():
     def read(path):
-        with path.open(newline="", encoding="utf-8") as file:
+        with path.open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file))
 
     return read
@@ -98,7 +98,7 @@ def small_scans(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     for seed in range(6):
         scanner = Scanner((3, 200, 400), (4.0, 5.0, 45.0), surface_um=200)
-        tiff.write(folder / f"AB_2026_s{seed}.tif", skinoct.simulate(seed + 3, scanner=scanner).scan)
+        tiff.write_scan(folder / f"AB_2026_s{seed}.tif", skinoct.simulate(seed + 3, scanner=scanner).scan)
     return folder
 
 

@@ -27,17 +27,17 @@ from PIL import Image
 from roifile import ImagejRoi, roiwrite
 
 import skinoct
-import skinoct.io
 import skinoct.segmentation.registry
-from skinoct.analysis.atlas import Atlas
-from skinoct.analysis.classifier import Classifier
-from skinoct.io import nifti
+from skinoct.classification.atlas import Atlas
+from skinoct.classification.classifier import Classifier
+from skinoct.classification.feature_table import as_features
+from skinoct.io.formats import nifti
 from skinoct.io.labels import read_label
-from skinoct.io.reading import Reading, from_text
+from skinoct.io.options import ReadOptions, from_text
+from skinoct.io.reading import read_as
 from skinoct.io.regions import read_regions
-from skinoct.study.export import export
-from skinoct.study.feature_table import read_features
-from skinoct.study.inputs import find_inputs
+from skinoct.study.inputs.entry import ScanOptions
+from skinoct.study.inputs.finding import find_inputs
 from skinoct.study.results import load_layers
 
 # A header may claim up to the 4 GiB limit, but no more than a little of that may be touched.
@@ -106,25 +106,25 @@ def write_seeds(folder):
 
 
 def open_study(path):
-    for entry in find_inputs([path], Reading()).entries:
-        skinoct.io.read_as(entry.path, entry.reading)
+    for entry in find_inputs([path], ScanOptions()).entries:
+        read_as(entry.path, entry.options)
 
 
 def open_raw(path):
     shape, _, dtype = path.read_text(errors="replace").partition(";")
     layout = from_text({"shape": shape, "dtype": dtype, "axes": "depth,lateral"})
-    skinoct.io.read_as(path.with_name("a.raw"), Reading(**layout))
+    read_as(path.with_name("a.raw"), ReadOptions(**layout))
 
 
 def targets(folder):
-    scan, features = skinoct.read(folder / "arm.tif").frame(0), read_features([folder / "features.csv"])
+    scan, features = skinoct.read(folder / "arm.tif").frame(0), as_features(folder / "features.csv")
     (folder / "layout.txt").write_text("60x80;uint8")
     shutil.copytree(skinoct.segmentation.registry.BUILT_IN / "hmm", folder / "hmm")
 
     def open_results(path):
         try:
             load_layers(folder / "results", "arm.tif")
-            export(folder / "results", folder / "export", ["boundaries", "maps"])
+            skinoct.export_study(folder / "results", folder / "export", include=["boundaries", "maps"])
         finally:
             shutil.rmtree(folder / "results")
             shutil.copytree(Path(__file__).with_name("stored") / "1/results", folder / "results")
@@ -150,9 +150,9 @@ def targets(folder):
         **dict.fromkeys(("model/model.json", "hmm/model.json"), lambda path: skinoct.segment(scan, path.parent)),
         **dict.fromkeys(stored, open_results),
         "layout.txt": open_raw,
-        "features.csv": lambda path: read_features([path]),
+        "features.csv": as_features,
         "atlas/atlas.json": lambda path: Atlas.load(path.parent).score(features),
-        "classifier/classifier.json": lambda path: Classifier.load(path.parent).predictions(features),
+        "classifier/classifier.json": lambda path: Classifier.load(path.parent).predict(features),
     }
 
 

@@ -31,7 +31,7 @@ def test_unknown_calibration_is_refused(setting):
 @pytest.mark.parametrize(("surface", "corneum", "dej"), [(5, np.nan, 4), (5, 4, 9), (5, 10, 9), (5, 4, np.nan)])
 def test_boundaries_never_cross(surface, corneum, dej):
     with pytest.raises(InputError, match="cross"):
-        Layers([surface], [dej], [corneum])
+        Layers([surface], [dej], stratum_corneum=[corneum])
 
 
 def test_a_surface_at_10_and_a_dej_at_34_enclose_rows_10_to_33():

@@ -1,19 +1,33 @@
+from .calibration import Focus as Focus
 from .despeckling import despeckle as despeckle
 from .despeckling import speckle_size as speckle_size
 from .errors import InputError as InputError
 from .errors import ReadError as ReadError
 from .errors import SkinoctError as SkinoctError
-from .features import extract_features as extract_features
-from .io import read as read
+from .io.reading import read as read
 from .layers import Layers as Layers
 from .measurement.attenuation import attenuation_map as attenuation_map
 from .measurement.table import measure as measure
 from .measurement.table import summarise as summarise
-from .scan import Focus as Focus
+from .report.figures.frame import plot as plot
 from .scan import Scan as Scan
 from .segmentation.anchors import Anchor as Anchor
 from .segmentation.pipeline import segment as segment
 from .segmentation.registry import load_model as load_model
+from .simulation import Scanner as Scanner
+from .simulation import Skin as Skin
 from .simulation import simulate as simulate
+from .study.export.package import export_study as export_study
+from .study.results.folder import Results as Results
+from .study.results.folder import open_results as open_results
+from .study.run.runner import measure_study as measure_study
+from .workflows.extract import extract_features as extract_features
+from .workflows.labelled import evaluate as evaluate
+from .workflows.labelled import train as train
+from .workflows.learning import build_atlas as build_atlas
+from .workflows.learning import load_atlas as load_atlas
+from .workflows.learning import load_classifier as load_classifier
+from .workflows.learning import train_classifier as train_classifier
+from .workflows.simulated_study import simulate_study as simulate_study
 
 __version__: str

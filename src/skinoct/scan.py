@@ -1,138 +1,67 @@
 """A scan's pixels and the calibration that travels with them."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
+from skinoct.calibration import (
+    DEFAULT_REFRACTIVE_INDEX,
+    Calibration,
+    DepthBasis,
+    FocusLike,
+    Intensity,
+    as_focus,
+    as_spacing,
+    check_choice,
+    check_index_is_used,
+)
+from skinoct.display import as_grey, jpeg_uri, summary_html
 from skinoct.errors import InputError
+from skinoct.values import Pixels, ValueScale, as_db_range, check_is_db, squared
 
-DepthBasis = Literal["optical", "tissue", "as_stated"]
-Intensity = Literal["db", "linear", "display"]
-Pixels = NDArray[Any]
-
-# The group index of living skin near 1300 nm is 1.35 to 1.45.
-DEFAULT_REFRACTIVE_INDEX = 1.4
-# A VivoSight's pixel. With no spacing it sizes filters and search ranges; no result is ever converted with it.
-ASSUMED_STEP_UM = 4.4
-
-
-@dataclass(frozen=True)
-class Focus:
-    """How a scanner's sensitivity varies down the frame, in optical path from its top. `Focus()` is even."""
-
-    depth_um: float = 0.0
-    rayleigh_um: float = 1e9
-    roll_off_db_per_mm: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not (abs(self.depth_um) < 1e6 and 10 <= self.rayleigh_um <= 1e9 and abs(self.roll_off_db_per_mm) <= 50):
-            raise InputError(
-                "the focus needs a depth in µm, a Rayleigh length over 10 µm and a roll-off under 50 dB/mm"
-            )
-
-    def gain(self, depth_um: Pixels) -> Pixels:
-        """The share of the intensity that is recorded: the confocal function times the roll-off."""
-        confocal = 1 / (1 + ((depth_um - self.depth_um) / self.rayleigh_um) ** 2)
-        return confocal * 10 ** (-self.roll_off_db_per_mm * depth_um / 10_000)
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """What is known about a scan's geometry and grey values. Unknown parts are None.
-
-    `db_scale` is the (step, offset) that turns whole-numbered pixels into dB, with 0 for no data. `despeckle` names
-    the filter that the pixels have been through.
-    """
-
-    spacing_um: tuple[float, ...] | None = None
-    spacing_source: str | None = None
-    depth: DepthBasis = "as_stated"
-    refractive_index: float = DEFAULT_REFRACTIVE_INDEX
-    intensity: Intensity | None = None
-    focus: Focus | None = None
-    db_scale: tuple[float, float] | None = None
-    despeckle: str = "none"
-
-    def __post_init__(self) -> None:
-        if self.spacing_um is not None:
-            object.__setattr__(self, "spacing_um", _checked_spacing(self.spacing_um))
-        if self.depth not in get_args(DepthBasis):
-            raise InputError(f"depth is {self.depth!r}; use optical, tissue or as_stated")
-        if self.intensity not in (None, *get_args(Intensity)):
-            raise InputError(f"intensity is {self.intensity!r}; use db, linear or display")
-        if not 1 <= self.refractive_index <= 2:
-            raise InputError(f"the refractive index is {self.refractive_index}; use 1 to 2 (skin is about 1.4)")
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
-        return replace(cls(**stored), focus=Focus(**stored["focus"]) if stored["focus"] else None)
-
-    @property
-    def tissue_step_um(self) -> float:
-        """Thickness of tissue in one row; NaN without a spacing."""
-        return self._step_um(0) / (self.refractive_index if self.depth == "optical" else 1)
-
-    @property
-    def air_step_um(self) -> float:
-        """Height in air of one row; NaN without a spacing."""
-        return self._step_um(0) * (self.refractive_index if self.depth == "tissue" else 1)
-
-    @property
-    def lateral_step_um(self) -> float:
-        """Distance between A-scans; NaN without a spacing."""
-        return self._step_um(1)
-
-    @property
-    def frame_step_um(self) -> float:
-        """Distance between frames; NaN when unknown."""
-        return self._step_um(2)
-
-    @property
-    def working_step_um(self) -> tuple[float, float]:
-        """(optical depth, lateral) steps for choosing filter sizes: the known ones, or else the assumed."""
-        return (self.air_step_um, self.lateral_step_um) if self.spacing_um else (ASSUMED_STEP_UM, ASSUMED_STEP_UM)
-
-    def _step_um(self, axis: int) -> float:
-        return self.spacing_um[axis] if self.spacing_um and axis < len(self.spacing_um) else math.nan
-
-
-def _checked_spacing(spacing_um: Sequence[float]) -> tuple[float, ...]:
-    try:
-        steps = tuple(float(step) for step in np.asarray(spacing_um))
-    except (TypeError, ValueError):
-        steps = ()
-    if len(steps) not in (2, 3) or not all(0 < step < math.inf for step in steps):
-        raise InputError(f"the spacing is {spacing_um}; give depth, lateral[, frame] as positive numbers in µm")
-    return steps
+DEPTH_MEANINGS = {
+    "as_stated": "as stated: nothing is rescaled (see --depth)",
+    "optical": "optical: thickness is divided by {index:g}",
+    "tissue": "tissue: surface heights are multiplied by {index:g}",
+}
+LEAST_FIELD_UM = (150.0, 250.0)
+PREVIEW_WIDTH = 640
+EVERYTHING = slice(None)
 
 
 class Scan:
-    """OCT pixels as (frames, depth, width) in their own dtype, with their calibration.
+    """OCT pixels as (frames, depth, width), with their calibration.
 
     Parameters
     ----------
-    pixels
-        One B-scan (depth, width) or a volume (frames, depth, width), the probe at row 0. Not copied, never written to.
-    spacing_um
+    pixels : array_like
+        One B-scan (depth, width) or a volume (frames, depth, width), the probe at row 0. It is never written to, and
+        is copied only to turn amplitude into intensity, or whole numbers into dB.
+    spacing_um : sequence of float, optional
         (depth, lateral) or (depth, lateral, frame). There is no default.
-    depth
-        Whether the depth step is `optical` path, already corrected for `tissue`, or to be used `as_stated`.
-    refractive_index
-        Of the skin. Unused when the depth is `as_stated`.
-    intensity
-        `db`, `linear` or `display` grey; None when unknown.
-    focus
+    depth : {"as_stated", "optical", "tissue"}
+        Whether the depth step is to be used as it is, is optical path, or is already corrected for tissue.
+    refractive_index : float, optional
+        Of the skin; 1.4 unless given. It needs a `depth` of optical or tissue.
+    intensity : {"db", "linear", "amplitude", "display"}, optional
+        What the numbers are. dB is 10 log10 of the intensity, and display is grey on an unknown scale.
+    db_range : (float, float), optional
+        For whole numbers on a dB scale: the dB of the type's lowest and highest value.
+    focus : Focus or "flat", optional
         The scanner's focus and roll-off. Without it, attenuation is called apparent.
+    spacing_source : str
+        Who gave the spacing, for the tables.
 
     Examples
     --------
-    >>> scan = Scan(np.zeros((460, 1355), np.uint16), spacing_um=(4.2, 4.4), depth="optical")
+    >>> scan = skinoct.Scan(np.zeros((460, 1355), np.uint16), spacing_um=(4.2, 4.4), depth="optical")
     >>> scan.pixels.shape, round(scan.calibration.tissue_step_um, 3)
     ((1, 460, 1355), 3.0)
+    >>> np.asarray(skinoct.Scan(np.uint8([[0, 255]]), db_range=(-10, 50))).round()
+    array([[[-10.,  50.]]], dtype=float32)
     """
 
     def __init__(
@@ -141,29 +70,31 @@ class Scan:
         spacing_um: Sequence[float] | None = None,
         *,
         depth: DepthBasis = "as_stated",
-        refractive_index: float = DEFAULT_REFRACTIVE_INDEX,
+        refractive_index: float | None = None,
         intensity: Intensity | None = None,
-        focus: Focus | None = None,
+        db_range: tuple[float, float] | None = None,
+        focus: FocusLike | None = None,
         spacing_source: str = "user",
     ) -> None:
-        array = np.asarray(pixels)
-        if array.dtype.kind not in "buif":
-            raise InputError(f"the pixels are of type {array.dtype}; a scan holds real numbers")
-        if array.ndim not in (2, 3) or not array.size:
-            raise InputError(f"the pixels have shape {array.shape}; a scan is (depth, width) or (frames, depth, width)")
-        self.pixels: Pixels = array.reshape(-1, *array.shape[-2:])
-        known = spacing_um is not None
-        self.calibration = Calibration(
-            _checked_spacing(spacing_um) if spacing_um is not None else None,
-            spacing_source if known else None,
+        array = _as_frames(pixels)
+        geometry = Calibration(
+            None if spacing_um is None else as_spacing(spacing_um),
+            None if spacing_um is None else spacing_source,
             depth,
-            refractive_index,
-            intensity,
-            focus,
+            DEFAULT_REFRACTIVE_INDEX if refractive_index is None else refractive_index,
+            focus=as_focus(focus),
+            db_range=(ends := as_db_range(db_range, intensity)),
         )
+        check_index_is_used(refractive_index, depth)
+        check_choice("intensity", intensity, (None, *get_args(Intensity)))
+        if intensity == "db" and not ends:
+            check_is_db(array)
+        scale = ValueScale.spanning(ends, array.dtype) if ends else None
+        self.pixels, self.calibration = with_values(array, geometry, "db" if ends else intensity, scale)
 
     @classmethod
     def of(cls, pixels: ArrayLike, calibration: Calibration) -> "Scan":
+        """From pixels that are already on the scale that `calibration` names."""
         scan = cls(pixels)
         scan.calibration = calibration
         return scan
@@ -173,9 +104,127 @@ class Scan:
         """(depth, lateral[, frame]) as given, or None when unknown."""
         return self.calibration.spacing_um
 
+    @property
+    def field_um(self) -> Pixels:
+        """A frame's optical depth and its width, with an assumed spacing if none is known."""
+        return np.multiply(self.pixels.shape[1:], self.calibration.working_step_um)
+
+    def is_large_enough(self) -> bool:
+        """Whether a frame has enough in it to tell skin by."""
+        return bool((self.field_um >= LEAST_FIELD_UM).all())
+
     def frame(self, index: int) -> "Scan":
         """A copy of one B-scan, with the same calibration."""
+        check_frame(index, len(self.pixels))
         return Scan.of(self.pixels[index].copy(), self.calibration)
+
+    def crop(self, frames: slice = EVERYTHING, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> "Scan":
+        """A part of the scan, with its calibration. `scan[frames, rows, columns]` does the same.
+
+        Parameters
+        ----------
+        frames, rows, columns : slice
+            What to keep. A step widens the spacing, and the focus stays where it was in the skin.
+
+        Returns
+        -------
+        Scan
+            A view of the same pixels.
+
+        Examples
+        --------
+        >>> scan = skinoct.Scan(np.zeros((9, 400, 800)), (4, 5, 50), focus=skinoct.Focus(600, 250))
+        >>> part = scan[::3, 100:, ::2]
+        >>> part.pixels.shape, part.spacing_um, part.calibration.focus.depth_um
+        ((3, 300, 400), (4.0, 10.0, 150.0), 200.0)
+        """
+        parts, calibration = (frames, rows, columns), self.calibration
+        if not all(isinstance(part, slice) for part in parts):
+            raise InputError("crop a scan with slices, as in scan[:, 100:300, :500]")
+        by_frame, by_row, by_column = (range(size)[part] for size, part in zip(self.pixels.shape, parts, strict=True))
+        if by_row.step < 0:
+            raise InputError("the rows cannot be reversed; the probe must stay at row 0")
+        if calibration.spacing_um:
+            factors = by_row.step, abs(by_column.step), abs(by_frame.step)
+            spacing_um = tuple(step * factor for step, factor in zip(calibration.spacing_um, factors, strict=False))
+            calibration = replace(calibration, spacing_um=spacing_um)
+        if (focus := calibration.focus) and str(focus) != "flat":
+            moved_um = (by_row.start + (1 - by_row.step) / 2) * self.calibration.working_step_um[0]
+            calibration = replace(calibration, focus=replace(focus, depth_um=focus.depth_um - moved_um))
+        return Scan.of(self.pixels[parts], calibration)
+
+    def __getitem__(self, parts: int | slice | tuple[int | slice, ...]) -> "Scan":
+        first, *others = parts if isinstance(parts, tuple) else (parts,)
+        if isinstance(first, int | np.integer):
+            check_frame(int(first), len(self.pixels))
+            first = slice(first, first + 1 or None)
+        if len(others) > 2:
+            raise InputError("a scan has three axes: frames, rows and columns")
+        return self.crop(first, *others)  # type: ignore[arg-type]  # crop says what is wrong with a number
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Pixels:
+        return np.array(self.pixels, dtype, copy=copy)
+
+    def describe(self) -> dict[str, str]:
+        """Its size and calibration, in words."""
+        frames, rows, columns = self.pixels.shape
+        calibration = self.calibration
+        spacing = "unknown, so results will be in pixels only"
+        if calibration.refused_spacing:
+            spacing = f"the file's cannot be used: {calibration.refused_spacing}"
+        if self.spacing_um:
+            steps = zip(self.spacing_um, ("in depth", "across", "between frames"), strict=False)
+            spacing = ", ".join(f"{step:g} µm {axis}" for step, axis in steps)
+            spacing += f" (from the {calibration.spacing_source})"
+        low, high = (reduce(self.pixels, axis=None) for reduce in (np.fmin.reduce, np.fmax.reduce))
+        counted = "1 frame" if frames == 1 else f"{frames} frames"
+        return {
+            "pixels": f"{counted} of {rows} rows x {columns} columns, {self.pixels.dtype.name}",
+            "values": f"{low:g} to {high:g}, scale {calibration.intensity or 'unknown'}",
+            "spacing": spacing,
+            "depth": DEPTH_MEANINGS[calibration.depth].format(index=calibration.refractive_index),
+        }
 
     def __repr__(self) -> str:
         return f"Scan({' x '.join(map(str, self.pixels.shape))} {self.pixels.dtype}, spacing_um={self.spacing_um})"
+
+    def _repr_html_(self) -> str:
+        depth_um, width_um = self.field_um
+        height = int(np.clip(PREVIEW_WIDTH * depth_um / width_um, 1, PREVIEW_WIDTH))
+        picture = jpeg_uri(as_grey(self.pixels[len(self.pixels) // 2], self.calibration), PREVIEW_WIDTH, height)
+        return f'{summary_html("Scan", self.describe())}<img src="{picture}" alt="The middle frame">'
+
+
+def with_values(
+    stored: Pixels, geometry: Calibration, intensity: Intensity | None, scale: ValueScale | None
+) -> tuple[Pixels, Calibration]:
+    """The one place where stored numbers become values: dB, intensity or grey."""
+    pixels = scale.applied(stored) if scale else stored
+    if intensity == "amplitude":
+        return squared(pixels), replace(geometry, intensity="linear", squared=True)
+    db_scale = (scale.step, scale.offset) if scale and intensity == "db" else None
+    return pixels, replace(geometry, intensity=intensity, db_scale=db_scale)
+
+
+def check_scan(given: object) -> None:
+    if not isinstance(given, Scan):
+        raise InputError(
+            f"a Scan is needed, not {type(given).__name__}; make one with skinoct.read(path) or "
+            "skinoct.Scan(array, spacing_um)"
+        )
+
+
+def check_frame(index: int, frames: int) -> None:
+    if not isinstance(index, int | np.integer) or not -frames <= index < frames:
+        raise InputError(f"there is no frame {index}; the scan has {frames}, counted from 0")
+
+
+def _as_frames(pixels: Any) -> Pixels:
+    array = np.asarray(pixels)
+    if array.dtype.kind not in "buif":
+        raise InputError(
+            f"the pixels are of type {array.dtype}; a scan holds real numbers. For a file, use skinoct.read"
+        )
+    if array.ndim not in (2, 3) or not array.size:
+        raise InputError(f"the pixels have shape {array.shape}; a scan is (depth, width) or (frames, depth, width)")
+    return array.reshape(-1, *array.shape[-2:])

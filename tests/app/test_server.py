@@ -8,9 +8,9 @@ import httpx
 import numpy as np
 import pytest
 
-from skinoct.study.edits import EditLog
-from skinoct.study.results import load_layers
-from skinoct.study.reviewed import reviewed_frames
+from skinoct.study.results import load_layers, open_results
+from skinoct.study.results.edit_log import EditLog
+from skinoct.study.review.labelled import reviewed_frames
 
 FIRST, SECOND = "AB_2026_s0.tif", "AB_2026_s1.tif"
 
@@ -96,7 +96,7 @@ def test_edits_reach_every_output_and_survive_a_new_model_a_move_and_a_new_name(
     frames = table(moved / "results/frames.csv")
     assert [(row["review"], row["reason"]) for row in frames][2] == ("automatic", "'=moved")
 
-    labelled = reviewed_frames(moved / "results")
+    labelled = reviewed_frames(open_results(moved / "results"))
     assert [(each.name, each.subject) for each in labelled][:2] == [
         ("new.tif[1]", "person0"),
         (f"{SECOND}[0]", "person1"),

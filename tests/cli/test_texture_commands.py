@@ -4,11 +4,11 @@ import pytest
 import tifffile
 
 import skinoct
-from skinoct.io import tiff
+from skinoct.io.formats import tiff
 
 
 def test_features_gives_the_librarys_numbers_and_carries_on_past_a_bad_scan(run, table, tmp_path, sample):
-    tiff.write(tmp_path / "a.tif", sample.scan)
+    tiff.write_scan(tmp_path / "a.tif", sample.scan)
     np.save(tmp_path / "small.npy", np.ones((30, 30)))
     status, _, (line,) = run("features", tmp_path, "--roi", "0,100,50,80,90", "--levels", 16, "--out", tmp_path / "out")
     assert (status, "small.npy: ROI 0" in line) == (1, True)
@@ -36,7 +36,7 @@ def test_simulated_tumours_are_learned_and_mapped(run, table, tmp_path):
 
 
 def test_focus_prints_the_option_to_use(run, tmp_path, slab):
-    tiff.write(tmp_path / "phantom.tif", slab(0.5, focus=(500, 250, 1.5))[0])
+    tiff.write_scan(tmp_path / "phantom.tif", slab(0.5, focus=(500, 250, 1.5))[0])
     status, printed, _ = run("focus", tmp_path / "phantom.tif", "--per-mm", 0.5)
     assert status == 0
     assert [float(part) for part in printed.removeprefix("--focus=").split(",")] == pytest.approx(

@@ -7,7 +7,7 @@ from skinoct import Layers, Scan, load_model
 from skinoct.evaluation.patches import balanced_pixels
 from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
 from skinoct.io.labelled import Labelled, read_labelled
-from skinoct.io.reading import Reading
+from skinoct.io.options import ReadOptions
 
 NAN = np.nan
 
@@ -58,6 +58,6 @@ def test_patches_are_balanced_and_on_their_boundaries():
 def test_our_scores_equal_the_independent_scripts(shared_data):
     folder = shared_data / "labelled-skin"
     theirs = runpy.run_path(str(shared_data.parent / "score.py"))["score"](folder)
-    ours = scores(compare(read_labelled(folder / "manifest.csv", Reading((4.4, 4.4))), load_model()))
+    ours = scores(compare(read_labelled(folder / "manifest.csv", ReadOptions((4.4, 4.4))), load_model()))
     del theirs["worst_subject_bias"]
     assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=1e-3)

@@ -9,7 +9,7 @@ from PIL import Image
 from skinoct import ReadError
 from skinoct.io.labelled import rater_spread, read_labelled
 from skinoct.io.labels import read_label
-from skinoct.io.reading import Reading
+from skinoct.io.options import ReadOptions
 
 SHAPE = (1, 60, 40)
 ROWS = np.arange(60)[:, None].repeat(40, axis=1)
@@ -127,7 +127,7 @@ def manifest(tmp_path):
 
     def read(content):
         text(content)(tmp_path / "manifest.csv")
-        return read_labelled(tmp_path / "manifest.csv", Reading())
+        return read_labelled(tmp_path / "manifest.csv", ReadOptions())
 
     return read
 

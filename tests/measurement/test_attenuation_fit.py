@@ -4,7 +4,7 @@ from scipy.optimize import curve_fit
 
 import skinoct
 from skinoct.measurement.attenuation_fit import fit_decay
-from skinoct.measurement.optics import focus_from_phantom
+from skinoct.measurement.phantom import focus_from_phantom
 
 APPARENT = "apparent_attenuation_per_mm"
 

@@ -165,4 +165,4 @@ def test_wrong_settings_are_refused(settings, cause):
 
 
 def test_a_changed_setting_is_another_model_in_the_provenance():
-    assert load_model("hmm", {"outliers": 0}).stored.sha256 != load_model("hmm").stored.sha256
+    assert load_model("hmm", {"outliers": 0}).bundle.sha256 != load_model("hmm").bundle.sha256

@@ -8,7 +8,7 @@ import pytest
 
 from skinoct import Anchor, Scan, load_model, measure, read, segment
 from skinoct.io.labelled import read_labelled
-from skinoct.io.reading import Reading
+from skinoct.io.options import ReadOptions
 from skinoct.layers import bridged
 from skinoct.segmentation.corrections import retraced
 
@@ -99,7 +99,7 @@ def test_the_surface_under_glass(shared_data, name):
 
 def test_five_clicks_where_the_error_is_largest_cut_it_by_a_third(shared_data):
     errors = []
-    for each in read_labelled(shared_data / "labelled-skin/manifest.csv", Reading((4.4, 4.4))):
+    for each in read_labelled(shared_data / "labelled-skin/manifest.csv", ReadOptions((4.4, 4.4))):
         (label,), layers, anchors = each.labels.dej, segment(each.scan), []
         errors.append([np.abs(bridged(layers.dej[0]) - label)])
         for _ in range(5):

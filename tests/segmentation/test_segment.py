@@ -17,7 +17,7 @@ from skinoct.segmentation.registry import BUILT_IN, load_model
 from skinoct.simulation import Scanner, Skin
 
 SCANNER = Scanner((1, 400, 800), (4.0, 5.0, 45.0))
-LANDMARKS = load_model().stored.landmarks
+LANDMARKS = load_model().bundle.landmarks
 
 
 def error_um(sample, layers, boundary):

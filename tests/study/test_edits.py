@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from skinoct import InputError
-from skinoct.study import reviewing
-from skinoct.study.workspace import Workspace
+from skinoct.study.review import reviewing
+from skinoct.study.review.workspace import Workspace
 
 
 @pytest.fixture
@@ -25,8 +25,8 @@ def study(run, table, small_scans, tmp_path):
         def edit(self, name, action, **details):
             workspace = Workspace(tmp_path / "out")
             (item,) = (each for each in workspace.items().values() if each.name == name)
-            version = reviewing.version_of(item, workspace.log.review(item.record["edits"]))
-            reviewing.apply(workspace, item, reviewing.Request(version=version, action=action, who="RA", **details))
+            version = reviewing.version_of(workspace.result(item.record))
+            reviewing.apply(workspace, item, reviewing.EditRequest(version=version, action=action, who="RA", **details))
 
     return Study()
 

@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from skinoct import InputError
-from skinoct.io.reading import Reading
-from skinoct.study.inputs import find_inputs
+from skinoct.study.inputs.entry import ScanOptions
+from skinoct.study.inputs.finding import find_inputs
 
 CLEAN = (
     "file,subject,side,visit,depth_step_um,lateral_step_um,dose\n"
@@ -23,7 +23,7 @@ def read(tmp_path):
     def entries(text=None, name="log.csv", **options):
         if text:
             (tmp_path / name).write_text(text, encoding="utf-8")
-        return find_inputs([tmp_path / name], Reading(), **options).entries
+        return find_inputs([tmp_path / name], ScanOptions(), **options).entries
 
     return entries
 
@@ -31,7 +31,7 @@ def read(tmp_path):
 def test_a_clean_manifest(read, tmp_path):
     first, second = read(CLEAN)
     assert first.fields == {"subject": "007", "side": "left", "visit": "2026-03-01", "dose": "0.5"}
-    assert (first.name, second.path, second.reading.spacing_um) == ("v1/a.png", tmp_path / "v2/a.png", (4.4, 5))
+    assert (first.name, second.path, second.options.spacing_um) == ("v1/a.png", tmp_path / "v2/a.png", (4.4, 5))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from skinoct.study import publishing, results
+from skinoct.study import layout
+from skinoct.study.results import publishing, writer
 
 TABLES = ("measurements.csv", "frames.csv")
 SKINOCT = [sys.executable, "-m", "skinoct"]
@@ -129,13 +130,13 @@ def test_only_what_changed_is_measured_again(run, table, small_scans, tmp_path):
     for change in (["--depth", "optical"], ["--set", "neighbours=no"], ["--model", "hmm"]):
         assert "already" not in run("measure", first, *change, "--out", out)[1]
     (out / "measurements.csv").unlink()
-    assert "1 already measured" in run("measure", first, "--out", out)[1]
+    assert "1 already measured" in run("measure", first, "--forget", "all", "--out", out)[1]
     assert table(out / "measurements.csv")[0]["epidermis_um"] == rows[0]["epidermis_um"]
 
 
 def test_a_second_writer_is_refused(small_scans, tmp_path):
-    results.claim(tmp_path)
-    with results.writing(tmp_path):
+    writer.claim(tmp_path)
+    with writer.writing(tmp_path):
         second = subprocess.run([*SKINOCT, "measure", small_scans, "--out", tmp_path], capture_output=True, text=True)
     assert (second.returncode, "another skinoct is writing" in second.stderr, finished(tmp_path)) == (2, True, 0)
 
@@ -143,7 +144,7 @@ def test_a_second_writer_is_refused(small_scans, tmp_path):
 @posix
 def test_a_disk_that_fills_gives_one_line_and_leaves_earlier_results_whole(run, small_scans, tmp_path, monkeypatch):
     def snapshot():
-        return [(tmp_path / name).read_bytes() for name in results.PUBLISHED]
+        return [(tmp_path / name).read_bytes() for name in (layout.PROVENANCE, *layout.TABLES_AND_REPORT)]
 
     def full(content):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

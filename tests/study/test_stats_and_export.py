@@ -10,8 +10,8 @@ import tifffile
 
 import skinoct
 from skinoct.io.labels import read_label
-from skinoct.study.codes import Coder
-from skinoct.study.results import claim, load_layers
+from skinoct.study.results import load_layers
+from skinoct.study.results.writer import claim
 
 
 def test_a_simulated_trials_planted_difference_is_inside_its_interval(run, table, tmp_path):
@@ -126,18 +126,6 @@ def test_what_a_pattern_took_from_a_name_is_coded_and_a_renamed_scan_keeps_its_c
     first = exported("ABC_20260301_s0.tif")
     assert not re.search(b"ABC|20260301", (tmp_path / "export/frames.csv").read_bytes() + str(first).encode())
     assert (first["visit"], exported("ABC_20260302_s0.tif")) == ("0", first)
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "expected"),
-    [
-        ("P01/1", "41 on 2021-11-01, 1 of 2", "41 on 2021-11-01, 1 of 2"),
-        ("JohnSmith.dcm", "see johnsmith, not JohnSmithson", "see S1, not JohnSmithson"),
-        ("cd_01.tif", r"was C:\Users\Carol Dean\CD_01.TIF", "was S1"),
-    ],
-)
-def test_free_text_loses_its_files_name_and_nothing_else(name, text, expected):
-    assert Coder({}, {name: "S1"}).text(name, text) == expected
 
 
 def test_a_run_that_never_finished_is_said_to_be_so(run, tmp_path):

@@ -8,18 +8,18 @@ import torch
 from skinoct import Anchor, Layers, load_model, segment, simulate
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import Labelled
+from skinoct.progress import silent
 from skinoct.segmentation import registry
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.methods.cnn_gs import PATCH, padded
-from skinoct.segmentation.stored import Stored
 from skinoct.simulation import Scanner, Skin
 from skinoct.training.export import to_onnx, weights_of
-from skinoct.training.learner import silent
 from skinoct.training.loop import until_plateau
 from skinoct.training.patch_cnn import Dense, PatchNet
-from skinoct.training.train import Interrupted, hold_out, train
+from skinoct.training.train import Interrupted, hold_out, trained
 from skinoct.training.two_stage.network import band_network, exported, restored
-from skinoct.training.two_stage.pretrain import Recipe, pretrained
+from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
 
 LABEL_DEPTH_PX = 8
 
@@ -48,7 +48,7 @@ def test_dense_probabilities_equal_patch_by_patch(method, changes, step):
     image = np.random.default_rng(0).random((12, 13), np.float32)
     learned = {"thickness": {"least": 1, "most": 9, "median": 5, "log_sd": 1}}
     graphs = {f"step-{step}": to_onnx(Dense(network, step), 1, ["classes"])}
-    model = registry.build("", Stored(method, (4, 4), settings={"step": step}, learned=learned, graphs=graphs))
+    model = registry.build("", ModelBundle(method, (4, 4), settings={"step": step}, learned=learned, graphs=graphs))
     dense = model.probabilities(image, slice(2, 9))
 
     patches = np.lib.stride_tricks.sliding_window_view(padded(image), (PATCH, PATCH))[2:9, ::step]
@@ -69,7 +69,7 @@ def test_the_exported_graph_equals_the_network_and_gives_it_back():
 
 
 def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
-    first, again = (pretrained(Recipe(0, 6, 2, 2), silent) for _ in range(2))
+    first, again = (pretrained(PretrainingRecipe(0, 6, 2), silent) for _ in range(2))
     assert first.sha256 == again.sha256
     assert segment(sample.scan, registry.build("", first)).surface.shape == (1, 700)
 
@@ -84,35 +84,35 @@ def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
     ],
 )
 def test_each_method_learns_the_users_convention(tmp_path, scans, method, settings):
-    check = train(scans[:6], tmp_path, method, settings)
+    check = trained(scans[:6], tmp_path, method, settings).check
     assert (check.by_subject, check.subjects, check.scans) == (True, 1, 2)
-    bundled, trained = (scores(compare(scans[6:], load_model(model))) for model in (None, tmp_path))
-    assert trained["dej_px"] < 0.75 * bundled["dej_px"]
-    assert trained["surface_px"] < bundled["surface_px"]
+    bundled, tuned = (scores(compare(scans[6:], load_model(model))) for model in (None, tmp_path))
+    assert tuned["dej_px"] < 0.75 * bundled["dej_px"]
+    assert tuned["surface_px"] < bundled["surface_px"]
     depth = scans[6].labels.dej[0, 200] + 10
     assert segment(scans[6].scan, tmp_path, [Anchor("dej", 200, depth)]).dej[0, 197:204] == pytest.approx(depth, abs=4)
 
 
 def test_training_is_seeded(tmp_path, scans):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
-        train(scans[:1], tmp_path / name, "cnn-gs-skin", {"updates": 2, "batch": 12}, seed)
-    first, again, other = (load_model(tmp_path / name).stored.graphs for name in ("first", "again", "other"))
+        trained(scans[:1], tmp_path / name, "cnn-gs-skin", {"updates": 2, "batch": 12}, seed)
+    first, again, other = (load_model(tmp_path / name).bundle.graphs for name in ("first", "again", "other"))
     assert first == again != other
 
 
 def test_pruning_zeroes_that_share_of_the_weights(tmp_path, scans):
-    train(scans[:1], tmp_path, "cnn-gs-skin", {"updates": 10, "batch": 12, "prune": 0.8, "loss": "kl"})
-    weights = [each for each in weights_of(load_model(tmp_path).stored.graphs["step-1"]).values() if each.ndim == 4]
+    trained(scans[:1], tmp_path, "cnn-gs-skin", {"updates": 10, "batch": 12, "prune": 0.8, "loss": "kl"})
+    weights = [each for each in weights_of(load_model(tmp_path).bundle.graphs["step-1"]).values() if each.ndim == 4]
     assert torch.cat([each.ravel() == 0 for each in weights]).float().mean() == pytest.approx(0.8, abs=0.01)
 
 
 def test_an_int8_model_is_smaller_and_gives_nearly_the_same(tmp_path, scans):
     for int8 in (False, True):
-        train(scans[:1], tmp_path / str(int8), "cnn-gs-skin", {"updates": 5, "batch": 12, "int8": int8})
+        trained(scans[:1], tmp_path / str(int8), "cnn-gs-skin", {"updates": 5, "batch": 12, "int8": int8})
     full, small = load_model(tmp_path / "False"), load_model(tmp_path / "True")
     image = np.random.default_rng(0).random((20, 20), np.float32)
     np.testing.assert_allclose(*(each.probabilities(image, slice(0, 20)) for each in (full, small)), atol=0.03)
-    assert len(small.stored.graphs["step-4"]) < 0.5 * len(full.stored.graphs["step-4"])
+    assert len(small.bundle.graphs["step-4"]) < 0.5 * len(full.bundle.graphs["step-4"])
 
 
 def test_early_stopping_keeps_the_best_weights():
@@ -133,7 +133,7 @@ def test_no_subject_is_both_trained_on_and_held_out(scans, seed):
 @pytest.mark.parametrize("method", ["fine-tune", "cnn-gs-skin"])
 def test_an_interruption_leaves_a_usable_model(tmp_path, scans, method):
     @contextmanager
-    def stage(description, total):
+    def progress(description, total):
         def advance():
             if description != "Simulating":
                 raise KeyboardInterrupt
@@ -141,6 +141,6 @@ def test_an_interruption_leaves_a_usable_model(tmp_path, scans, method):
         yield advance
 
     with pytest.raises(Interrupted, match="as it stood"):
-        train(scans, tmp_path, method, {"updates": 5}, stage=stage)
+        trained(scans, tmp_path, method, {"updates": 5}, progress=progress)
     assert json.loads((tmp_path / "model.json").read_text())["training"]["finished"] is False
     assert np.isfinite(segment(scans[0].scan, tmp_path).surface).any()

@@ -1,4 +1,4 @@
-"""What the page is told about scans. In blinded mode, nothing here names a file or repeats a manifest's field."""
+"""What the page is told about scans. In blinded mode, nothing here repeats a name, a field or anything typed."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,19 +7,20 @@ import numpy as np
 
 from skinoct.errors import InputError
 from skinoct.layers import Floats, Layers
-from skinoct.measurement.features import Binning, feature_names, feature_rows
+from skinoct.measurement.features import Binning, feature_names, feature_table
 from skinoct.measurement.thickness import known_mean
-from skinoct.report.results import badness
-from skinoct.report.views import map_view
-from skinoct.scan import Calibration
-from skinoct.study import reviewing
-from skinoct.study.edits import Review
-from skinoct.study.features import drawn_regions
-from skinoct.study.publishing import shown
-from skinoct.study.workspace import Item, Workspace
+from skinoct.report.figures.views import map_view
+from skinoct.report.pages.results import worst_first
+from skinoct.study.results.records import FailedScan
+from skinoct.study.results.review import Exclusion, Review
+from skinoct.study.results.scan_folder import Row
+from skinoct.study.results.scan_result import ScanResult
+from skinoct.study.review import reviewing
+from skinoct.study.review.workspace import Item, Workspace
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should run `skinoct measure` again"
-ROW = ("status", "reason", "flags", "coverage", "confidence", "epidermis_um", "epidermis_px", "frames")
+FIGURES = ("coverage", "confidence", "epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneum_px")
+ROW = ("status", "reason", "flags", "frames", *FIGURES)
 HISTORY = 30
 
 
@@ -27,94 +28,111 @@ HISTORY = 30
 class Replies:
     workspace: Workspace
     blind: bool
-    _rows: dict[str | None, dict[str, Any]] = field(default_factory=dict)
+    _rows: dict[object, Row] = field(default_factory=dict)
 
     def queue(self) -> list[dict[str, Any]]:
         """Worst first. Ties are in the order of the codes, which tells nothing."""
         reviews, items = self.workspace.log.reviews(), self.workspace.items().values()
-        rows = [self.row(item, reviews.get(item.record.get("edits", "")) or Review("")) for item in items]
-        return sorted(rows, key=lambda row: (badness(row), row["code"]))
+        rows = [self.row(item, reviews.get(getattr(item.record, "edits", "")) or Review("")) for item in items]
+        return sorted(rows, key=lambda row: (worst_first(row), row["code"]))
 
     def row(self, item: Item, review: Review) -> dict[str, Any]:
-        # An unedited scan's row never changes.
-        key = item.record.get("folder") if not review.history else None
-        if (found := self._rows.get(key)) is None:
-            try:
-                whole = shown(self.workspace.folder, item.name, item.record, review, quick=True).row
-            except InputError as error:
-                whole, key = {"status": "failed", "reason": str(error)}, None
-            found = {name: whole.get(name) for name in ROW}
-            if key:
-                self._rows[key] = found
-        row = found | {"code": item.code, "review": review.state(found["frames"] or 0)}
-        if None in review.excluded:
-            row |= {"status": "excluded", "reason": review.excluded[None], "epidermis_um": None, "epidermis_px": None}
+        figures = self._figures(item, review)
+        frames = int(figures["frames"] or 0)
+        row = figures | {"code": item.code, "review": review.state(frames)}
+        if frames and len(exclusions := review.exclusions(frames)) == frames:
+            reason = "; ".join(dict.fromkeys(map(self._reason, exclusions.values())))
+            row |= dict.fromkeys(FIGURES) | {"status": "excluded", "reason": reason}
         if self.blind:
             hidden = {"reason": UNREADABLE} if row["status"] == "failed" else {}
             return row | hidden | {"name": f"Scan {item.code[:6].upper()}", "fields": {}}
-        return row | {"name": item.name, "fields": {name: text for name, text in item.record["fields"].items() if text}}
+        return row | {"name": item.name, "fields": {name: text for name, text in item.record.fields.items() if text}}
 
-    def scan(self, item: Item, review: Review) -> dict[str, Any]:
-        frames, rows, columns = item.record["shape"]
-        steps = _steps(item)
-        known = steps.spacing_um is not None
+    def _figures(self, item: Item, review: Review) -> Row:
+        """An edited scan's are worked out here only as far as the queue shows them, if they are not yet stored."""
+        if isinstance(item.record, FailedScan):
+            return dict.fromkeys(ROW) | {"status": "failed", "reason": item.record.error}
+        if (key := (item.record.folder, review.scan, review.revision)) in self._rows:
+            return self._rows[key]
+        result = self.workspace.result(item.record, review)
+        try:
+            if stored := result.current_place.summary():
+                return self._rows.setdefault(key, {name: stored.row.get(name) for name in ROW})
+            earlier = result.place.summary() or result.measurements().summary
+            return {name: earlier.row.get(name) for name in ROW} | self._thickness(result)
+        except InputError as error:
+            return dict.fromkeys(ROW) | {"status": "failed", "reason": str(error)}
+
+    def _thickness(self, result: ScanResult) -> Row:
+        layers, step_um = self._counted_layers(result), result.record.calibration.tissue_step_um
+        return {
+            f"{name}_{unit}": _mean(rows, step)
+            for name, rows in (("epidermis", layers.epidermis_px), ("stratum_corneum", layers.stratum_corneum_px))
+            for unit, step in (("um", step_um), ("px", 1))
+        }
+
+    def _counted_layers(self, result: ScanResult) -> Layers:
+        excluded = [frame for frame in result.review.excluded if frame is not None]
+        return result.layers(self.workspace.automatic_layers(result)).without(excluded)
+
+    def _reason(self, exclusion: Exclusion) -> str:
+        return exclusion.cause if self.blind else str(exclusion)
+
+    def scan(self, item: Item, result: ScanResult) -> dict[str, Any]:
+        (frames, rows, columns), ruler, review = result.record.shape, result.record.calibration.ruler, result.review
         return self.row(item, review) | {
-            "version": reviewing.version_of(item, review),
+            "version": reviewing.version_of(result),
             "shape": {"frames": frames, "rows": rows, "columns": columns},
-            "unit": "µm" if known else "px",
-            "step": {"depth": steps.tissue_step_um, "lateral": steps.lateral_step_um}
-            if known
-            else {"depth": 1, "lateral": 1},
+            "unit": ruler.symbol,
+            "step": {"depth": ruler.row, "lateral": ruler.column},
+            "excluded": None in review.excluded,
             "frameStates": ["excluded" if at in review.excluded else review.state_of(at) for at in range(frames)],
             "undo": {"frame": review.done[-1].frame} if review.done else None,
             "redo": {"frame": review.undone[-1].frame} if review.undone else None,
             "history": [
-                {"who": edit.who, "at": edit.at, "action": edit.action, "frame": edit.frame}
+                {
+                    "who": "A reviewer" if self.blind else edit.who,
+                    "at": edit.at,
+                    "action": edit.action,
+                    "frame": edit.frame,
+                }
                 for edit in review.history[: -HISTORY - 1 : -1]
             ],
-            "rois": [{"id": number, "frame": edit.frame, **edit.details} for number, edit in review.rois.items()],
+            "rois": [
+                {"id": number, "frame": edit.frame, **edit.details} | ({"label": ""} if self.blind else {})
+                for number, edit in review.rois.items()
+            ],
         }
 
-    def overview(self, item: Item, review: Review) -> dict[str, Any]:
+    def overview(self, result: ScanResult) -> dict[str, Any]:
         """The whole scan's thickness as it now is."""
-        layers = reviewing.current_layers(self.workspace, item, review)
-        layers, step = layers.without([at for at in review.excluded if at is not None]), _depth_step(item)
-        return map_view(layers, step) | {"mean": None if None in review.excluded else _mean(layers, step)}
+        layers, step = self._counted_layers(result), result.record.calibration.ruler.row
+        mean = None if None in result.review.excluded else _mean(layers.epidermis_px, step)
+        return map_view(layers, step) | {"mean": mean}
 
-    def frame(self, item: Item, review: Review, frame: int) -> dict[str, Any]:
-        layers = reviewing.current_frame(self.workspace, item, review, frame)
-        automatic = (
-            reviewing.automatic_layers(self.workspace, item).frame(frame) if frame in review.corrections else None
-        )
+    def frame(self, result: ScanResult, frame: int) -> dict[str, Any]:
+        review, automatic = result.review, self.workspace.automatic_layers(result)
+        layers = result.frame_layers(automatic, frame)
         return {
             "frame": frame,
-            "version": reviewing.version_of(item, review),
+            "version": reviewing.version_of(result),
             "lines": _lines(layers.boundaries),
             "confidence": _lines(layers.confidence),
-            "automatic": automatic and _lines(automatic.boundaries),
+            "automatic": _lines(automatic.frame(frame).boundaries) if frame in review.corrections else None,
             "anchors": [vars(each) for each in reviewing.marks(review, frame, layers.dej.shape[1])[0]],
-            "mean": _mean(layers, _depth_step(item)),
-            "excluded": review.excluded.get(frame),
+            "mean": _mean(layers.epidermis_px, result.record.calibration.ruler.row),
+            "excluded": self._reason(review.excluded[frame]) if frame in review.excluded else None,
         }
 
-    def features(self, item: Item, review: Review, roi: int) -> dict[str, float | None]:
-        if roi not in (regions := drawn_regions(review)):
+    def features(self, result: ScanResult, roi: int) -> dict[str, float | None]:
+        if roi not in (regions := result.review.regions()):
             raise InputError("that ROI was removed, or is in an excluded frame")
-        scan = self.workspace.scan(item)
-        (row,) = feature_rows(scan, [regions[roi]], Binning())
-        return {name: row[name] if np.isfinite(row[name]) else None for name in feature_names(scan)}
+        row = feature_table(scan := result.scan(), [regions[roi]], Binning()).iloc[0]
+        return {name: float(row[name]) if np.isfinite(row[name]) else None for name in feature_names(scan)}
 
 
-def _steps(item: Item) -> Calibration:
-    return Calibration.from_json(item.record["calibration"])
-
-
-def _depth_step(item: Item) -> float:
-    return _steps(item).tissue_step_um if _steps(item).spacing_um else 1.0
-
-
-def _mean(layers: Layers, step: float) -> float | None:
-    mean = float(known_mean((layers.dej - layers.surface).ravel())) * step
+def _mean(rows: Floats, step: float) -> float | None:
+    mean = float(known_mean(rows.ravel())) * step
     return mean if np.isfinite(mean) else None
 
 

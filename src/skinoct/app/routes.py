@@ -1,7 +1,9 @@
 """The app's addresses. A scan is named only by its code, so no request can name a file."""
 
+import mimetypes
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,15 +19,20 @@ from starlette.requests import ClientDisconnect
 from skinoct.app import uploads
 from skinoct.app.guard import Guard
 from skinoct.app.replies import UNREADABLE, Replies
-from skinoct.errors import ReadError, SkinoctError
+from skinoct.errors import FileInUse, ReadError, SkinoctError
 from skinoct.io.contents import MAX_BYTES
-from skinoct.io.reading import Reading
+from skinoct.report.figures.views import View, frame_view, palette
 from skinoct.report.templating import COLOURS
-from skinoct.report.views import View, frame_view, palette
-from skinoct.study import reviewing
-from skinoct.study.edits import Conflict, Review
-from skinoct.study.workspace import Item, Workspace
+from skinoct.study.results.edit_log import Conflict
+from skinoct.study.results.records import MeasuredScan
+from skinoct.study.results.review import CAUSES
+from skinoct.study.results.scan_result import ScanResult
+from skinoct.study.review import reviewing
+from skinoct.study.review.workspace import Item, Workspace
 
+# Windows takes these from its registry, where .js is often text/plain, and browsers then refuse the page's code.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+LOCKED = "the edits are safe, but the tables cannot be updated; close any of them that is open in Excel"
 STATIC = Path(__file__).with_name("static")
 
 
@@ -35,38 +42,41 @@ class Session:
     token: str
     port: int
     reviewer: str
-    reading: Reading  # for what is dropped on the page
     blind: bool = False
     watching: bool = False
 
 
 def _find(request: Request, code: str) -> Item:
     item: Item | None = request.app.state.workspace.items().get(code)
-    if item is None or "folder" not in item.record:
+    if item is None or not isinstance(item.record, MeasuredScan):
         raise HTTPException(404, "this scan is not in the results, or was not measured")
     return item
 
 
-Scan = Annotated[Item, Depends(_find)]
+AskedItem = Annotated[Item, Depends(_find)]
 
 
-def _review(request: Request, item: Scan) -> Review:
-    return request.app.state.workspace.log.review(item.record["edits"])
+def _result(request: Request, item: AskedItem) -> ScanResult:
+    return request.app.state.workspace.result(item.record)
 
 
-def _frame(item: Scan, frame: int) -> int:
-    if frame not in range(item.record["shape"][0]):
+AskedResult = Annotated[ScanResult, Depends(_result)]
+
+
+def _frame(result: AskedResult, frame: int) -> int:
+    if frame not in range(result.frame_count):
         raise HTTPException(404, f"there is no frame {frame}")
     return frame
 
 
-Its = Annotated[Review, Depends(_review)]
-Frame = Annotated[int, Depends(_frame)]
+AskedFrame = Annotated[int, Depends(_frame)]
 
 
 def create_app(session: Session) -> Guard:
     app = FastAPI(openapi_url=None)
     workspace, replies = session.workspace, Replies(session.workspace, session.blind)
+    for ending, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, ending)
     app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
     _explain_errors(app, session)
 
@@ -87,6 +97,7 @@ def create_app(session: Session) -> Guard:
                 "maxBytes": MAX_BYTES,
                 "tooLarge": uploads.TOO_LARGE,
                 "folder": folder,
+                "causes": CAUSES,
                 "colours": COLOURS,
                 "palette": palette(),
             }
@@ -98,50 +109,51 @@ def create_app(session: Session) -> Guard:
 
     @app.get("/api/live")
     def live() -> Response:
-        return JSONResponse({"count": workspace.additions, "newest": workspace.newest and workspace.newest.code})
+        problem = LOCKED if session.blind and workspace.problem else workspace.problem
+        newest = workspace.newest and workspace.newest.code
+        return JSONResponse({"count": workspace.additions, "newest": newest, "problem": problem})
 
     @app.get("/api/scans/{code}")
-    def scan(item: Scan, review: Its) -> Response:
-        return JSONResponse(replies.scan(item, review))
+    def scan(item: AskedItem, result: AskedResult) -> Response:
+        return JSONResponse(replies.scan(item, result))
 
     @app.get("/api/scans/{code}/overview")
-    def overview(item: Scan, review: Its) -> Response:
-        return JSONResponse(replies.overview(item, review))
+    def overview(result: AskedResult) -> Response:
+        return JSONResponse(replies.overview(result))
 
     @app.get("/api/scans/{code}/frames/{frame}")
-    def lines(item: Scan, review: Its, at: Frame) -> Response:
-        return JSONResponse(replies.frame(item, review, at))
+    def lines(result: AskedResult, at: AskedFrame) -> Response:
+        return JSONResponse(replies.frame(result, at))
 
     @app.get("/api/scans/{code}/frames/{frame}/{view}")
-    def picture(item: Scan, at: Frame, view: View) -> Response:
-        pixels, legend = frame_view(workspace.scan(item).frame(at), view)
+    def picture(result: AskedResult, at: AskedFrame, view: View) -> Response:
+        pixels, legend = frame_view(result.scan().frame(at), view)
         return Response(pixels.tobytes(), headers={"x-legend": quote(legend)}, media_type="application/octet-stream")
 
     @app.get("/api/scans/{code}/rois/{roi}")
-    def features(item: Scan, review: Its, roi: int) -> Response:
-        return JSONResponse(replies.features(item, review, roi))
+    def features(result: AskedResult, roi: int) -> Response:
+        return JSONResponse(replies.features(result, roi))
 
     @app.post("/api/scans/{code}/edits")
-    def edit(item: Scan, request: reviewing.Request) -> Response:
-        review = reviewing.apply(workspace, item, request)
-        frame = None if request.frame is None else replies.frame(item, review, request.frame)
-        return JSONResponse({"scan": replies.scan(item, review), "frame": frame})
+    def edit(item: AskedItem, request: reviewing.EditRequest) -> Response:
+        result = reviewing.apply(workspace, item, request)
+        frame = None if request.frame is None else replies.frame(result, request.frame)
+        return JSONResponse({"scan": replies.scan(item, result), "frame": frame})
 
     @app.put("/api/uploads")
     async def upload(request: Request, name: str, spacing_um: str = "") -> Response:
-        return JSONResponse(
-            {"code": (await uploads.receive(request, name, spacing_um, workspace, session.reading)).code}
-        )
+        return JSONResponse({"code": (await uploads.receive(request, name, spacing_um, workspace)).code})
 
     @app.get("/api/workbook")
     def workbook() -> Response:
-        from skinoct.study.export import WORKBOOK, export
+        from skinoct.study.export.package import WORKBOOK, export_study
 
         if session.blind:
             raise HTTPException(403, "the workbook would unblind you; export it when the review is over")
-        workspace.save()
+        with suppress(FileInUse):  # The workbook does not come from the folder's tables.
+            workspace.save()
         with tempfile.TemporaryDirectory() as out:
-            export(workspace.folder, Path(out))
+            export_study(workspace.folder, Path(out))
             return Response(Path(out, WORKBOOK).read_bytes(), media_type="application/octet-stream")
 
     return Guard(app, session.token, session.port)

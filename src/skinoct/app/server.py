@@ -12,15 +12,12 @@ import uvicorn
 
 from skinoct.app.routes import Session, create_app
 from skinoct.errors import InputError
-from skinoct.io.reading import Reading
-from skinoct.study.jobs import warm_up
-from skinoct.study.workspace import Workspace
+from skinoct.study.review.workspace import Workspace
 
 
 @contextmanager
 def serving(
     workspace: Workspace,
-    reading: Reading,
     port: int = 0,
     reviewer: str | None = None,
     blind: bool = False,
@@ -33,14 +30,14 @@ def serving(
         raise InputError(f"--port {port}: {error.strerror}; choose another, or leave it out") from error
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each small reply waits 40 ms.
-    app = create_app(Session(workspace, token, port, reviewer or _user(), reading, blind, watching))
+    app = create_app(Session(workspace, token, port, reviewer or _user(), blind, watching))
     server = uvicorn.Server(
         uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5)
     )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     with listener, workspace.kept_current():
         thread.start()
-        threading.Thread(target=warm_up, args=(workspace.recipe,)).start()
+        threading.Thread(target=workspace.tracer.warm_up).start()
         try:
             yield f"http://127.0.0.1:{port}/?token={token}"
         finally:

@@ -4,16 +4,19 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from skinoct import __version__
-from skinoct.cli import app, info, learn, measure, simulate, study, texture, train
+from skinoct.cli import app, info, learn, measure, simulate, stats, study, texture, train
 from skinoct.cli.options import with_groups
-from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain
-from skinoct.errors import SkinoctError
+from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain, note
+from skinoct.errors import OUT_OF_MEMORY, FileInUse, NothingDone, SkinoctError, SkinoctWarning, is_out_of_memory
+from skinoct.files import PARTIAL
 
 FEWER_COLLECTIONS = 200_000
 
@@ -22,8 +25,9 @@ Command = Callable[..., None]
 COMMANDS: tuple[Command, ...] = (
     measure.measure,
     app.review,
-    study.stats,
+    stats.stats,
     study.export,
+    study.restore,
     app.watch,
     info.info,
     simulate.demo,
@@ -82,13 +86,20 @@ def main(arguments: list[str] | None = None) -> None:
         names = [command.__name__.rstrip("_") for command in FAMILIES[words[0]][1]]
         arguments = arguments if words[1] in (*names, "--help") else [words[0], names[0], *words[1:]]
     try:
-        program(arguments, prog_name="skinoct")
+        with warnings.catch_warnings(action="always", category=SkinoctWarning):
+            warnings.showwarning = note  # type: ignore[assignment]
+            program(arguments, prog_name="skinoct")
     except SkinoctError as error:
         for line in str(error).splitlines():
             complain(line)
-        sys.exit(EXIT_WRONG_CALL)
-    except OSError as error:
-        complain(
-            f"{error.filename or 'cannot write'}: {error.strerror}; check the path, its permissions and free space"
-        )
+        sys.exit(EXIT_FAILED if isinstance(error, FileInUse | NothingDone) else EXIT_WRONG_CALL)
+    except Exception as error:
+        if is_out_of_memory(error):
+            complain(OUT_OF_MEMORY)
+        elif isinstance(error, OSError):
+            place = Path(error.filename or "cannot write")
+            place = place.parent if place.name.startswith(PARTIAL) else place
+            complain(f"{place}: {error.strerror}; check the path, its permissions and free space")
+        else:
+            raise
         sys.exit(EXIT_FAILED)

@@ -9,13 +9,12 @@ import typer
 
 from skinoct.cli import options
 from skinoct.cli.measure import outcome
-from skinoct.cli.output import complain
-from skinoct.errors import InputError
+from skinoct.cli.output import complain, counted
 
 if TYPE_CHECKING:
-    from skinoct.io.reading import Reading
-    from skinoct.segmentation.registry import Choice
-    from skinoct.study.workspace import Item, Workspace
+    from skinoct.study.inputs.entry import ScanOptions
+    from skinoct.study.review.workspace import Item, Workspace
+    from skinoct.study.run.memory import StudyOptions
 
 DEFAULT_FOLDER = Path("skinoct-results")
 
@@ -31,15 +30,13 @@ def page(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> Page:
     @contextmanager
-    def opened(
-        workspace: "Workspace", stated: "Reading", blind: bool = False, watching: bool = False
-    ) -> Iterator[None]:
+    def opened(workspace: "Workspace", blind: bool = False, watching: bool = False) -> Iterator[None]:
         import threading
         import webbrowser
 
         from skinoct.app.server import serving
 
-        with serving(workspace, stated, port, reviewer, blind, watching) as address:
+        with serving(workspace, port, reviewer, blind, watching) as address:
             typer.echo(f"Open {address}\nResults are in {workspace.folder}. Press Ctrl+C to stop.")
             if browser:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
@@ -57,17 +54,18 @@ def review(
     ] = None,
     blind: Annotated[bool, typer.Option("--blind", help="Hide file names and all that the manifest says.")] = False,
     opened: Page = page,
-    stated: "Reading" = options.reading,
+    given: "ScanOptions" = options.scans,
 ) -> None:
     """Look through results in the browser, and correct them."""
     from skinoct.app.server import stop_on_signal
-    from skinoct.study.results import claim
-    from skinoct.study.workspace import Workspace
+    from skinoct.study.results.writer import claim
+    from skinoct.study.review.workspace import Workspace
+    from skinoct.study.run.memory import StudyOptions
 
     if folder is None:
         claim(DEFAULT_FOLDER)
-    workspace, stop = Workspace(folder or DEFAULT_FOLDER, on_error=complain), stop_on_signal()
-    with opened(workspace, stated, blind):
+    workspace, stop = Workspace(folder or DEFAULT_FOLDER, StudyOptions(given), complain), stop_on_signal()
+    with opened(workspace, blind):
         while not stop.wait(0.2):  # Windows delivers no signal during a longer wait.
             pass
 
@@ -76,32 +74,29 @@ def watch(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where the scanner exports to.")],
     out: options.Out = DEFAULT_FOLDER,
     settle_s: Annotated[float, typer.Option(min=0, help="How long a file must be unchanged before it is read.")] = 0.5,
-    pattern: options.Pattern = None,
     opened: Page = page,
-    model: "Choice" = options.model,
-    stated: "Reading" = options.reading,
+    given: "StudyOptions" = options.study,
 ) -> None:
-    """Measure and show each scan as the scanner exports it."""
+    """Measure and show each scan as the scanner exports it. An option that is left out is as it was before."""
     from skinoct.app.server import stop_on_signal
-    from skinoct.study import watching
-    from skinoct.study.edits import Review
-    from skinoct.study.jobs import Recipe
-    from skinoct.study.publishing import shown
-    from skinoct.study.results import claim
-    from skinoct.study.workspace import Workspace
+    from skinoct.study.results.records import MeasuredScan
+    from skinoct.study.review import watching
 
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder; name the one that the scanner exports to")
-    if folder.resolve().is_relative_to(out.resolve()):
-        raise InputError(f"{out}: results cannot go in the watched folder itself; give --out another")
-    recipe = Recipe.of(model)
-    claim(out)
-    workspace, stop = Workspace(out, recipe, complain), stop_on_signal()
+    workspace, stop = watching.workspace_for(folder, out, given, complain), stop_on_signal()
 
     def tell(item: "Item") -> None:
-        typer.echo(f"{item.name}  {outcome(shown(out, item.name, item.record, Review('')).row)}")
+        if isinstance(item.record, MeasuredScan):
+            result = workspace.result(item.record)
+            typer.echo(f"{item.name}  {outcome(result.row(result.measurements()))}")
+        else:
+            typer.echo(f"{item.name}  failed: {item.record.error}")
 
-    with opened(workspace, stated, watching=True):
-        watching.watch(
-            folder, workspace, stated, stop, settle_s, pattern, tell, lambda: typer.echo(f"Watching {folder}")
-        )
+    def ready(changing: int) -> None:
+        if remembered := workspace.settings.remembered():
+            typer.echo(f"As before: {' '.join(remembered)}")
+        if changing:
+            typer.echo(f"{counted(changing, 'scan')} will change: measured again with the options given.")
+        typer.echo(f"Watching {folder}")
+
+    with opened(workspace, watching=True):
+        watching.watch(folder, workspace, stop, settle_s, tell, ready)

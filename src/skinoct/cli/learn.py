@@ -1,19 +1,17 @@
 """`skinoct atlas` and `skinoct classify`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from skinoct.cli import options, texture
-from skinoct.cli.output import EXIT_FAILED, counted, progress_bar
+from skinoct.cli.output import counted, fail_with, progress_bar
 
 if TYPE_CHECKING:
-    from skinoct.analysis.feature_set import FeatureSet
-    from skinoct.io.reading import Reading
-    from skinoct.study.features import Extraction
+    from skinoct.io.options import ReadOptions
+    from skinoct.study.inputs.finding import InputSearch
+    from skinoct.workflows.features import Extraction
 
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT...", help="Tables from `skinoct features`, or anything that it takes.")
@@ -22,47 +20,26 @@ Saved = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that was 
 Method = Literal["linear-svm", "quadratic-svm", "logistic", "knn", "lda", "network"]
 
 
-def _features(inputs: Sequence[Path], out: Path, how: "Extraction", find: options.Finder) -> tuple["FeatureSet", bool]:
-    """Also whether every scan gave its rows."""
-    from skinoct.study.feature_table import is_feature_table, read_features
-    from skinoct.study.features import TABLE
-
-    tables = list(filter(is_feature_table, inputs))
-    if not (others := [path for path in inputs if path not in tables]):
-        return read_features(tables), True
-    whole = texture.write_and_tell(texture.sources_of(others, find), out / TABLE, how)
-    return read_features([*tables, out / TABLE]), whole
-
-
-def _finish(out: Path, whole: bool, name: str = "report.html") -> None:
-    typer.echo(f"{'Report' if name.endswith('html') else 'Table'}: {(out / name).absolute()}")
-    if not whole:
-        raise typer.Exit(EXIT_FAILED)
-
-
 def build(
     inputs: Inputs,
     out: options.Out,
     plot: Annotated[str | None, typer.Option(metavar="LIST", help="The features to plot, if not the paper's.")] = None,
     overwrite: options.Overwrite = False,
     how: "Extraction" = options.extraction,
-    find: options.Finder = options.finder,
+    search: "InputSearch" = options.search,
 ) -> None:
     """Each feature's range by site and layer, with tests between them. The manifest needs subject and site."""
-    from skinoct.analysis.atlas import FILE, build_atlas
-    from skinoct.report.atlas import SHOWN, atlas_page
-    from skinoct.study.outputs import check_out, write_outputs
+    from skinoct.workflows.learning import REPORT, FeatureSources, build_atlas
 
-    check_out(out, FILE, overwrite)
-    features, whole = _features(inputs, out, how, find)
-    atlas, tables = build_atlas(features)
-    page = atlas_page(tables, atlas.settings, options.listed(plot) or SHOWN)
-    write_outputs(out, tables, {"report.html": page, FILE: atlas.text()})
-    about = features.about
+    failures: list[str] = []
+    sources = FeatureSources(inputs, search, how, failures.append)
+    atlas = build_atlas(sources, out, plot=options.listed(plot), overwrite=overwrite, progress=progress_bar)
+    subjects = atlas.means.groupby("site")["subjects"].max()
     typer.echo(
-        f"An atlas of {counted(about['site'].nunique(), 'site')} from {counted(about['subject'].nunique(), 'subject')}."
+        f"An atlas of {counted(len(subjects), 'site')}, with up to {counted(subjects.max(), 'subject')} at each."
     )
-    _finish(out, whole)
+    typer.echo(f"Report: {(out / REPORT).absolute()}")
+    fail_with(failures)
 
 
 def score(
@@ -71,21 +48,17 @@ def score(
     out: options.Out,
     site: Annotated[str | None, typer.Option(help="The scans' body site, if no manifest gives it.")] = None,
     how: "Extraction" = options.extraction,
-    find: options.Finder = options.finder,
+    search: "InputSearch" = options.search,
 ) -> None:
     """Compare scans with an atlas, each at its own site."""
-    from skinoct.analysis.atlas import FILE, Atlas
-    from skinoct.report.atlas import scores_page
-    from skinoct.study.outputs import check_apart, write_outputs
+    from skinoct.workflows.learning import REPORT, FeatureSources, score_against_atlas
 
-    check_apart(out, FILE)
-    saved = Atlas.load(atlas)
-    features, whole = _features(inputs, out, how, find)
-    scores = saved.score(replace(features, about=features.about.assign(site=site)) if site else features)
-    write_outputs(out, {"scores": scores}, {"report.html": scores_page(scores)})
+    failures: list[str] = []
+    scores = score_against_atlas(atlas, FeatureSources(inputs, search, how, failures.append), out, site, progress_bar)
     for scan, q in list(scores.groupby("scan", sort=False)["q"])[:40]:
         typer.echo(f"{scan}: {(q < 0.05).sum()} of {q.count()} features are unusual for the site (q < 0.05)")
-    _finish(out, whole)
+    typer.echo(f"Report: {(out / REPORT).absolute()}")
+    fail_with(failures)
 
 
 def train(
@@ -103,25 +76,29 @@ def train(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     how: "Extraction" = texture.regions,
-    find: options.Finder = options.finder,
+    search: "InputSearch" = options.search,
 ) -> None:
     """Cross-validate classifiers by subject, compare them, and save one."""
-    from skinoct.analysis.classifier import FILE
-    from skinoct.analysis.examples import examples
-    from skinoct.analysis.validation import train_classifier
-    from skinoct.io.table import plain_name
-    from skinoct.report.classifier import chosen_rows, classifier_page, with_intervals
-    from skinoct.study.outputs import check_out, write_outputs
+    from skinoct.report.pages.classifier import chosen_rows, with_intervals
+    from skinoct.workflows.learning import REPORT, FeatureSources, train_classifier
 
-    check_out(out, FILE, overwrite)
-    features, whole = _features(inputs, out, how, find)
-    data = examples(features, plain_name(class_column), options.listed(classes))
-    with progress_bar("Cross-validating", 1) as advance:
-        found = train_classifier(data, (classifier, subset), compare, by_image, seed, advance)
-    files = {"report.html": classifier_page(found), FILE: found.classifier.text()}
-    write_outputs(out, {"validation": found.table}, files)
-    typer.echo("\n".join([*data.notes, with_intervals(chosen_rows(found)).to_string(index=False)]))
-    _finish(out, whole)
+    failures: list[str] = []
+    found = train_classifier(
+        FeatureSources(inputs, search, how, failures.append),
+        out,
+        class_column=class_column,
+        classes=options.listed(classes),
+        method=classifier,
+        subset=subset,
+        compare=compare,
+        by_image=by_image,
+        seed=seed,
+        overwrite=overwrite,
+        progress=progress_bar,
+    )
+    typer.echo("\n".join([*found.data.notes, with_intervals(chosen_rows(found)).to_string(index=False)]))
+    typer.echo(f"Report: {(out / REPORT).absolute()}")
+    fail_with(failures)
 
 
 def apply(
@@ -129,20 +106,17 @@ def apply(
     inputs: Inputs,
     out: options.Out,
     how: "Extraction" = texture.regions,
-    find: options.Finder = options.finder,
+    search: "InputSearch" = options.search,
 ) -> None:
     """Give each region's class and probabilities."""
-    from skinoct.analysis.classifier import FILE, Classifier
-    from skinoct.study.outputs import check_apart, write_outputs
+    from skinoct.workflows.learning import FeatureSources, apply_classifier
 
-    check_apart(out, FILE)
-    saved = Classifier.load(classifier)
-    features, whole = _features(inputs, out, how, find)
-    table = saved.predictions(features)
-    write_outputs(out, {"predictions": table}, {})
+    failures: list[str] = []
+    table = apply_classifier(classifier, FeatureSources(inputs, search, how, failures.append), out, progress_bar)
     counts = table["predicted"].replace("", "without a class, for a missing feature").value_counts()
     typer.echo("Regions: " + ", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
-    _finish(out, whole, "predictions.csv")
+    typer.echo(f"Table: {(out / 'predictions.csv').absolute()}")
+    fail_with(failures)
 
 
 def map_(
@@ -151,14 +125,14 @@ def map_(
     out: options.Out,
     frame: Annotated[int | None, typer.Option(min=0, help="Of a volume. The default is the middle one.")] = None,
     how: "Extraction" = options.extraction,
-    stated: "Reading" = options.reading,
+    stated: "ReadOptions" = options.reading,
 ) -> None:
     """Slide a classifier over a frame, and draw each class's probability."""
-    from skinoct import io
-    from skinoct.analysis.classifier import Classifier
-    from skinoct.study.outputs import check_out
-    from skinoct.study.probability_map import write_probability_map
+    from skinoct.classification.classifier import Classifier
+    from skinoct.io.reading import read_as
+    from skinoct.workflows.outputs import check_out
+    from skinoct.workflows.probability_map import write_probability_map
 
     check_out(out)
-    picture = write_probability_map(io.read_as(scan, stated), frame, Classifier.load(classifier), how, out / scan.name)
+    picture = write_probability_map(read_as(scan, stated), frame, Classifier.load(classifier), how, out / scan.name)
     typer.echo(f"Picture: {picture}")

@@ -1,19 +1,20 @@
 """`skinoct measure`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skinoct import cores
 from skinoct.cli import options
 from skinoct.cli.output import EXIT_FAILED, NO_SPACING, complain, counted, progress_bar
 
 if TYPE_CHECKING:
-    from skinoct.segmentation.registry import Choice
-    from skinoct.study.jobs import Recipe
-    from skinoct.study.manifest import Entry
+    from skinoct.study.results.folder import Results, RunSummary
+    from skinoct.study.results.scan_folder import Row
+    from skinoct.study.run.memory import StudyOptions
 
 LISTED_SCANS = 40
 
@@ -21,60 +22,84 @@ LISTED_SCANS = 40
 def measure(
     inputs: options.Inputs,
     out: options.Out,
-    find: options.Finder = options.finder,
-    model: "Choice" = options.model,
-    despeckle: options.Despeckle = "none",
+    given: "StudyOptions" = options.study,
+    stack: options.Stack = None,
+    despeckle: options.Despeckle = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Scans at a time. The default is one on each core.")
     ] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
-    """Measure scans, and write tables, boundaries and a report. Run again, it does only what is new or changed."""
-    from skinoct.study.jobs import Recipe
+    """Measure scans, and write tables, boundaries and a report.
 
-    recipe = Recipe.of(model, despeckle)
-    measure_and_tell(find(inputs).entries, out, recipe, workers, scheduler)
+    Run again, it does only what is new or changed, and an option that is left out is as it was before.
+    """
+    from skinoct.study.run.runner import run_study
+
+    given = replace(given, stack=stack, despeckle=despeckle)
+    tell(run_study(inputs, out, given, workers or cores.available(), scheduler, progress_bar))
 
 
-def measure_and_tell(
-    entries: Sequence["Entry"], out: Path, recipe: "Recipe", workers: int | None = None, scheduler: str | None = None
-) -> None:
-    from skinoct.study.results import MEASUREMENTS, REPORT
-    from skinoct.study.runner import measure_study
+def tell(results: "Results") -> None:
+    from skinoct.study import layout
 
-    with progress_bar("Measuring", len(entries)) as advance:
-        run = measure_study(entries, out, recipe, workers, scheduler, advance, complain)
-    read = [row for row in run.rows if row["status"] != "failed"]
+    run = results.last_run
+    assert run
+    for failure in run.failures:
+        complain(failure)
+    read = {name: row for name, row in results.rows.items() if row["status"] != "failed"}
     if len(read) <= LISTED_SCANS:
-        for row in read:
-            typer.echo(f"{row['scan']:<{max(len(each['scan']) for each in read)}}  {outcome(row)}")
-    statuses = Counter(row["status"].replace("_", " ") for row in run.rows)
+        for name, row in read.items():
+            typer.echo(f"{name:<{max(map(len, read))}}  {outcome(row)}")
+    statuses = Counter(str(row["status"]).replace("_", " ") for row in results.rows.values())
     summary = ", ".join(f"{count} {name}" for name, count in statuses.items())
-    typer.echo(f"{counted(len(run.rows), 'scan')}: {summary}." + f" {run.reused} already measured." * bool(run.reused))
-    if copies := [row for row in read if row["duplicate_of"]]:
-        example = f"{copies[0]['scan']} is the same as {copies[0]['duplicate_of']}"
-        typer.echo(f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them.")
-    if unscaled := sum(row["spacing_source"] == "unknown" for row in read):
-        typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}")
+    reused = f" {run.reused} already measured." if run.reused else ""
+    typer.echo(f"{counted(len(results.rows), 'scan')}: {summary}.{reused}")
+    for line in _remarks(results, run, read):
+        typer.echo(line)
+    typer.echo(f"Table:  {results.folder / layout.MEASUREMENTS}\nReport: {(results.folder / layout.REPORT).absolute()}")
+    if run.failures:
+        raise typer.Exit(EXIT_FAILED)
+
+
+def _remarks(results: "Results", run: "RunSummary", read: dict[str, "Row"]) -> Iterator[str]:
+    from skinoct.study.results.publishing import STALE, stats_state
+
+    if run.remembered:
+        yield f"As before: {' '.join(run.remembered)}"
+    if run.changed:
+        yield f"{counted(run.changed, 'scan')} changed: measured again, with other settings or another model."
+    if missed := len(results.provenance.missed):
+        yield f"{counted(missed, 'row')} of the manifest named no file, and so were missed visits."
+    if copies := [name for name, row in read.items() if row["duplicate_of"]]:
+        example = f"{copies[0]} is the same as {read[copies[0]]['duplicate_of']}"
+        yield f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them."
+    if unscaled := sum(row["spacing_source"] == "unknown" for row in read.values()):
+        yield f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}"
     if run.stranded:
-        typer.echo(
+        yield (
             f"{counted(run.stranded, 'edited scan')} changed or left the study. "
             "The edits are kept, and apply again when the same files are measured here."
         )
     if run.earlier:
-        typer.echo(f"The tables and report of this folder's last run are kept in {run.earlier}")
-    typer.echo(f"Table:  {out / MEASUREMENTS}\nReport: {(out / REPORT).absolute()}")
-    if len(read) < len(run.rows):
-        raise typer.Exit(EXIT_FAILED)
+        yield f"The tables and report of this folder's last run are kept in {run.earlier}"
+    if stats_state(results) == "stale":
+        yield STALE
 
 
-def outcome(row: Mapping[str, Any]) -> str:
+def outcome(row: "Row") -> str:
     if row["status"] in ("failed", "excluded"):
         return f"{row['status']}: {row['reason']}"
-    unit, symbol = ("px", "px") if row["spacing_source"] == "unknown" else ("um", "µm")
-    corneum = f", stratum corneum {row[f'stratum_corneum_{unit}']:.1f} {symbol}" if row["stratum_corneum_px"] else ""
     if row["status"] == "not_measurable":
-        return f"not measurable: {row['reason'].split(';')[0]}{corneum}"
-    notes = ", ".join([*row["flags"].split(), *["corrected"] * (row["review"] == "corrected")]).replace("_", " ")
-    found = f"epidermis {row[f'epidermis_{unit}']:.1f} {symbol}{corneum}, coverage {row['coverage']:.0%}"
-    return found + f"  ({notes})" * bool(notes)
+        from skinoct.measurement.quality import EXPLANATIONS
+
+        cause = str(row["reason"])
+        for flag in str(row["flags"]).split():
+            cause = cause.replace(f"; {EXPLANATIONS[flag]}", "")
+        return f"not measurable: {cause}"
+    unit, symbol = ("px", "px") if row["epidermis_um"] is None and row["stratum_corneum_um"] is None else ("um", "µm")
+    lengths = {layer.replace("_", " "): row[f"{layer}_{unit}"] for layer in ("epidermis", "stratum_corneum")}
+    found = [f"{layer} {length:.1f} {symbol}" for layer, length in lengths.items() if length is not None]
+    text = ", ".join([*found, f"coverage {row['coverage']:.0%}"])
+    notes = str(row["flags"]).split() + (["corrected"] if row["review"] == "corrected" else [])
+    return f"{text}  ({', '.join(notes).replace('_', ' ')})" if notes else text

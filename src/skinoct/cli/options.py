@@ -15,10 +15,11 @@ import typer
 from skinoct.errors import InputError
 
 if TYPE_CHECKING:
-    from skinoct.io.reading import Reading
-    from skinoct.segmentation.registry import Choice
-    from skinoct.study.features import Extraction
-    from skinoct.study.inputs import Inputs as Found
+    from skinoct.io.options import ReadOptions
+    from skinoct.study.inputs.entry import ScanOptions
+    from skinoct.study.inputs.finding import InputSearch
+    from skinoct.study.run.memory import StudyOptions
+    from skinoct.workflows.features import Extraction
 
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scans, folders of them, or a manifest.")]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `skinoct measure` wrote.")]
@@ -27,15 +28,15 @@ Spacing = Annotated[
     str | None,
     typer.Option(metavar="DEPTH,LATERAL[,FRAME]", help="Pixel size in µm, such as 4.4,4.4. Overrides the file's."),
 ]
-Intensity = Annotated[Literal["db", "linear", "display"] | None, typer.Option(help="The scale of the pixel values.")]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
 ]
-Despeckle = Annotated[Literal["none", "bm3d", "nlm"], typer.Option(help="Filter the speckle out first.")]
+Despeckle = Annotated[Literal["none", "bm3d", "nlm"] | None, typer.Option(help="Filter the speckle out first.")]
 Pattern = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Take fields from file names: {subject}_{side}_{visit}.")
 ]
+Stack = Annotated[bool | None, typer.Option("--stack", help="Each folder of frames is one volume.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
 
@@ -78,7 +79,13 @@ def reading(
     refractive_index: Annotated[
         float | None, typer.Option(help="Of the skin; 1.4 unless given. Needs --depth.")
     ] = None,
-    intensity: Intensity = None,
+    intensity: Annotated[
+        Literal["db", "linear", "amplitude", "display"] | None,
+        typer.Option(help="What the pixel values are. dB is 10 log intensity; display is grey on an unknown scale."),
+    ] = None,
+    db_range: Annotated[
+        str | None, typer.Option(metavar="LOW,HIGH", help="The dB of the lowest and highest whole number: -10,50.")
+    ] = None,
     focus: Annotated[
         str | None,
         typer.Option(metavar="flat|DEPTH,RAYLEIGH[,ROLL_OFF]", help="Corrects attenuation: see `skinoct focus`."),
@@ -89,54 +96,61 @@ def reading(
     shape: Annotated[str | None, typer.Option(metavar="N,N[,N]", help="Of a raw file, slowest axis first.")] = None,
     dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Of a raw file, such as uint16.")] = None,
     variable: Annotated[str | None, typer.Option(metavar="NAME", help="Of a MAT file that holds several.")] = None,
-) -> "Reading":
-    from skinoct.io.reading import Reading, from_text
-    from skinoct.limits import check_spacing
+) -> "ReadOptions":
+    from skinoct.io.options import ReadOptions, from_text
 
     texts = {
         "spacing_um": spacing_um,
+        "db_range": db_range,
         "focus": focus,
         "axes": axes,
         "shape": shape,
         "dtype": dtype,
         "variable": variable,
     }
-    stated = Reading(depth=depth, refractive_index=refractive_index, intensity=intensity, **from_text(texts))
-    stated.check_index()
-    check_spacing(stated.spacing_um)
-    return stated
+    return ReadOptions(depth=depth, refractive_index=refractive_index, intensity=intensity, **from_text(texts))
 
 
 @group
-def finder(
-    stated: "Reading" = reading,
-    stack: Annotated[bool, typer.Option("--stack", help="Each folder of frames is one volume.")] = False,
+def scans(
+    stated: "ReadOptions" = reading,
+    skin: Annotated[
+        Literal["auto", "thin", "thick"] | None,
+        typer.Option(help="Thick is palm, sole or finger. With auto the model decides, and declines if in doubt."),
+    ] = None,
+    landmarks: Annotated[
+        Literal["traced", "physical"] | None,
+        typer.Option(help="Traced, the default, is where people draw the lines: it adds 21.5 µm to the epidermis."),
+    ] = None,
+) -> "ScanOptions":
+    from skinoct.study.inputs.entry import ScanOptions
+
+    return ScanOptions(**vars(stated), skin=skin, landmarks=landmarks)
+
+
+@group
+def search(given: "ScanOptions" = scans, stack: Stack = None, pattern: Pattern = None) -> "InputSearch":
+    from skinoct.study.inputs.finding import InputSearch
+
+    return InputSearch(given, bool(stack), pattern)
+
+
+@group
+def study(
+    given: "ScanOptions" = scans,
     pattern: Pattern = None,
-) -> Callable[..., "Found"]:
-    from skinoct.cli.output import counted
-    from skinoct.study.inputs import RAW_NEEDS, find_inputs
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")
+    ] = None,
+    changes: Set = None,
+    forget: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Options that the results folder is to stop remembering, or all."),
+    ] = None,
+) -> "StudyOptions":
+    from skinoct.study.run.memory import StudyOptions
 
-    def find(inputs: list[Path], regions: bool = False) -> "Found":
-        found = find_inputs(inputs, stated, stack, pattern, regions)
-        if found.skipped:
-            typer.echo(
-                f"Skipped {counted(len(found.skipped), 'file')} that held no scan, such as {found.skipped[0].name}."
-            )
-        if any(path.suffix.lower() == ".raw" for path in found.skipped) and not stated.shape:
-            typer.echo(RAW_NEEDS)
-        return found
-
-    return find
-
-
-Finder = Callable[..., "Found"]
-
-
-@group
-def model(model: Model = "bundled", changes: Set = None) -> "Choice":
-    from skinoct.segmentation.registry import Choice
-
-    return Choice.of(model, settings(changes))
+    return StudyOptions(given, pattern, None, model, settings(changes), forget=listed(forget))
 
 
 @group
@@ -146,18 +160,21 @@ def extraction(
         str | None,
         typer.Option("--range", metavar="LOW,HIGH", help="What the levels span. The default is the whole scale."),
     ] = None,
-    despeckle: Despeckle = "none",
+    despeckle: Despeckle = None,
     region_frames: Annotated[
         int, typer.Option(min=1, max=100_000, help="Frames of a volume to place regions in.")
     ] = 10,
-    choice: "Choice" = model,
+    model: Model = "bundled",
+    changes: Set = None,
 ) -> "Extraction":
-    from skinoct.io.reading import numbers
+    from skinoct.io.options import numbers
     from skinoct.measurement.features import Binning
-    from skinoct.study.features import Extraction
+    from skinoct.segmentation.registry import ModelChoice
+    from skinoct.workflows.features import Extraction
 
     ends = span and numbers(span, (2,), "the range", "LOW,HIGH", "0,4096")
-    return Extraction(Binning(levels, (ends[0], ends[1]) if ends else None), despeckle, region_frames, model=choice)
+    binning = Binning(levels, (ends[0], ends[1]) if ends else None)
+    return Extraction(binning, despeckle or "none", region_frames, model=ModelChoice.of(model, settings(changes)))
 
 
 def settings(changes: list[str] | None) -> dict[str, str]:

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from skinoct.cli import options
-from skinoct.cli.measure import measure_and_tell
-from skinoct.cli.output import counted, progress_bar
+from skinoct.cli.measure import tell
+from skinoct.cli.output import progress_bar
 
 DEMO_SEED, DEMO_FRAMES = 3, 30
 
@@ -21,7 +21,9 @@ def simulate(
     rows: int = 460,
     columns: int = 1355,
     spacing_um: options.Spacing = "4.4,4.4,50",
-    kind: Annotated[Literal["thin", "thick", "phantom"], typer.Option(help="Thick is palm, sole or finger.")] = "thin",
+    kind: Annotated[
+        Literal["thin", "thick", "phantom", "retina", "empty"], typer.Option(help="Thick is palm, sole or finger.")
+    ] = "thin",
     epidermis_um: Annotated[float, typer.Option(help="Typical thickness of the living epidermis.")] = 100,
     stratum_corneum_um: Annotated[float, typer.Option(help="For thick skin.")] = 350,
     epidermis_per_mm: Annotated[float, typer.Option(help="Attenuation of the epidermis.")] = 3.0,
@@ -35,12 +37,12 @@ def simulate(
     plain: Annotated[bool, typer.Option("--plain", help="Even layers only: no texture, hairs or shadows.")] = False,
     window: Annotated[Literal["none", "glass", "gel"], typer.Option(help="What lies on the skin.")] = "none",
     motion_um: Annotated[float, typer.Option(min=0, max=1000, help="Movement between frames.")] = 0,
-    intensity: options.Intensity = "display",
+    intensity: Annotated[Literal["db", "linear", "display"], typer.Option(help="The scale of the values.")] = "display",
 ) -> None:
     """Make synthetic scans whose truth is known."""
-    from skinoct.io.reading import from_text
+    from skinoct.io.options import from_text
     from skinoct.simulation import Scanner, Skin
-    from skinoct.study.samples import plan, write_samples
+    from skinoct.workflows.simulated_study import simulate_study
 
     steps: tuple[float, ...] = from_text({"spacing_um": spacing_um}).get("spacing_um", ())
     depth_um, lateral_um, frame_um = steps + Scanner().spacing_um[len(steps) :]
@@ -55,26 +57,18 @@ def simulate(
         tumour=tumour,
     )
     scanner = Scanner((frames, rows, columns), (depth_um, lateral_um, frame_um), surface_um=0.25 * rows * depth_um)
-    scanner = replace(scanner, intensity=intensity or "display", window=window, motion_um=motion_um)
-    scans = plan(study, range(seed, seed + count), skin)
-    with progress_bar("Simulating", len(scans) * frames) as advance:
-        write_samples(out, scans, scanner, advance)
-    typer.echo(f"Wrote {counted(len(scans), 'scan')} to {out / 'images'}, with masks, exact boundaries and a manifest.")
+    scanner = replace(scanner, intensity=intensity, window=window, motion_um=motion_um)
+    manifest = simulate_study(out, study, count, seed, skin, scanner, progress_bar)
+    typer.echo(f"Wrote scans to {out / 'images'}, with masks, exact boundaries and {manifest}")
 
 
 def demo(out: options.Out = Path("skinoct-demo")) -> None:
     """Simulate a volume, measure it, and say where the report is."""
-    from skinoct.io.reading import Reading
-    from skinoct.segmentation.registry import Choice
-    from skinoct.simulation import Scanner, Skin
-    from skinoct.study.inputs import find_inputs
-    from skinoct.study.jobs import Recipe
-    from skinoct.study.samples import plan, write_samples
+    from skinoct.simulation import Scanner
+    from skinoct.study.run.runner import measure_study
+    from skinoct.workflows.simulated_study import simulate_study
 
     scanner = Scanner((DEMO_FRAMES, 360, 1000), (4.4, 4.4, 50))
-    with progress_bar("Simulating", DEMO_FRAMES) as advance:
-        manifest = write_samples(
-            out / "simulated", plan("none", range(DEMO_SEED, DEMO_SEED + 1), Skin()), scanner, advance
-        )
-    measure_and_tell(find_inputs([manifest], Reading()).entries, out / "results", Recipe.of(Choice.of()))
+    manifest = simulate_study(out / "simulated", seed=DEMO_SEED, scanner=scanner, progress=progress_bar)
+    tell(measure_study(manifest, out / "results", progress=progress_bar))
     typer.echo(f"To look through it and correct it: skinoct review {out / 'results'}")

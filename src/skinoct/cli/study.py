@@ -1,4 +1,4 @@
-"""`skinoct stats` and `skinoct export`."""
+"""`skinoct export` and `skinoct restore`."""
 
 from typing import Annotated
 
@@ -6,59 +6,60 @@ import typer
 
 from skinoct.cli import options
 from skinoct.cli.output import counted, progress_bar
-from skinoct.errors import InputError
 
-PARTS = ("boundaries", "masks", "nifti", "rois", "maps", "slabs", "attenuation")
-COUNTABLE = ("ok", "flagged", "not_measurable")
-
-
-def stats(
-    folder: options.Results,
-    measure: Annotated[str, typer.Option(metavar="COLUMN", help="A column of measurements.csv.")] = "epidermis_um",
-    baseline: Annotated[str | None, typer.Option(metavar="VISIT", help="The visit that changes are from.")] = None,
-    control: Annotated[str | None, typer.Option(metavar="NAME", help="The treatment or group to compare with.")] = None,
-    status: Annotated[str, typer.Option(metavar="LIST", help="The statuses of the scans that count.")] = "ok,flagged",
-    min_coverage: Annotated[float, typer.Option(min=0, max=1, help="The least coverage of a scan that counts.")] = 0.5,
-) -> None:
-    """Compare visits, treatments and groups, by subject."""
-    if not (statuses := options.listed(status.lower())) or not set(statuses) <= set(COUNTABLE):
-        raise InputError(f"--status {status}: list some of {','.join(COUNTABLE)}")
-    from skinoct.analysis.trial import Rule
-    from skinoct.study.results import REPORT
-    from skinoct.study.stats import write_stats
-
-    rule = Rule(tuple(statuses), min_coverage)
-    trial, place = write_stats(folder, measure, rule, baseline, control)
-    accounting = trial.tables["accounting"]
-    typer.echo(f"{rule} {accounting['counted'].sum()} of {accounting['scans'].sum()} do.")
-    for row in trial.tables["differences"].head(20).to_dict("records"):
-        where = ", ".join(filter(None, (row["site"], row["visit"], row["within"] * (row["within"] != "all"))))
-        interval = f"95% interval {row['low']:.3g} to {row['high']:.3g}"
-        typer.echo(
-            f"{row['level']} less {row['reference']}, {row['of']} of {measure}{f' ({where})' * bool(where)}: "
-            f"{row['difference']:.3g}, {interval if row['low'] == row['low'] else 'no interval'}, "
-            f"{counted(row['subjects'], 'subject')}, {row['test']}"
-        )
-    typer.echo("\n".join([*trial.notes, f"Tables: {place}", f"Report: {(place / REPORT).absolute()}"]))
+PARTS = "boundaries,masks,nifti,rois,maps,slabs,attenuation"
+SHOWN_LABELS = 8
 
 
 def export(
     folder: options.Results,
     out: options.Out,
     include: Annotated[
-        str | None, typer.Option(metavar="LIST", help=f"Files for each scan: all, or some of {','.join(PARTS)}.")
+        str | None, typer.Option(metavar="LIST", help=f"Files for each scan: all, or some of {PARTS}.")
     ] = None,
-    real_names: Annotated[bool, typer.Option("--real-names", help="Keep the file names, instead of codes.")] = False,
+    keep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN,...",
+            help="More to let out as it is: columns of the manifest, subject, reviewed_by or review_notes.",
+        ),
+    ] = None,
+    mask_arms: Annotated[bool, typer.Option("--mask-arms", help="Code the treatments and groups too.")] = False,
+    real_names: Annotated[bool, typer.Option("--real-names", help="Keep everything, with no codes.")] = False,
 ) -> None:
-    """Write a workbook and tables to send on. Also boundaries, masks, ROIs and maps if asked."""
-    parts = PARTS if include == "all" else list(dict.fromkeys(options.listed(include)))
-    if not set(parts) <= set(PARTS):
-        raise InputError(f"--include {include}: give all, or some of {','.join(PARTS)}")
-    from skinoct.study import export as exporting
-    from skinoct.study import results
+    """Write a workbook and tables to send on: the measurements, the design's labels, and codes in place of names."""
+    from skinoct.study.export.package import WORKBOOK, export_study
 
-    with progress_bar("Exporting", len(results.read_provenance(folder)["scans"])) as advance:
-        written = exporting.export(folder, out, parts, real_names, advance)
-    typer.echo(f"Wrote {counted(len(written), 'file')} to {out}. The workbook is {out / exporting.WORKBOOK}")
-    if not real_names:
-        typer.echo(f"File names are replaced by codes. The key stays in {folder / results.KEY}")
+    parts, kept = options.listed(include), options.listed(keep)
+    done = export_study(
+        folder, out, include=parts, real_names=real_names, keep=kept, mask_arms=mask_arms, progress=progress_bar
+    )
+    tables = done.tables
+    typer.echo(f"Wrote {counted(len(done.files), 'file')} to {out}. The workbook is {out / WORKBOOK}")
+    if real_names:
+        typer.echo("It holds the real names, and all of the manifest's columns.")
+    else:
+        typer.echo(f"Replaced by codes: {', '.join(['file names', *tables.coded])}.")
+        for name in tables.as_they_are:
+            labels = [label for label in tables.scans[name].unique() if label]
+            more = f" and {len(labels) - SHOWN_LABELS} more" if len(labels) > SHOWN_LABELS else ""
+            typer.echo(f"Kept as it is: {name} ({', '.join(labels[:SHOWN_LABELS])}{more}).")
+        if tables.left_out:
+            typer.echo(f"Left out: {', '.join(tables.left_out)}. --keep lets a column out.")
+    if done.key:
+        typer.echo(f"The key is {done.key}. Do not send it on.")
+
+
+def restore(
+    folder: options.Results,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="Go on without the edits that the backup lacks too.")
+    ] = False,
+) -> None:
+    """Put a results folder's edits back from their backup, after edits.sqlite was lost or damaged."""
+    from skinoct.study.results.publishing import restore_edits
+
+    found, lost = restore_edits(folder, accept_loss)
+    typer.echo(f"{folder} holds {counted(found, 'edit')}, and its tables are up to date.")
+    if lost:
+        typer.echo(f"At least {counted(lost, 'edit')} could not be restored. The last tables are kept under earlier/.")

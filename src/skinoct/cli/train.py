@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from skinoct.cli import options
-from skinoct.cli.output import NO_SPACING, complain, counted, progress_bar
-from skinoct.errors import InputError
+from skinoct.cli.output import complain, counted, progress_bar
 
 if TYPE_CHECKING:
-    from skinoct.io.labelled import Labelled
-    from skinoct.io.reading import Reading
+    from skinoct.io.options import ReadOptions
     from skinoct.training.train import Check
 
 Labels = Annotated[
@@ -29,35 +27,36 @@ def train(
     method: Annotated[
         Literal["fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"], typer.Option(help="What to train.")
     ] = "fine-tune",
-    stated: "Reading" = options.reading,
+    stated: "ReadOptions" = options.reading,
     model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The model to start from, and to beat.")] = "bundled",
     changes: options.Set = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labels or corrections. It is checked on held-out subjects."""
-    settings = options.settings(changes)
-    from skinoct.io.labelled import rater_spread
-    from skinoct.segmentation.stored import CARD
-    from skinoct.training import train as training
+    from skinoct.training.train import Interrupted
+    from skinoct.workflows import labelled
 
-    if out.is_file() or ((out / CARD).exists() and not overwrite):
-        raise InputError(
-            f"{out}: a {'file' if out.is_file() else 'model'} is there; choose another --out, or --overwrite a model"
-        )
-    scans = _labelled(manifest, stated)
-    if spread := rater_spread(scans):
-        typer.echo(spread)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        check = training.train(scans, out, method, settings, seed, model, progress_bar)
-    except training.Interrupted as stop:
+        done = labelled.train(
+            manifest,
+            out,
+            method=method,
+            model=model,
+            settings=options.settings(changes),
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress_bar,
+            **vars(stated),
+        )
+    except Interrupted as stop:
         complain(str(stop))
         raise typer.Exit(EXIT_INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
-    typer.echo(_verdict(check, model))
-    typer.echo(f"Wrote the model, trained on {counted(len(scans), 'scan')}, to {out}. Use it with --model {out}")
+    typer.echo(_verdict(done.check, model))
+    typer.echo(f"Wrote the model, trained on {counted(done.scans, 'scan')}, to {out}. Use it with --model {out}")
 
 
 def evaluate(
@@ -66,19 +65,17 @@ def evaluate(
     model: Annotated[
         list[str] | None, typer.Option(metavar="NAME|DIR", help="May be repeated. The default is every built-in model.")
     ] = None,
-    stated: "Reading" = options.reading,
+    stated: "ReadOptions" = options.reading,
     changes: options.Set = None,
 ) -> None:
     """Compare models against labelled scans."""
-    from skinoct.segmentation.registry import built_in_names, load_model
-    from skinoct.study import evaluate as evaluation
+    from skinoct.workflows import labelled
 
-    models = {name: load_model(name, options.settings(changes)) for name in model or built_in_names()}
-    scans = _labelled(manifest, stated)
-    with progress_bar("Evaluating", len(models) * len(scans)) as advance:
-        rows, notes = evaluation.evaluate(scans, models, out, advance)
-    typer.echo(_table({row["model"]: row for row in rows if row["level"] == "all"}))
-    typer.echo("\n".join([*notes, f"Report: {(out / evaluation.REPORT).absolute()}"]))
+    settings = options.settings(changes)
+    found = labelled.evaluate(manifest, model or None, out, settings=settings, progress=progress_bar, **vars(stated))
+    overall = found.table[found.table["level"] == "all"].set_index("model")
+    typer.echo(_table({str(name): dict(row) for name, row in overall.iterrows()}))
+    typer.echo("\n".join([*found.notes, f"Report: {(out / labelled.EVALUATION_REPORT).absolute()}"]))
 
 
 def pretrain(
@@ -88,22 +85,12 @@ def pretrain(
     ] = "bundled",
     seed: options.Seed = 0,
 ) -> None:
-    """Make a built-in model again, from simulated scans. The bundled one takes about 10 minutes on two cores."""
+    """Make a built-in model again, from simulated scans. The bundled one takes about 40 minutes on two cores."""
     from skinoct.training.built_in import built_in
 
     out.mkdir(parents=True, exist_ok=True)
     built_in(model, seed, progress_bar).save(out)
     typer.echo(f"Wrote the model to {out}. Use it with --model {out}")
-
-
-def _labelled(manifest: Path, stated: "Reading") -> list["Labelled"]:
-    from skinoct.io.labelled import read_labelled
-    from skinoct.study.reviewed import reviewed_frames
-
-    scans = reviewed_frames(manifest) if manifest.is_dir() else read_labelled(manifest, stated)
-    if unscaled := sum(each.scan.spacing_um is None for each in scans):
-        typer.echo(f"No spacing is known for {counted(unscaled, 'scan')}, so 4.4 µm pixels are assumed. {NO_SPACING}")
-    return scans
 
 
 def _verdict(check: "Check | None", base: str) -> str:

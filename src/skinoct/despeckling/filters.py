@@ -11,7 +11,7 @@ from skinoct.despeckling.bm3d import PATCH, bm3d, noise_spectrum
 from skinoct.errors import InputError
 from skinoct.layers import Floats
 from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic
-from skinoct.scan import Scan
+from skinoct.scan import Scan, check_scan
 
 # OpenCV's filtering strength for each unit of noise, and its patch and search widths.
 NLM_STRENGTH, NLM_PATCH, NLM_SEARCH = 0.75, 7, 15
@@ -23,27 +23,53 @@ def despeckle(
     sigma: float | None = None,
     on_frame: Callable[[], object] = lambda: None,
 ) -> Scan:
-    """A filtered copy on the same intensity scale, which remembers that it was filtered.
+    """Filter out speckle.
 
-    `sigma` is the standard deviation of white noise, in dB or grey values. Without it, the noise of each frame is
-    estimated at each spatial frequency.
+    Parameters
+    ----------
+    scan : Scan
+        What to filter.
+    method : {"bm3d", "nlm"}
+        BM3D, or the quicker and coarser non-local means.
+    sigma : float, optional
+        The standard deviation of white noise, in dB or grey values. Without it, the noise of each frame is estimated
+        at each spatial frequency.
+    on_frame : callable
+        Called as each frame is finished.
+
+    Returns
+    -------
+    Scan
+        A copy on the same intensity scale, which remembers that it was filtered.
+
+    References
+    ----------
+    Dabov et al., IEEE Transactions on Image Processing 16, 2080 (2007), for BM3D. Buades et al., Image Processing On
+    Line 1, 208 (2011), for non-local means.
+
+    Examples
+    --------
+    >>> scan = skinoct.simulate(1, scanner=skinoct.Scanner((1, 200, 100))).scan
+    >>> skinoct.despeckle(scan, "nlm").calibration.despeckle
+    'nlm'
     """
+    check_scan(scan)
     if method not in FILTERS:
         raise InputError(f"the filter is {method!r}; use {' or '.join(FILTERS)}")
     if sigma is not None and not 0 < sigma < np.inf:
         raise InputError(f"sigma is {sigma}; give a positive number, or leave it out to have it estimated")
-    steps = scan.calibration
-    whole = scan.pixels.dtype.kind in "iu" and not steps.db_scale and steps.intensity != "linear"
+    calibration = scan.calibration
+    whole = scan.pixels.dtype.kind in "iu" and calibration.intensity != "linear"
     pixels = np.empty(scan.pixels.shape, scan.pixels.dtype if whole else np.float32)
     for slot, frame in zip(pixels, scan.pixels, strict=True):
-        smooth = _filtered(as_logarithmic(as_floats(frame, steps), steps), method, sigma)
-        if steps.intensity == "linear":
+        smooth = _filtered(as_logarithmic(as_floats(frame, calibration), calibration), method, sigma)
+        if calibration.intensity == "linear":
             smooth = np.nan_to_num(np.exp(smooth * NEPERS_PER_DB))
         slot[:] = np.clip(smooth.round(), frame.min(), frame.max()) if whole else smooth
         on_frame()
     name = method if sigma is None else f"{method} at sigma {sigma:g}"
-    history = name if steps.despeckle == "none" else f"{steps.despeckle}, then {name}"
-    return Scan.of(pixels, replace(steps, db_scale=None, despeckle=history))
+    history = name if calibration.despeckle == "none" else f"{calibration.despeckle}, then {name}"
+    return Scan.of(pixels, replace(calibration, despeckle=history))
 
 
 def _filtered(image: Floats, method: str, sigma: float | None) -> Floats:

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic, is_absolute
-from skinoct.scan import Scan
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic
+from skinoct.scan import Scan, check_scan
 
 # What varies more slowly than this many pixels is structure, not speckle.
 STRUCTURE_SIGMA = 12.0
@@ -19,12 +19,28 @@ TISSUE_SHARE = 0.25
 def speckle_size(scan: Scan) -> dict[str, float]:
     """The full width at half maximum of the speckle's autocovariance, in the tissue of the middle frame.
 
-    In depth and across, in pixels and in µm. It is taken on the intensity where the scale is known; on grey values,
-    which are logarithmic, it reads about a fifth smaller. NaN where there is no speckle to measure.
+    It is taken on the intensity where the scale is known. On grey values, which are logarithmic, it reads about a
+    fifth smaller.
+
+    Parameters
+    ----------
+    scan : Scan
+        One that has not been despeckled.
+
+    Returns
+    -------
+    dict of str to float
+        The size in depth and across, in pixels and in µm. NaN where there is no speckle to measure.
+
+    Examples
+    --------
+    >>> list(skinoct.speckle_size(skinoct.simulate(1).scan))
+    ['speckle_depth_um', 'speckle_lateral_um', 'speckle_depth_px', 'speckle_lateral_px']
     """
-    steps = scan.calibration
-    values = as_floats(scan.pixels[len(scan.pixels) // 2], steps)
-    level = as_logarithmic(values, steps)
+    check_scan(scan)
+    calibration = scan.calibration
+    values = as_floats(scan.pixels[len(scan.pixels) // 2], calibration)
+    level = as_logarithmic(values, calibration)
     known = np.isfinite(level)
     level = np.where(known, level, level[known].min() if known.any() else 0)
     trend = cv2.GaussianBlur(level, (0, 0), STRUCTURE_SIGMA)
@@ -33,10 +49,10 @@ def speckle_size(scan: Scan) -> dict[str, float]:
     steepness = np.hypot(*(cv2.Sobel(trend, -1, *order) for order in ((1, 0), (0, 1))))
     tissue &= steepness <= np.quantile(steepness[tissue], 0.6) if tissue.any() else False
     detail = level - trend
-    if is_absolute(steps):
+    if calibration.is_absolute:
         detail = np.exp(detail.clip(max=100) * NEPERS_PER_DB)
     depth, lateral = _width(detail, tissue), _width(detail.T, tissue.T)
-    sizes = {"depth": (depth, steps.tissue_step_um), "lateral": (lateral, steps.lateral_step_um)}
+    sizes = {"depth": (depth, calibration.tissue_step_um), "lateral": (lateral, calibration.lateral_step_um)}
     in_um = {f"speckle_{axis}_um": px * step for axis, (px, step) in sizes.items()}
     return in_um | {f"speckle_{axis}_px": px for axis, (px, _) in sizes.items()}
 

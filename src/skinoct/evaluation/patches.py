@@ -44,7 +44,7 @@ def patch_scores(scans: Sequence[Labelled], model: CnnGsSkin) -> PatchScores | N
     """None if no column has both labels. Skipped columns count with the probabilities that they were filled with."""
     from sklearn import metrics
 
-    rng, step_um = np.random.default_rng(0), model.stored.working_step_um
+    rng, step_um = np.random.default_rng(0), model.bundle.working_step_um
     margin = MARGIN_UM / step_um[0]
     classes, probabilities = [], []
     for each in scans:

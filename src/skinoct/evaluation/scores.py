@@ -63,7 +63,7 @@ def constant_thickness(scans: Sequence[Labelled]) -> list[Comparison]:
     """What learning nothing achieves: the labelled surface, and under it the median thickness of the other subjects."""
     by_subject: dict[str, list[Depths]] = {}
     for each in scans:
-        by_subject.setdefault(each.subject, []).append((each.labels.dej - each.labels.surface)[0])
+        by_subject.setdefault(each.subject, []).append(each.labels.epidermis_px[0])
     medians = {}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no column may have both labels
         for subject, own in by_subject.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinoct.scan import Pixels
+from skinoct.values import Pixels
 
 # OpenCV's names for the colour maps that scanners and plotting programs use.
 COLOUR_MAPS = ("JET", "TURBO", "HOT", "VIRIDIS", "INFERNO", "MAGMA", "PLASMA", "PARULA", "CIVIDIS")
@@ -19,19 +19,27 @@ def structure_channel(samples: Pixels) -> Pixels:
     """
     if samples.shape[-1] < 3:
         return samples[..., 0].copy()
-    if samples.dtype.kind == "u" and samples.itemsize <= 2:
-        pixels, shift = samples.reshape(-1, samples.shape[-1])[:, :3], 8 * (samples.itemsize - 1)
-        some = (pixels[:: len(pixels) // SAMPLES + 1] >> shift).astype(np.float32)
-        tinted = np.abs(some[:, 1] - some[:, 2]).mean() > LEAST_TINT
-        if tinted and (table := _colour_map(some)) is not None:
-            index = [_nearest(pixels[at : at + CHUNK] >> shift, table)[0] for at in range(0, len(pixels), CHUNK)]
-            return (np.concatenate(index) << shift).astype(samples.dtype).reshape(samples.shape[:-1])
-    return samples[..., 1].copy()
+    if (table := _colour_map(samples)) is None:
+        return samples[..., 1].copy()
+    pixels, shift = samples.reshape(-1, samples.shape[-1])[:, :3], 8 * (samples.itemsize - 1)
+    index = [_nearest(pixels[at : at + CHUNK] >> shift, table)[0] for at in range(0, len(pixels), CHUNK)]
+    return (np.concatenate(index) << shift).astype(samples.dtype).reshape(samples.shape[:-1])
 
 
-def _colour_map(some: Pixels) -> Pixels | None:
+def is_a_picture(samples: Pixels) -> bool:
+    """Whether the last axis holds colours, and not frames, whose speckle is never alike as green and blue are."""
+    return bool((samples[..., 1] == samples[..., 2]).mean() > 0.9) or _colour_map(samples) is not None
+
+
+def _colour_map(samples: Pixels) -> Pixels | None:
     import cv2
 
+    if samples.dtype.kind != "u" or samples.itemsize > 2:
+        return None
+    pixels = samples.reshape(-1, samples.shape[-1])[:, :3]
+    some = (pixels[:: len(pixels) // SAMPLES + 1] >> 8 * (samples.itemsize - 1)).astype(np.float32)
+    if np.abs(some[:, 1] - some[:, 2]).mean() <= LEAST_TINT:
+        return None
     ramp = np.arange(256, dtype=np.uint8)[:, None]
     tables = [cv2.applyColorMap(ramp, getattr(cv2, f"COLORMAP_{name}"))[:, 0, ::-1] for name in COLOUR_MAPS]
     misses = [np.percentile(_nearest(some, table)[1], 75) for table in tables]

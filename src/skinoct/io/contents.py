@@ -6,10 +6,13 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from skinoct.calibration import DepthBasis, Intensity
 from skinoct.errors import InputError
-from skinoct.scan import DepthBasis, Intensity, Pixels
+from skinoct.values import Pixels, ValueScale
 
 # A VivoSight volume has 0.6 megapixels a frame and takes 0.2 GiB.
 MAX_FRAME_PIXELS = 2**26
@@ -21,6 +24,7 @@ Colours = Callable[[Pixels], Pixels]
 AXES = ("frame", "depth", "lateral")
 UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 UM_PER_UNIT |= {"micrometer": 1.0, "micrometre": 1.0, "millimeter": 1e3, "millimetre": 1e3, "meter": 1e6}
+UM_PER_UNIT |= {"nanometer": 1e-3, "nanometre": 1e-3, "centimeter": 1e4, "centimetre": 1e4, "metre": 1e6}
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Contents:
     """A file's pixels and its calibration. No other header field is read, so none can reach an output.
 
     `pixels` is ([frames,] depth, width) as the format is usually meant. `order` is those axes as its own library or
-    program lists them, which is how a user names them when they are meant otherwise.
+    program lists them, which is how a user names them when they are meant otherwise. `value_scale` maps its
+    numbers to values, and `bits` is how many of their bits it uses.
     """
 
     pixels: Pixels
@@ -39,8 +44,19 @@ class Contents:
     order: tuple[str, ...] = AXES
     depth: DepthBasis = "as_stated"
     refractive_index: float | None = None
-    db_scale: tuple[float, float] | None = None
+    value_scale: ValueScale | None = None
+    bits: int | None = None
     despeckle: str = "none"
+
+
+def with_frame_scales(contents: Contents, scales: Sequence[ValueScale | None]) -> Contents:
+    """Frames whose numbers are on different scales can be held together only as values."""
+    if len(set(scales)) == 1:
+        return replace(contents, value_scale=scales[0])
+    values = np.empty(contents.pixels.shape, np.float32)
+    for slot, frame, scale in zip(values, contents.pixels, scales, strict=True):
+        slot[:] = scale.applied(frame) if scale else frame
+    return replace(contents, pixels=values, value_scale=None)
 
 
 def check_size(frames: int, rows: int, columns: int, bytes_per_pixel: int) -> None:
@@ -79,7 +95,7 @@ def damage_is_an_error(logger: str, is_damage: Callable[[logging.LogRecord], boo
 def um_per(unit: object) -> float:
     """NaN for what is not a length. ImageJ writes µ as an escape, and people type it as either of two characters."""
     name = unicodedata.normalize("NFKC", str(unit).lower()).replace("\\u00b5", "u").replace("\u03bc", "u")
-    return UM_PER_UNIT.get(name.removesuffix("s"), math.nan)
+    return UM_PER_UNIT.get(name.removesuffix("s") if len(name) > 3 else name, math.nan)
 
 
 def xyz_spacing(steps: Sequence[float], units: Sequence[object]) -> tuple[float, ...] | None:
@@ -95,7 +111,7 @@ def xyz_spacing(steps: Sequence[float], units: Sequence[object]) -> tuple[float,
     """
     steps_um = []
     for step, unit in zip(steps, units, strict=False):
-        known = not math.isnan(um_per(unit))
+        known = str(unit).strip().lower() not in ("", "unknown", "???")
         step_um = float(step) * (um_per(unit) if known else 1000)
         steps_um.append(step_um if step_um < 1000 or (known and step != 1) else math.nan)
     return stated_spacing(steps_um[1], steps_um[0], *steps_um[2:3])

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from skinoct import io
 from skinoct.errors import ReadError
 from skinoct.io.labels import merge_raters, read_label
-from skinoct.io.reading import Reading
-from skinoct.io.table import Row, check_subjects, folded, read_table
+from skinoct.io.options import ReadOptions
+from skinoct.io.reading import read_as
 from skinoct.layers import BOUNDARIES, Depths, Layers
 from skinoct.scan import Scan
+from skinoct.tables.typed import Row, check_subjects, folded, read_table
 
 ALIASES = {
     **dict.fromkeys(("file", "scan", "filename", "file_name", "image_path", "images"), "image"),
@@ -40,7 +40,7 @@ class Labelled:
         return hashlib.sha256(self.scan.pixels.tobytes()).hexdigest()[:16]
 
 
-def read_labelled(manifest: Path, stated: Reading) -> list[Labelled]:
+def read_labelled(manifest: Path, stated: ReadOptions) -> list[Labelled]:
     """Each labelled frame of each image. Rows that name the same image are its raters."""
     by_image: dict[Path, list[Row]] = {}
     rows = read_table(manifest, ALIASES, [("image",), LABEL_COLUMNS])
@@ -57,16 +57,16 @@ def read_labelled(manifest: Path, stated: Reading) -> list[Labelled]:
     return [frame for raters in by_image.values() for frame in _frames(raters, stated)]
 
 
-def _frames(raters: list[Row], stated: Reading) -> list[Labelled]:
+def _frames(raters: list[Row], stated: ReadOptions) -> list[Labelled]:
     first = raters[0]
     for row in raters:
         if row.text("subject") != first.text("subject"):
             raise row.error(f"row {first.line} gives the same image another subject")
-    scan = io.read_as(first.file("image"), stated)
+    scan = read_as(first.file("image"), stated)
     lines = np.array([_label(row, scan) for row in raters])
     frames = []
     for frame in np.flatnonzero(np.isfinite(lines).any(axis=(0, 1, 3))).tolist():
-        name = first.text("image").replace("\\", "/") + f"[{frame}]" * (len(scan.pixels) > 1)
+        name = first.text("image").replace("\\", "/") + (f"[{frame}]" if len(scan.pixels) > 1 else "")
         one = scan.frame(frame)
         layers, spread = merge_raters(list(lines[:, :, frame : frame + 1]))
         frames.append(Labelled(name, first.text("subject"), folded(first.text("site")), one, layers, spread))
@@ -75,7 +75,7 @@ def _frames(raters: list[Row], stated: Reading) -> list[Labelled]:
 
 def _label(row: Row, scan: Scan) -> Depths:
     parts = [
-        read_label(row.file(column), scan.pixels.shape, None if column == "mask" else column)
+        read_label(row.file(column), scan.pixels.shape, None if column == "mask" else column, row.file("image"))
         for column in LABEL_COLUMNS
         if row.text(column)
     ]

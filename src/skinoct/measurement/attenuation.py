@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from skinoct import cores
+from skinoct.calibration import Intensity
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, is_absolute, levels_of
-from skinoct.scan import Intensity, Pixels, Scan
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, levels_of
+from skinoct.scan import Scan, check_scan
+from skinoct.values import Pixels
 
 # Display grey is a logarithm over an unknown range. Taking it as this many dB makes a map that is relative only.
 ASSUMED_RANGE_DB = 55.0
@@ -33,26 +35,44 @@ class AttenuationMap:
 def attenuation_map(scan: Scan) -> AttenuationMap:
     """Each pixel's attenuation coefficient, supposing that a fixed share of the light it removes is scattered back.
 
-    It is in 1/mm only when the spacing is known and the intensity is `db` or `linear`. Unless the scan's focus is
-    given, it is an apparent attenuation.
+    Parameters
+    ----------
+    scan : Scan
+        The map is in 1/mm only when its spacing and its intensity scale are known. Unless its focus is given too, it
+        is an apparent attenuation.
+
+    Returns
+    -------
+    AttenuationMap
+        With `values` as (frames, depth, width), NaN where they are not valid, and their `unit`.
+
+    References
+    ----------
+    Vermeer et al., Biomedical Optics Express 5, 322 (2014).
+
+    Examples
+    --------
+    >>> skinoct.attenuation_map(skinoct.simulate(1, scanner=skinoct.Scanner(intensity="db")).scan).unit
+    '1/mm'
     """
-    steps = scan.calibration
-    absolute = is_absolute(steps) and scan.spacing_um is not None
-    depths_um = (np.arange(scan.pixels.shape[1])[:, None] + 0.5) * steps.working_step_um[0]
-    gain = steps.focus.gain(depths_um) if steps.focus and absolute else 1.0
+    check_scan(scan)
+    calibration = scan.calibration
+    absolute = calibration.is_absolute and scan.spacing_um is not None
+    depths_um = (np.arange(scan.pixels.shape[1])[:, None] + 0.5) * calibration.working_step_um[0]
+    gain = calibration.focus.gain(depths_um) if calibration.focus and absolute else 1.0
     values = np.empty(scan.pixels.shape, np.float32)
 
     def fill(frame: int) -> None:
-        stored = as_floats(scan.pixels[frame], steps)
-        if is_absolute(steps):
-            levels = levels_of(scan.pixels[frame], steps)
-            light, noise = np.nan_to_num(as_light(stored, steps)), (levels.floor, levels.noise * levels.found)
+        stored = as_floats(scan.pixels[frame], calibration)
+        if calibration.is_absolute:
+            levels = levels_of(scan.pixels[frame], calibration)
+            light, noise = np.nan_to_num(as_light(stored, calibration)), (levels.floor, levels.noise * levels.found)
             values[frame] = attenuation_per_row(light, gain=gain, noise=noise)
         else:
             values[frame] = attenuation_per_row(linear_intensity(stored, None))
 
     list(cores.in_order(fill, range(len(values))))
-    values *= 1000 / steps.tissue_step_um if absolute else 1
+    values *= 1000 / calibration.tissue_step_um if absolute else 1
     return AttenuationMap(values, "1/mm" if absolute else "relative")
 
 

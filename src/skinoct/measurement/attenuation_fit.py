@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from skinoct.calibration import Calibration
 from skinoct.compiled import compiled
 from skinoct.layers import Floats
-from skinoct.measurement.intensity import as_light, block_means, is_absolute, levels_of
-from skinoct.scan import Calibration, Pixels
+from skinoct.measurement.intensity import as_light, block_means, levels_of
+from skinoct.values import Pixels
 
 # A-scans are averaged in blocks of this many before they are flattened. At 10° a block spans 1.4 rows.
 BLOCK_COLUMNS = 8
@@ -21,6 +22,13 @@ GREY_STOP = 0.2
 # Skin starts where a column reaches this share of the usual peak: of intensity, and of grey values.
 ENTRANCE_SHARE = {True: 0.1, False: 0.5}
 
+# Past this share of a layer's pixels at the top of the scale, its fit is more than about 5% too low.
+MOST_SATURATED = 0.005
+# The tops of 8, 12 and 16 bits. Other values that many pixels share are the top only on a known scale.
+GREY_CEILINGS = (255, 4095, 65535)
+# The densest tissue attenuates by about 20 /mm at 800 nm.
+HIGHEST_PER_MM = 40.0
+
 Rows = NDArray[np.int64]
 
 
@@ -31,54 +39,81 @@ class Fit:
     value: float
     profile: Floats
     line: Floats
+    saturated: bool = False
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Of groups of A-scans, as (rows, blocks): the mean light, and the share of saturated pixels if there are any."""
+
+    light: Floats
+    saturated: Floats | None
+
+
+def is_possible(fitted: Floats, calibration: Calibration, lowest_per_mm: float = 0.0) -> NDArray[np.bool_]:
+    """A grey slope is no coefficient, and can be anything."""
+    if not calibration.is_absolute:
+        return np.isfinite(fitted)
+    per_mm = fitted if calibration.spacing_um else fitted * 1000 / calibration.working_step_um[0]
+    return (lowest_per_mm <= per_mm) & (per_mm <= HIGHEST_PER_MM)
 
 
 def attenuation_name(calibration: Calibration) -> str:
     """What a fit to such a scan may be called, with its unit."""
     name = "attenuation" if calibration.focus else "apparent_attenuation"
-    return f"{name if is_absolute(calibration) else 'grey_slope'}_per_{'mm' if calibration.spacing_um else 'px'}"
+    return f"{name if calibration.is_absolute else 'grey_slope'}_per_{'mm' if calibration.spacing_um else 'px'}"
 
 
 class FrameFitter:
     """Fits regions of one frame, whose noise floor it finds once."""
 
     def __init__(self, frame: Pixels, calibration: Calibration) -> None:
-        self._calibration, self._absolute = calibration, is_absolute(calibration)
+        self._calibration, self._absolute = calibration, calibration.is_absolute
         levels = levels_of(frame, calibration)
         self.floor, self.noise = levels.floor, levels.noise * levels.found
         self._least_grey = levels.noise + GREY_STOP * (levels.brightest - levels.noise)
         self._darkest = self.floor if self._absolute else levels.noise
+        self._ceiling = float(np.fmax.reduce(frame[:, ::4], axis=None))
+        if not (self._absolute or self._ceiling in GREY_CEILINGS):
+            self._ceiling = math.inf
         self._step_um = calibration.working_step_um[0]
         self._gain = np.ones(len(frame))
         if calibration.focus and self._absolute:
             self._gain = calibration.focus.gain((np.arange(len(frame)) + 0.5) * self._step_um)
         self._per_unit = 1000 / calibration.tissue_step_um if calibration.spacing_um else 1.0
 
-    def blocks(self, values: Floats) -> Floats:
-        """The light of `values` as (rows, blocks). Columns that do not fill a block are left out."""
+    def blocks(self, values: Floats) -> Blocks:
+        """Columns that do not fill a block are left out."""
         count = max(values.shape[1] // BLOCK_COLUMNS, 1)
-        light = as_light(values, self._calibration)[:, : count * BLOCK_COLUMNS]
-        return block_means(light, len(values), count)
+        values = values[:, : count * BLOCK_COLUMNS]
+        at_top = values == self._ceiling
+        saturated = block_means(at_top.astype(np.float32), len(values), count) if at_top.sum() > 2 else None
+        return Blocks(block_means(as_light(values, self._calibration), len(values), count), saturated)
 
-    def between(self, blocks: Floats, top: int, upper: Floats, lower: Floats) -> Fit:
+    def between(self, blocks: Blocks, top: int, upper: Floats, lower: Floats) -> Fit:
         """The fit from `upper` to `lower`, which are depths in the frame for each column. `blocks` starts at `top`."""
-        count = blocks.shape[1]
+        rows, count = blocks.light.shape
         upper, lower = (line[: count * BLOCK_COLUMNS].reshape(count, -1).mean(axis=1) - top for line in (upper, lower))
         known = np.isfinite(upper + lower)
-        start, end = (np.clip(np.where(known, line, 0) + 0.5, 0, len(blocks)).astype(int) for line in (upper, lower))
+        start, end = (np.clip(np.where(known, line, 0) + 0.5, 0, rows).astype(int) for line in (upper, lower))
         return self._fit(blocks, top, start, end)
 
-    def under_entrance(self, blocks: Floats, top: int) -> Fit:
+    def under_entrance(self, blocks: Blocks, top: int) -> Fit:
         """The fit to a drawn region, flattened to the skin and clear of its entrance peak if it takes in some air."""
-        guard = min(round(ENTRANCE_UM / self._step_um), len(blocks) // 4)
-        return self._fit(blocks, top, *_lit_spans(blocks, self._darkest, ENTRANCE_SHARE[self._absolute], guard))
+        guard = min(round(ENTRANCE_UM / self._step_um), len(blocks.light) // 4)
+        return self._fit(blocks, top, *_lit_spans(blocks.light, self._darkest, ENTRANCE_SHARE[self._absolute], guard))
 
-    def _fit(self, blocks: Floats, top: int, start: Rows, end: Rows) -> Fit:
-        profile, weakness = _mean_a_scan(blocks, start, end, self.floor, self._gain[top:])
+    def _fit(self, blocks: Blocks, top: int, start: Rows, end: Rows) -> Fit:
+        profile, weakness = _mean_a_scan(blocks.light, start, end, self.floor, self._gain[top:])
         if self._absolute:
             line, fall = fit_decay(profile, self.noise * weakness)
-            return Fit(fall / 2 * self._per_unit, profile, line)  # The light goes down and back.
-        line, fall = _fit_line(profile, self._least_grey)
+            fall /= 2  # The light goes down and back.
+        else:
+            line, fall = _fit_line(profile, self._least_grey)
+        if blocks.saturated is not None and len(line):
+            shares, _ = _mean_a_scan(blocks.saturated, start, end, 0.0, np.ones_like(self._gain))
+            if shares[: len(line)].mean() > MOST_SATURATED:
+                return Fit(math.nan, profile, line[:0], saturated=True)
         return Fit(fall * self._per_unit, profile, line)
 
 

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skinoct import cores
 from skinoct.errors import InputError
-from skinoct.layers import Floats
-from skinoct.measurement.attenuation_fit import FrameFitter, attenuation_name
-from skinoct.measurement.intensity import as_floats, as_logarithmic, is_absolute, levels_of
+from skinoct.measurement.attenuation_fit import FrameFitter, attenuation_name, is_possible
+from skinoct.measurement.intensity import as_floats, as_logarithmic, levels_of
 from skinoct.measurement.regions import Region
 from skinoct.measurement.texture import IBSI_IDS, MAX_LEVELS, texture
 from skinoct.scan import Scan
@@ -22,6 +21,11 @@ FEATURES_VERSION = 1
 DB_FROM_NOISE = (-10.0, 54.0)
 # Grey values are taken to span the first of these that holds them all: fractions, and 8, 12 or 16 bits.
 GREY_TOPS = (1, 2**8, 2**12, 2**16)
+# Resampling takes a float picture a little past its scale. Those values join the end levels.
+OVERSHOOT = 1.1
+LEAST_FILLED = 0.2
+# A small region's fit scatters by several per mm, so a slightly negative one is kept: dropping it would bias means.
+LOWEST_PER_MM = -10.0
 PLACE = ("frame", "top", "left", "height", "width")
 REGIONS_PER_TASK = 12
 
@@ -41,9 +45,9 @@ class Binning:
 
     def of(self, scan: Scan) -> tuple[float, float, str]:
         """The range for this scan, and words that are the same for scans whose levels mean the same."""
-        if self.span or not is_absolute(scan.calibration):
+        if self.span or not scan.calibration.is_absolute:
             low, high = self.span or _grey_scale(scan)
-            unit = "dB" if is_absolute(scan.calibration) else "grey"
+            unit = "dB" if scan.calibration.is_absolute else "grey"
             return low, high, f"{self.levels} levels from {low:g} to {high:g} {unit}"
         levels = levels_of(scan.pixels[len(scan.pixels) // 2], scan.calibration)
         low, high = (10 * math.log10(levels.noise if levels.noise > 0 else 1) + db for db in DB_FROM_NOISE)
@@ -52,58 +56,73 @@ class Binning:
 
 
 def _grey_scale(scan: Scan) -> tuple[float, float]:
+    """The usual scale that holds the scan or, if the scan would fill little of it, a tighter one with round ends."""
     pixels = scan.pixels
-    known = np.isfinite(pixels) if pixels.dtype.kind == "f" else True
-    least = 0.0 if pixels.dtype.kind in "ub" else float(pixels.min(initial=0, where=known))
-    most = max(float(pixels.max(initial=0, where=known)), -least)
-    tops = GREY_TOPS[pixels.dtype.kind in "iu" :]
-    top = next((top for top in tops if most <= top - (top > 1)), None) or 2.0 ** (int(math.log2(most)) + 1)
-    return -top if least < 0 else 0, top
+    sample = pixels[:: max(len(pixels) // 8, 1)].ravel()[:: pixels[0].size // 100_000 * 2 + 1].astype(float)
+    if not (sample := sample[np.isfinite(sample)]).size or pixels.dtype == np.uint8:
+        return 0, 1 if pixels.dtype.kind == "f" else 256
+    least, middle, most = np.percentile(sample, [0.01, 90, 99.99]).tolist()
+    whole = pixels.dtype.kind in "iu"
+    reach = max(most, -least) + 1 if whole else max(most, -least) / OVERSHOOT
+    top = next((top for top in GREY_TOPS[1 if whole else 0 :] if reach <= top), None) or _power_of_two(reach)
+    low, high = -top if least < -top * (OVERSHOOT - 1) else 0, top
+    if 0 < most - least < LEAST_FILLED * (high - low) and not (whole and top == 256):
+        step = _power_of_two(most - least) / 2
+        low, high = step * math.floor(least / step), step * math.ceil(most / step)
+    if 0 < middle - least < (high - low) / 32:
+        raise InputError(
+            "nine tenths of its values would fall in one grey level; if they are not logarithmic, give --intensity "
+            "linear or amplitude, and otherwise give --range"
+        )
+    return low, high
+
+
+def _power_of_two(at_least: float) -> float:
+    return 2.0 ** math.ceil(math.log2(at_least))
 
 
 def feature_names(scan: Scan) -> list[str]:
     return [attenuation_name(scan.calibration), *IBSI_IDS]
 
 
-def feature_rows(scan: Scan, regions: Sequence[Region], binning: Binning) -> list[dict[str, Any]]:
-    before, features, after = feature_columns(scan, regions, binning)
-    columns = before | dict(zip(feature_names(scan), features.T.tolist(), strict=True)) | after
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def feature_columns(
-    scan: Scan, regions: Sequence[Region], binning: Binning
-) -> tuple[dict[str, list[Any]], Floats, dict[str, list[Any]]]:
-    """The regions' places, their features as (regions, 63), and the settings."""
-    steps = scan.calibration
+def feature_table(scan: Scan, regions: Sequence[Region], binning: Binning) -> pd.DataFrame:
+    """A row for each region: its place, its features, and the settings."""
+    calibration = scan.calibration
     low, high, words = binning.of(scan)
     fitters: dict[int, FrameFitter] = {}
-    features = np.empty((len(regions), 1 + len(IBSI_IDS)))
+    features, notes = np.empty((len(regions), 1 + len(IBSI_IDS))), [""] * len(regions)
 
     def fill(first: int) -> None:
         for row, region in enumerate(regions[first : first + REGIONS_PER_TASK], first):
             frame = scan.pixels[region.frame]
-            fitter = fitters.get(region.frame) or fitters.setdefault(region.frame, FrameFitter(frame, steps))
+            fitter = fitters.get(region.frame) or fitters.setdefault(region.frame, FrameFitter(frame, calibration))
             part = frame[region.top : region.top + region.height, region.left : region.left + region.width]
-            values = as_floats(part, steps)
+            values = as_floats(part, calibration)
             if region.span:
-                features[row, 0] = fitter.between(fitter.blocks(values), region.top, *region.span).value
+                fit = fitter.between(fitter.blocks(values), region.top, *region.span)
             if region.mask is not None:
                 values[~region.mask] = np.nan
             if not region.span:
-                features[row, 0] = fitter.under_entrance(fitter.blocks(values), region.top).value
-            features[row, 1:] = texture(as_logarithmic(values, steps), float(low), float(high), int(binning.levels))
+                fit = fitter.under_entrance(fitter.blocks(values), region.top)
+            features[row, 0], notes[row] = fit.value, "saturated" if fit.saturated else ""
+            features[row, 1:] = texture(
+                as_logarithmic(values, calibration), float(low), float(high), int(binning.levels)
+            )
 
     list(cores.in_order(fill, range(0, len(regions), REGIONS_PER_TASK)))
+    for row in np.flatnonzero(np.isfinite(features[:, 0]) & ~is_possible(features[:, 0], calibration, LOWEST_PER_MM)):
+        features[row, 0], notes[row] = np.nan, "impossible_attenuation"
     places = {name: [getattr(region, name) for region in regions] for name in PLACE}
     for column, name in (("layer", "layer"), ("class", "label")):
         if any(getattr(region, name) for region in regions):
             places[column] = [getattr(region, name) for region in regions]
     settings = {
+        "flags": notes,
         "binning": words,
-        "despeckle": steps.despeckle,
-        "depth_step_um": steps.tissue_step_um,
-        "lateral_step_um": steps.lateral_step_um,
+        "despeckle": calibration.despeckle,
+        "depth_step_um": calibration.tissue_step_um,
+        "lateral_step_um": calibration.lateral_step_um,
         "features_version": FEATURES_VERSION,
     }
-    return places, features, {name: [value] * len(regions) for name, value in settings.items()}
+    parts = pd.DataFrame(places), pd.DataFrame(features, columns=feature_names(scan))
+    return pd.concat([*parts, pd.DataFrame(settings)], axis=1)

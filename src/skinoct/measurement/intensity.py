@@ -1,4 +1,4 @@
-"""From stored pixel values to light, and the noise under it."""
+"""From a scan's values to light, and the noise under it."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from skinoct.calibration import Calibration
 from skinoct.layers import Floats
-from skinoct.scan import Calibration, Pixels
+from skinoct.values import Pixels
 
 NEPERS_PER_DB = math.log(10) / 10
 # Sums of float32 intensities must not overflow.
@@ -22,19 +23,10 @@ LEAST_FALL, STILL_FADING = 10.0, 1.15
 PADDING_SAMPLES = 9
 
 
-def is_absolute(calibration: Calibration) -> bool:
-    """Whether the values can be turned into intensity."""
-    return calibration.intensity in ("db", "linear")
-
-
 def as_floats(pixels: Pixels, calibration: Calibration) -> Floats:
     """A contiguous copy in dB, intensity or grey, whichever the scan holds. No data is NaN."""
     values = pixels.astype(np.float32, order="C")
-    if calibration.db_scale:
-        values[values == 0] = np.nan
-        values *= calibration.db_scale[0]
-        values += calibration.db_scale[1]
-    elif calibration.intensity == "linear" and pixels.dtype.kind in "iu":
+    if calibration.intensity == "linear" and pixels.dtype.kind in "iu":
         values[values == 0] = 0.25  # the mean of what rounds to 0
     if pixels.dtype.kind == "f":
         values[np.isinf(values)] = np.nan
@@ -83,7 +75,7 @@ class Levels:
 def levels_of(frame: Pixels, calibration: Calibration) -> Levels:
     steps = [max(size // (cells * each), 1) for size, cells, each in zip(frame.shape, CELLS, CELL_SAMPLES, strict=True)]
     sample = as_light(as_floats(frame[:: steps[0], :: steps[1]], calibration), calibration)
-    if not is_absolute(calibration):
+    if not calibration.is_absolute:
         cells = _cells(sample)
         return Levels(float(np.fmin.reduce(cells, axis=None)), float(np.fmax.reduce(cells, axis=None)))
     # A stretch at the very lowest value is padding if there is noise elsewhere, and otherwise is itself the floor.

@@ -2,12 +2,14 @@
 
 import math
 import warnings
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.layers import Floats, Layers, bridged
 from skinoct.measurement.roughness import frame_steps
+from skinoct.measurement.thickness import first_layer
 from skinoct.scan import Scan
 
 EXPLANATIONS = {
@@ -16,9 +18,12 @@ EXPLANATIONS = {
     "low_signal": "the skin is barely brighter than the noise",
     "shadow": "shadows cover part of the skin",
     "motion": "the skin moved between frames",
-    "steep": "part of the surface is steeper than 20°, where thickness along the beam reads high",
-    "low_coverage": "the epidermis was measured in less than 70% of the columns",
-    "low_confidence": "the DEJ is too faint to be placed with confidence",
+    "steep": "part of the surface is steeper than 20 degrees, where thickness along the beam reads high",
+    "low_coverage": "a thickness was measured in less than 70% of the columns",
+    "low_confidence": "the boundary is too faint to be placed with confidence",
+    "saturated": "a layer reaches the top of the scan's scale, so it has no attenuation",
+    "impossible_attenuation": "a layer's fitted attenuation is negative or above that of any tissue, so it is not "
+    "given (check the intensity scale and the focus)",
     "no_original": "its file has been moved or changed, so it has no attenuation and no checks of the image",
 }
 
@@ -45,7 +50,8 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
     frames, rows, width = scan.pixels.shape
     columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)
     surface, corneum = layers.surface[:, columns], layers.stratum_corneum[:, columns]
-    measured = np.isfinite(layers.dej - layers.surface)
+    thickness, layer_confidence = first_layer(layers)
+    measured = np.isfinite(thickness)
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # statistics of no columns are NaN
         # A thick stratum corneum is dark by nature, so the living tissue is what is sampled. Gaps are bridged
@@ -68,7 +74,7 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
         block_surface = _blocks(surface[:, None])
         clipped = (block_surface < 2) | (np.isnan(block_surface) & (top > SHADOW_LEVEL * usual))
         slope = np.abs(np.diff(block_surface)) * depth_um / (lateral_um * width / BLOCKS)
-        confidence = np.nanmean(np.where(measured, layers.confidence["dej"], np.nan), axis=1)
+        confidence = np.nanmean(np.where(measured, layer_confidence, np.nan), axis=1)
         steps = frame_steps(layers.surface)
         jumps = np.abs(steps - np.nanmedian(steps)) * depth_um > MOTION_UM
 
@@ -82,6 +88,19 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
         "low_coverage": measured.any(axis=1) & (measured.mean(axis=1) < LOW_COVERAGE),
         "low_confidence": confidence < LOW_CONFIDENCE,
     }
+
+
+def why_not_measurable(scan: Scan, layers: Layers, frames: range) -> str:
+    part = slice(frames.start, frames.stop)
+    if reasons := Counter(filter(None, layers.declined[part])):
+        return reasons.most_common(1)[0][0]
+    if np.isfinite(layers.surface[part]).any():
+        return "a surface was found, but no DEJ under it"
+    if not np.fmin.reduce(scan.pixels[part], axis=None) < np.fmax.reduce(scan.pixels[part], axis=None):
+        return "the image is blank"
+    if not scan.is_large_enough():
+        return "the frame is too small to tell skin by; check its spacing"
+    return "no skin surface was found; the image must be an OCT B-scan with the probe at the top"
 
 
 def _sampled(scan: Scan, depths: Floats, columns: NDArray[np.int_]) -> Floats:

@@ -17,6 +17,7 @@ PER_LAYER, FRAMES = 10, 10
 WIDTH_UM = 300.0
 # A region is left out if its layer is measured, and this many rows thick, in less than this share of its columns.
 LEAST_ROWS, LEAST_SHARE = 3, 0.7
+MOST_LABELS = 200
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,14 @@ class Region:
 
 
 def as_regions(given: Iterable[Region | Sequence[int] | ArrayLike], scan: Scan) -> list[Region]:
-    """Each is a `Region`, (frame, top, left, height, width), or a mask of one frame. All must lie inside the scan."""
+    """Each is a `Region`, (frame, top, left, height, width), or a mask, in which each value is a region."""
     frames, rows, columns = scan.pixels.shape
+    if isinstance(given, np.ndarray) and given.shape in (scan.pixels.shape, scan.pixels.shape[1:]):
+        given = [given]
     regions = []
     for number, each in enumerate(given):
-        region = each if isinstance(each, Region) else _region(number, np.asarray(each), scan)
+        regions += [(number, one) for one in ([each] if isinstance(each, Region) else _regions(number, each, scan))]
+    for number, region in regions:
         place = region.frame, region.top, region.left, region.height, region.width
         if region.height < 1 or region.width < 1:
             raise InputError(f"ROI {number}, {place}, is empty; its height and width must be at least 1")
@@ -57,24 +61,34 @@ def as_regions(given: Iterable[Region | Sequence[int] | ArrayLike], scan: Scan) 
                 f"ROI {number}, {place}, reaches outside the scan's {frames} x {rows} x {columns} pixels; "
                 "give (frame, top, left, height, width), counted from 0"
             )
-        regions.append(region)
-    return regions
+    return [region for _, region in regions]
 
 
-def _region(number: int, array: Floats, scan: Scan) -> Region:
+def _regions(number: int, given: ArrayLike, scan: Scan) -> list[Region]:
+    array = np.asarray(given)
     if array.dtype.kind in "biuf":
         if array.shape == (5,) and all(float(value).is_integer() for value in array.tolist()):
             frame, top, left, height, width = map(int, array.tolist())
-            return Region(frame, top, left, height, width)
-        inside = np.nan_to_num(array) != 0
-        if array.shape == scan.pixels.shape[1:] and len(scan.pixels) == 1:
-            return Region.of_mask(inside)
-        if array.shape == scan.pixels.shape and len(marked := np.flatnonzero(inside.any(axis=(1, 2)))) == 1:
-            return Region.of_mask(inside[marked[0]], int(marked[0]))
+            return [Region(frame, top, left, height, width)]
+        if array.shape == scan.pixels.shape or (1, *array.shape) == scan.pixels.shape:
+            return _labelled_regions(np.nan_to_num(array).reshape(scan.pixels.shape))
     raise InputError(
-        f"ROI {number} is neither five whole numbers, (frame, top, left, height, width), "
-        "nor a mask of the scan's shape that marks one frame"
+        f"ROI {number} is neither five whole numbers, (frame, top, left, height, width), nor a mask of the scan's shape"
     )
+
+
+def _labelled_regions(mask: Floats) -> list[Region]:
+    labels = np.unique(mask[mask != 0])
+    if not labels.size:
+        raise InputError("a mask covers no pixel of the scan")
+    if labels.size > MOST_LABELS:
+        raise InputError(f"a mask has {labels.size} values, and each would be a region; the limit is {MOST_LABELS}")
+    return [
+        Region.of_mask(marked, frame, f"{label:g}" if len(labels) > 1 else "")
+        for frame, picture in enumerate(mask)
+        for label in labels
+        if (marked := picture == label).any()
+    ]
 
 
 def filled(outlines: Iterable[Floats], shape: tuple[int, ...]) -> NDArray[np.bool_]:

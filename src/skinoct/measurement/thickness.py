@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinoct.layers import Depths, Floats
+from skinoct.layers import Depths, Floats, Layers
 
 PERCENTILES = {"_p5": 5, "_p25": 25, "_median": 50, "_p75": 75, "_p95": 95}
 
@@ -18,6 +18,18 @@ def known_mean(values: Floats) -> Floats:
     known = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.sum(values, axis=-1, where=known) / known.sum(axis=-1))
+
+
+def first_layer(layers: Layers) -> tuple[Floats, Floats]:
+    """The thickness in rows, and the confidence, of the layer that a scan is judged by.
+
+    That is the epidermis or, in frames where more of it was measured, a thick stratum corneum.
+    """
+    corneum, epidermis = layers.stratum_corneum_px, layers.epidermis_px
+    seen = np.isfinite(corneum).sum(axis=1, keepdims=True)
+    thick = seen >= np.maximum(np.isfinite(epidermis).sum(axis=1, keepdims=True), 1)
+    confidence = np.where(thick, layers.confidence["stratum_corneum"], layers.confidence["dej"])
+    return np.where(thick, corneum, epidermis), confidence
 
 
 def thickness_statistics(thickness: Depths) -> dict[str, Floats]:

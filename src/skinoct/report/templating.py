@@ -1,7 +1,5 @@
 """One template environment, which escapes every value."""
 
-import base64
-import math
 from functools import cache
 
 import jinja2
@@ -14,14 +12,6 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def _number(value: float | None, digits: int = 1) -> str:
-    return "\N{EN DASH}" if value is None or math.isnan(value) else f"{value:.{digits}f}"
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -31,6 +21,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = _number
     environment.globals["colours"] = COLOURS
     return environment

@@ -23,7 +23,25 @@ REACH_UM = 150.0
 
 @dataclass(frozen=True)
 class Anchor:
-    """In the scan's own pixels: `boundary` is at `depth` in `column` of `frame`."""
+    """A point that a boundary must pass through, in the scan's own pixels.
+
+    Parameters
+    ----------
+    boundary : {"surface", "stratum_corneum", "dej"}
+        Which one.
+    column : int
+        The A-scan, from 0.
+    depth : float
+        In rows from the top of the frame.
+    frame : int
+        From 0.
+
+    Examples
+    --------
+    >>> layers = skinoct.segment(skinoct.simulate(1).scan, anchors=[skinoct.Anchor("dej", column=410, depth=150.0)])
+    >>> float(layers.dej[0, 410].round(3))
+    150.0
+    """
 
     boundary: str
     column: int
@@ -35,10 +53,12 @@ def check_anchors(anchors: Sequence[Anchor], shape: tuple[int, ...]) -> None:
     frames, rows, width = shape
     by_column: dict[tuple[int, int], dict[str, float]] = {}
     for each in anchors:
+        if not isinstance(each, Anchor):
+            raise InputError(f"an anchor is {each!r}; make each with skinoct.Anchor(boundary, column, depth, frame)")
         if each.boundary not in BOUNDARIES:
             raise InputError(f"an anchor is on {each.boundary!r}; use one of {', '.join(BOUNDARIES)}")
         if not (each.frame in range(frames) and each.column in range(width) and 0 <= each.depth <= rows):
-            raise InputError(f"{each} is not on a column of the scan, which is {frames} x {rows} x {width}")
+            raise InputError(f"the anchor is not on a column of the scan, which is {frames} x {rows} x {width}")
         column = by_column.setdefault((each.frame, each.column), {})
         if column.setdefault(each.boundary, each.depth) != each.depth:
             raise InputError(f"two anchors put the {each.boundary} of column {each.column} at different depths")

@@ -10,7 +10,7 @@ from skinoct.layers import BOUNDARIES, Depths, Floats, Layers
 from skinoct.scan import Scan
 from skinoct.segmentation.anchors import REACH_UM, SWAY_UM, Anchor
 from skinoct.segmentation.model import Model
-from skinoct.segmentation.pipeline import ordered, segment
+from skinoct.segmentation.pipeline import LandmarkChoice, ordered, segment
 from skinoct.segmentation.settings import Settings
 
 # The new trace replaces the line this far from a click, and has faded into the old line at twice that.
@@ -26,7 +26,10 @@ def retraced(
     click = anchors[-1]
     index = BOUNDARIES.index(click.boundary)
     _check_order(lines, index, click.column, click.depth)
-    found = segment(frame, model, [each for each in anchors if each.boundary in ("surface", click.boundary)])
+    used = [each for each in anchors if each.boundary in ("surface", click.boundary)]
+    thick = click.boundary == "stratum_corneum" or np.isfinite(lines.stratum_corneum).any()
+    landmarks: LandmarkChoice = "physical" if lines.landmarks == "physical" else "traced"
+    found = segment(frame, model, used, skin="thick" if thick else lines.skin or "thin", landmarks=landmarks)
     away_um = np.abs(np.arange(len(by_hand)) - click.column) * frame.calibration.working_step_um[1]
     share = np.clip(np.where(by_hand, 1 - away_um / REACH_UM, 2 - away_um / REPLACED_UM), 0, 1)
     old, new = (each.boundaries[click.boundary][0] for each in (lines, found))
@@ -54,8 +57,7 @@ def drawn(lines: Layers, boundary: str, points: Floats, lateral_um: float, autom
 def erased(lines: Layers, start: float, end: float) -> Layers:
     """With nothing measured between two x."""
     gone = span_of(start, end, lines.surface.shape[1])
-    surface, corneum, dej = (np.where(gone, np.nan, depths) for depths in lines.boundaries.values())
-    return Layers(surface, dej, corneum, lines.confidence, lines.landmarks)
+    return lines.changed(np.where(gone, np.nan, lines.depths))
 
 
 def span_of(start: float, end: float, width: int) -> NDArray[np.bool_]:
@@ -72,10 +74,9 @@ def _check_order(lines: Layers, index: int, columns: int | NDArray[np.int_], dep
 
 def _with_line(lines: Layers, index: int, line: Depths, confidence: Floats, spare: Layers) -> Layers:
     """Where the line is new and has no surface above it, `spare`'s is taken. A line that it crosses becomes unknown."""
-    depths = np.array(list(lines.boundaries.values()))
+    depths = lines.depths
     sure, held = dict(lines.confidence), np.zeros(depths.shape, bool)
     bare = np.isnan(depths[0]) & np.isnan(depths[index]) & np.isfinite(line)
     depths[0, bare], sure["surface"] = spare.surface[bare], np.where(bare, spare.confidence["surface"], sure["surface"])
     depths[index, 0], sure[BOUNDARIES[index]], held[index] = line, confidence, True
-    surface, corneum, dej = ordered(depths, held)
-    return Layers(surface, dej, corneum, sure, lines.landmarks)
+    return lines.changed(ordered(depths, held), confidence=sure)

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from skinoct import cores
-from skinoct.errors import InputError
+from skinoct.errors import InputError, is_out_of_memory
 from skinoct.layers import Floats
 
 
@@ -39,4 +39,6 @@ class Graph:
         try:
             return onnxruntime.InferenceSession(self._content, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base class
+            if is_out_of_memory(error):
+                raise
             raise InputError("the model holds a damaged ONNX file; copy or train it again") from error

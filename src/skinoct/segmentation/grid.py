@@ -5,8 +5,9 @@ import math
 import cv2
 import numpy as np
 
+from skinoct.calibration import Calibration, Intensity
 from skinoct.layers import Floats
-from skinoct.scan import Calibration, Intensity, Pixels
+from skinoct.values import Pixels
 
 # Optical path per row and distance per column. Layers are thin and wide, so columns are binned to calm the speckle.
 WORKING_STEP_UM = (4.4, 17.6)

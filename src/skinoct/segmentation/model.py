@@ -1,22 +1,25 @@
 """What every segmentation method provides."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from skinoct import cores
-from skinoct.layers import Depths, Floats
-from skinoct.scan import Calibration, Pixels, Scan
+from skinoct.calibration import Calibration
+from skinoct.layers import Depths, Floats, SkinKind
+from skinoct.scan import Scan
 from skinoct.segmentation.anchors import Pins
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.settings import Settings
-from skinoct.segmentation.stored import Stored
+from skinoct.values import Pixels
 
 S = TypeVar("S", bound=Settings, covariant=True)
-T = TypeVar("T")
 # One for each of BOUNDARIES.
 FramePins = Sequence[Pins]
 
@@ -28,6 +31,8 @@ class Trace:
     depths: Depths
     confidence: Floats
     rows: int
+    declined: str = ""
+    skin: SkinKind | None = None
 
     @classmethod
     def of_two(cls, surface: tuple[Depths, Floats], dej: tuple[Depths, Floats], rows: int) -> "Trace":
@@ -40,21 +45,35 @@ class Model(ABC, Generic[S]):
     """A method together with what it has learned."""
 
     defaults: S
+    # The name or folder that it was loaded from, and the settings that were changed; None if it is only in memory.
+    source: tuple[str, dict[str, str]] | None = None
 
-    def __init__(self, name: str, stored: Stored) -> None:
-        self.name, self.stored = name, stored
-        self.settings = self.defaults.changed(stored.settings)
-        self.graphs = {key: Graph(content) for key, content in stored.graphs.items()}
+    def __init__(self, name: str, bundle: ModelBundle) -> None:
+        self.name, self.bundle = name, bundle
+        self.settings = self.defaults.changed(bundle.settings)
+        self.graphs = {key: Graph(content) for key, content in bundle.graphs.items()}
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the folder that `load_model` and `--model` take."""
+        self.bundle.save(Path(folder))
+
+    @abstractmethod
+    def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
+        """The boundaries of each frame in turn. `skin` is the kind, if the user has said."""
+
+
+class FrameByFrame(Model[S]):
+    """A method that reads each frame by itself, and knows of one kind of skin."""
 
     @abstractmethod
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
         """The boundaries of one frame. `alone` says that no other frame is being worked on."""
 
-    def trace_scan(self, scan: Scan, pins: Sequence[FramePins]) -> Iterator[Trace]:
-        return each_frame(scan, lambda at, alone: self.trace(scan.pixels[at], scan.calibration, pins[at], alone))
+    def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
+        alone, frames = is_alone(scan), range(len(scan.pixels))
+        return cores.in_order(lambda at: self.trace(scan.pixels[at], scan.calibration, pins[at], alone), frames)
 
 
-def each_frame(scan: Scan, job: Callable[[int, bool], T]) -> Iterator[T]:
-    """`job(frame, alone)` in order. One frame gets every core; a volume gets a frame on each."""
-    alone = len(scan.pixels) == 1 and cores.threads() > 1
-    return cores.in_order(lambda frame: job(frame, alone), range(len(scan.pixels)))
+def is_alone(scan: Scan) -> bool:
+    """One frame gets every core; a volume gets a frame on each."""
+    return len(scan.pixels) == 1 and cores.threads() > 1

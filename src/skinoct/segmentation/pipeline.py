@@ -1,52 +1,88 @@
 """Scan to Layers: what is common to every method, on either side of its own tracing."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 
-from skinoct.layers import BOUNDARIES, Depths, Floats, Layers
-from skinoct.limits import check_field, check_spacing, is_large_enough
-from skinoct.scan import Scan
+from skinoct.calibration import check_choice
+from skinoct.errors import InputError
+from skinoct.layers import BOUNDARIES, NO_OFFSETS, Depths, Floats, Layers, SkinKind
+from skinoct.scan import Scan, check_scan
+from skinoct.segmentation import declining
 from skinoct.segmentation.anchors import Anchor, Pins, check_anchors
 from skinoct.segmentation.grid import widened
 from skinoct.segmentation.model import FramePins, Model
 from skinoct.segmentation.registry import load_model
 from skinoct.segmentation.settings import Settings
 
+SkinChoice = Literal["auto", "thin", "thick"]
+LandmarkChoice = Literal["traced", "physical"]
+# In depth and across. No skin scanner makes a larger frame.
+MAX_FIELD_UM = (30_000.0, 200_000.0)
+
 
 def segment(
     scan: Scan,
-    model: str | Path | Model[Settings] | None = None,
+    model: str | os.PathLike[str] | Model[Settings] | None = None,
     anchors: Sequence[Anchor] = (),
     on_frame: Callable[[], object] = lambda: None,
+    *,
+    skin: SkinChoice = "auto",
+    landmarks: LandmarkChoice = "traced",
 ) -> Layers:
     """Find the surface, the DEJ and, on thick skin, the lower edge of the stratum corneum.
 
-    `model` is a built-in model's name, a model's folder, or what `load_model` returns; the default is the bundled one.
-    Each boundary is traced through its `anchors`. `on_frame` is called as each frame is finished. Where a boundary
-    cannot be seen it is NaN: an image that is not skin gives all NaN.
+    Parameters
+    ----------
+    scan : Scan
+        A B-scan or a volume.
+    model : str, Path or Model, optional
+        A built-in model's name, a model's folder, or what `load_model` returns. The default is the bundled one.
+    anchors : sequence of Anchor
+        Points that the boundaries must pass through.
+    on_frame : callable
+        Called as each frame is finished.
+    skin : {"auto", "thin", "thick"}
+        Thick is palm, sole or finger. With auto the model decides, and declines if it is in doubt.
+    landmarks : {"traced", "physical"}
+        Traced lines are where people draw them, or where a trained model's labels were. For the built-in models that
+        adds 21.5 µm of optical path to the epidermis. Physical lines are on the boundaries themselves.
+
+    Returns
+    -------
+    Layers
+        NaN where a boundary cannot be seen. Where a frame was declined, its `declined` says why.
+
+    Examples
+    --------
+    >>> palm = skinoct.simulate(1, skinoct.Skin("thick")).scan
+    >>> skinoct.segment(palm).skin
+    'thick'
     """
+    _check(scan, anchors, skin, landmarks)
     loaded = model if isinstance(model, Model) else load_model(model)
-    check_spacing(scan.spacing_um)
-    check_field(scan)
-    check_anchors(anchors, scan.pixels.shape)
     frames, rows, width = scan.pixels.shape
-    landmarks = loaded.stored.landmarks
-    offsets = np.array(landmarks.offsets_um)[:, None, None] / scan.calibration.working_step_um[0]
+    convention = loaded.bundle.landmarks
+    shifts_um = convention.shifts_um(physical=landmarks == "physical")
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
-    pins = _pins(scan, anchors, landmarks.offsets_um)
+    pins, declared = _pins(scan, anchors, shifts_um), _declared(skin, anchors)
+    kind, declined = declared, [""] * frames
     with ThreadPoolExecutor(1) as beside:
-        check = loaded.settings.skin_check
-        skin = None if check == "none" else beside.submit(segment, scan, load_model(settings={"second_look": False}))
-        for frame, trace in enumerate(loaded.trace_scan(scan, pins) if is_large_enough(scan) else ()):
+        check, guard = loaded.settings.skin_check, None
+        if check != "none":
+            guard = beside.submit(segment, scan, load_model(settings={"second_look": False}), skin=declared or "auto")
+        for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if scan.is_large_enough() else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
+            kind, declined[frame] = trace.skin or declared, trace.declined
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
-    if skin:
-        _blank_where_no_skin(depths, skin.result(), pins, check == "layers")
+    if guard:
+        declined = _blank_where_no_skin(depths, guard.result(), pins, check == "layers")
+        kind = guard.result().skin
     depths[1:, np.isnan(depths[0])] = np.nan
 
     held = np.zeros(depths.shape, bool)
@@ -56,8 +92,36 @@ def segment(
             near = each.nearness(width)
             confidence[index, frame] = np.fmax(confidence[index, frame], near)
             held[index, frame] = near == 1
-    surface, corneum, dej = ordered(np.clip(depths + offsets, 0, rows), held)
-    return Layers(surface, dej, corneum, dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)), landmarks.name)
+    shifts = np.reshape(shifts_um, (-1, 1, 1)) / scan.calibration.working_step_um[0]
+    return Layers(
+        **dict(zip(BOUNDARIES, ordered(np.clip(depths + shifts, 0, rows), held), strict=True)),
+        confidence=dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)),
+        landmarks="physical" if landmarks == "physical" else convention.name,
+        offsets_um=NO_OFFSETS if landmarks == "physical" else convention.from_physical_um,
+        skin=kind,
+        declined=declined,
+    )
+
+
+def _check(scan: Scan, anchors: Sequence[Anchor], skin: str, landmarks: str) -> None:
+    check_scan(scan)
+    check_choice("skin", skin, get_args(SkinChoice))
+    check_choice("landmarks", landmarks, get_args(LandmarkChoice))
+    if scan.calibration.refused_spacing:
+        raise InputError(scan.calibration.refused_spacing)
+    if (scan.field_um > MAX_FIELD_UM).any():
+        raise InputError(
+            "a frame of {:.0f} x {:.0f} mm is over the limit of {:.0f} x {:.0f} mm; check the spacing, or crop the "
+            "scan".format(*scan.field_um / 1000, *np.divide(MAX_FIELD_UM, 1000))
+        )
+    check_anchors(anchors, scan.pixels.shape)
+
+
+def _declared(skin: SkinChoice, anchors: Sequence[Anchor]) -> SkinKind | None:
+    """Someone who anchors the stratum corneum's lower edge has said that the skin is thick."""
+    if skin != "auto":
+        return skin
+    return "thick" if any(anchor.boundary == "stratum_corneum" for anchor in anchors) else None
 
 
 def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) -> list[FramePins]:
@@ -76,14 +140,20 @@ def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) ->
     return [of(frame) if frame in anchored else free for frame in range(len(scan.pixels))]
 
 
-def _blank_where_no_skin(depths: Depths, found: Layers, pins: Sequence[FramePins], check_dej: bool) -> None:
-    """The published methods draw a line through anything. The bundled model says where there is something to draw."""
+def _blank_where_no_skin(depths: Depths, found: Layers, pins: Sequence[FramePins], check_dej: bool) -> list[str]:
+    """The published methods draw a line through anything. The bundled model says where there is something to draw.
+
+    Returns the reason for each frame that is so declined.
+    """
     free = np.array([[not any(frame)] for frame in pins])
     depths[0, free & np.isnan(found.surface)] = np.nan
-    if check_dej:
-        # On thick skin they would find the stratum corneum's lower edge, and call it the DEJ.
-        thick = np.isfinite(found.stratum_corneum).any(axis=1, keepdims=True)
-        depths[2, free & (np.isnan(found.dej) | thick)] = np.nan
+    if not check_dej:
+        return [""] * len(pins)
+    if found.skin == "thick":
+        depths[2, free[:, 0]] = np.nan
+        return [declining.THICK_SKIN] * len(pins)
+    depths[2, free & np.isnan(found.dej)] = np.nan
+    return list(found.declined)
 
 
 def ordered(depths: Depths, held: Floats) -> Depths:

@@ -1,5 +1,6 @@
 """The methods, and models by name or folder."""
 
+import os
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -7,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from skinoct.errors import InputError
+from skinoct.segmentation.bundle import CARD, ModelBundle
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.settings import Settings
-from skinoct.segmentation.stored import CARD, Stored
 
 METHODS = {
     "two-stage": "skinoct.segmentation.methods.two_stage:TwoStage",
@@ -32,17 +33,37 @@ def built_in_names() -> list[str]:
     return sorted(card.parent.name for card in BUILT_IN.glob(f"*/{CARD}"))
 
 
-def build(name: str, stored: Stored) -> Model[Settings]:
-    return method(stored.method)(name, stored)
+def build(name: str, bundle: ModelBundle) -> Model[Settings]:
+    return method(bundle.method)(name, bundle)
 
 
-def load_model(model: str | Path | None = None, settings: Mapping[str, object] | None = None) -> Model[Settings]:
-    """A built-in model by name (the default is "bundled"), or the one in a folder, with tracing `settings` changed."""
-    return Choice.of(model, settings).load()
+def load_model(
+    model: str | os.PathLike[str] | None = None, settings: Mapping[str, object] | None = None
+) -> Model[Settings]:
+    """Load a model, to use it many times or to change its settings.
+
+    Parameters
+    ----------
+    model : str or Path, optional
+        "bundled" (the default), "cnn-gs-skin", "hmm", "attenuation-path", or the folder of a trained model.
+    settings : mapping, optional
+        Those of its method's settings that can be changed after training.
+
+    Returns
+    -------
+    Model
+        For `segment`, `measure_study` and `evaluate`.
+
+    Examples
+    --------
+    >>> skinoct.load_model("cnn-gs-skin", {"step": 2}).settings.step
+    2
+    """
+    return ModelChoice.of(model, settings).load()
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     """A model and changes to its settings, in a form that can be sent to another process."""
 
     folder: Path
@@ -50,7 +71,9 @@ class Choice:
     built_in: bool = False
 
     @classmethod
-    def of(cls, model: str | Path | None = None, settings: Mapping[str, object] | None = None) -> "Choice":
+    def of(
+        cls, model: str | os.PathLike[str] | None = None, settings: Mapping[str, object] | None = None
+    ) -> "ModelChoice":
         names = built_in_names()
         built_in = model is None or model in names
         folder = Path(model or "bundled")
@@ -67,22 +90,24 @@ class Choice:
         """A built-in model is wherever this process's skinoct is installed."""
         return BUILT_IN / self.folder if self.built_in else self.folder
 
-    def stored(self) -> Stored:
-        stored = Stored.load(self.place)
+    def bundle(self) -> ModelBundle:
+        bundle = ModelBundle.load(self.place)
         if not self.changes:
-            return stored
-        settings = method(stored.method).defaults.changed(stored.settings).changed(dict(self.changes), trained=True)
-        return replace(stored, settings=asdict(settings))
+            return bundle
+        settings = method(bundle.method).defaults.changed(bundle.settings).changed(dict(self.changes), trained=True)
+        return replace(bundle, settings=asdict(settings))
 
     def load(self) -> Model[Settings]:
         return _load(self, (self.place / CARD).stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=8)
-def _load(choice: Choice, _modified: int) -> Model[Settings]:
+def _load(choice: ModelChoice, _modified: int) -> Model[Settings]:
     try:
-        return build(choice.folder.name, choice.stored())
+        model = build(choice.folder.name, choice.bundle())
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{choice.folder}: the model is damaged ({error!r}); copy or train it again") from error
+    model.source = str(choice.folder), dict(choice.changes)
+    return model

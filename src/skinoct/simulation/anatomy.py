@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.simulation.fields import Section, smoothstep
+from skinoct.simulation.fields import CrossSection, smoothstep
 from skinoct.simulation.ranges import (
     Follicles,
     Form,
@@ -37,7 +37,7 @@ class Anatomy:
     tumour: Floats
 
 
-def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> Anatomy:
+def draw_anatomy(s: CrossSection, skin: Skin, scanner: Scanner, lift_um: float) -> Anatomy:
     """The boundaries of `skin`, moved `lift_um` towards the probe."""
     ridge = thickened = follicle = scale_um = corneum_um = tumour = np.zeros_like(s.x)
     form, relief = _form(s, scanner), _relief(s, skin)
@@ -76,18 +76,18 @@ def draw_anatomy(s: Section, skin: Skin, scanner: Scanner, lift_um: float) -> An
     return Anatomy(*depths, scale_um, thickened, follicle, ridge, tumour)
 
 
-def _form(s: Section, scanner: Scanner) -> Floats:
+def _form(s: CrossSection, scanner: Scanner) -> Floats:
     """The skin's tilt and dome. Skin bulges into a probe with a rim, and lies flat against glass."""
     across = s.x / max(s.width_um / 2, 1500)
     bulges = scanner.rim or (scanner.careless and s.chance(Form.bulge_share))
     dome_um = s.draw(Form.bulge_um if bulges else Form.dome_um)
-    tilt = s.draw(Form.steep_tilt if scanner.careless else Form.tilt)
+    tilt = s.draw(Form.tilt)
     kept = Form.kept_under_glass if scanner.window == "glass" else 1.0
     apex_um = min(0.2 * dome_um, 0.5 * scanner.surface_um)
     return scanner.surface_um + kept * (dome_um * across**2 - apex_um + tilt * s.x)
 
 
-def _relief(s: Section, skin: Skin) -> Floats:
+def _relief(s: CrossSection, skin: Skin) -> Floats:
     furrows = s.draw(Form.furrow_um) * s.patches(Form.furrows)
     relief = s.draw(Form.roughness) * (s.ripple(*Form.waves_um) + furrows)
     if skin.kind == "phantom":
@@ -97,19 +97,19 @@ def _relief(s: Section, skin: Skin) -> Floats:
     return relief
 
 
-def _ridges(s: Section) -> Floats:
+def _ridges(s: CrossSection) -> Floats:
     period_um = s.draw(ThickSkin.ridge_period_um) / math.cos(s.draw(ThickSkin.ridge_angle))
     phase = 2 * math.pi * ((s.x + s.uniform(-1, 1) * s.y) / period_um + s.uniform(0, 1))
     return np.sin(phase + s.ripple(ThickSkin.ridge_bend))
 
 
-def _thick_corneum_um(s: Section, skin: Skin, ridge: Floats) -> Floats:
+def _thick_corneum_um(s: CrossSection, skin: Skin, ridge: Floats) -> Floats:
     broad_um = skin.stratum_corneum_um * np.exp(s.ripple(ThickSkin.log_corneum))
     fine_um = s.ripple(*ThickSkin.lower_edge_um) - s.draw(ThickSkin.ridge_root_um) * ridge
     return np.maximum(broad_um + fine_um * min(1, skin.stratum_corneum_um / 250), 10)
 
 
-def _window(s: Section, scanner: Scanner, form: Floats) -> Floats:
+def _window(s: CrossSection, scanner: Scanner, form: Floats) -> Floats:
     if scanner.window == "gel":
         return form - s.draw(Window.gel_depth_um) + s.ripple(Window.gel_ripple_um)
     gap_um = s.draw(Window.glass_gap_um) + s.draw(Window.glass_wedge) * s.x

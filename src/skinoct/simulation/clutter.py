@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
 from skinoct.simulation.draws import Patches
-from skinoct.simulation.fields import Section, bump, edge, from_db
+from skinoct.simulation.fields import CrossSection, bump, edge, from_db
 from skinoct.simulation.ranges import Hairs, Instrument, Rim, Window
 from skinoct.simulation.settings import Scanner
 
@@ -18,21 +18,23 @@ def ratio(level_db: float) -> float:
     return 10 ** (level_db / 10)
 
 
-def add_hairs(s: Section, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> Floats:
+def add_hairs(s: CrossSection, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> Floats:
     """Hairs that cross the frame or lie along it. Returns their shadow in dB."""
     shadow_db = np.zeros_like(s.x)
-    for size_um in map(s.draw, Hairs.sizes_um):
+    for size_um in (s.draw(Hairs.crossing_um), s.draw(Hairs.lying_um)):
         hair = s.patches(Patches(size_um, Hairs.rarity, 0.25))
         height_um = s.draw(Hairs.height_um) * np.exp(s.ripple(Hairs.log_height))
         below = s.z - (s.smoothed(anatomy.surface, 100) - height_um)
         core = ratio(-s.draw(Hairs.core_db)) * bump(below - 30, s.draw(Hairs.core_um))
-        clutter += hair * ratio(scanner.signal_db + s.draw(Hairs.level_db)) * (bump(below, s.draw(Hairs.face_um)) + core)
+        clutter += (
+            hair * ratio(scanner.signal_db + s.draw(Hairs.level_db)) * (bump(below, s.draw(Hairs.face_um)) + core)
+        )
         # A hair that lies along the frame is narrower than the beam's slice of it.
         shadow_db += s.draw(Hairs.shadow_db) * hair * min(1, 150 / size_um)
     return shadow_db
 
 
-def add_rim(s: Section, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> tuple[Floats, NDArray[np.bool_]]:
+def add_rim(s: CrossSection, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> tuple[Floats, NDArray[np.bool_]]:
     """Returns the rim's shadow in dB, and the columns that it covers."""
     outward = np.abs(s.x + s.draw(Rim.off_centre) * s.width_um) - s.draw(Rim.opening) * s.width_um
     contact = anatomy.surface[np.abs(outward).argmin()] - s.draw(Rim.gap_um)
@@ -45,7 +47,7 @@ def add_rim(s: Section, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> 
     return s.draw(Rim.shadow_db) * edge(outward + s.draw(Rim.shadow_shift_um), 30), outward > 0
 
 
-def add_window(s: Section, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> None:
+def add_window(s: CrossSection, clutter: Floats, anatomy: Anatomy, scanner: Scanner) -> None:
     """The faces of the glass, or the top of the gel, and the faintly cloudy gel down to the skin."""
     below = s.z - anatomy.window
     width_um = max(s.draw(Window.face_um), 0.5 * s.dz)
@@ -60,7 +62,7 @@ def add_window(s: Section, clutter: Floats, anatomy: Anatomy, scanner: Scanner) 
     clutter += ((below > 0) & (s.z < anatomy.surface)) * ratio(scanner.signal_db) * cloud
 
 
-def add_fixed_lines(s: Section, clutter: Floats, scanner: Scanner) -> None:
+def add_fixed_lines(s: CrossSection, clutter: Floats, scanner: Scanner) -> None:
     pattern_db = s.draw(Instrument.fine_pattern_db) * s.profile(s.draw(Instrument.fine_pattern_um))
     pattern_db += s.draw(Instrument.broad_pattern_db) * s.profile(250) + s.draw(Instrument.pattern_db)
     # The pattern is strongest near zero delay, above the skin.
@@ -70,7 +72,9 @@ def add_fixed_lines(s: Section, clutter: Floats, scanner: Scanner) -> None:
             line = bump(s.z - s.uniform(0, s.rows * s.dz), s.draw(Instrument.line_um))
             rows += ratio(s.uniform(3, scanner.signal_db + 6)) * line
     if s.chance(Instrument.top_band_share):
-        rows += ratio(scanner.signal_db + s.draw(Instrument.top_band_db)) * bump(s.z, s.draw(Instrument.top_band_um) / 2)
+        rows += ratio(scanner.signal_db + s.draw(Instrument.top_band_db)) * bump(
+            s.z, s.draw(Instrument.top_band_um) / 2
+        )
     clutter += rows
     if s.chance(Instrument.ghost_share):
         ghost_um = scanner.surface_um + s.draw(Instrument.ghost_below_um) + s.ripple(Instrument.ghost_bend_um)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.scan import Pixels
-from skinoct.simulation.fields import Section
+from skinoct.simulation.fields import CrossSection
 from skinoct.simulation.ranges import Display
 from skinoct.simulation.settings import Scanner
+from skinoct.values import Pixels
 
 # More looks than this are not drawn one by one: the speckle of this many is weakened to match.
 MOST_DRAWN_LOOKS = 4
@@ -45,7 +45,7 @@ def _unit_power_kernel(sigma_px: float) -> Floats:
     return np.asarray(kernel / np.linalg.norm(kernel))
 
 
-def stored(s: Section, intensity: Floats, scanner: Scanner) -> Pixels:
+def stored(s: CrossSection, intensity: Floats, scanner: Scanner) -> Pixels:
     """The values that the scanner would write."""
     if scanner.intensity == "linear":
         return intensity

@@ -33,6 +33,10 @@ class Mostly:
     other: Range = 0.0
 
 
+class Rarely(Mostly):
+    """Its `other` makes a hard case, and is drawn only for a `careless` scanner."""
+
+
 @dataclass(frozen=True)
 class Ripple:
     """A smooth variation along the skin: its standard deviation, and the size of its features."""

@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.simulation.draws import Blobs, Mottle, Patches, Range, Ripple, drawn
+from skinoct.simulation.draws import Blobs, Mottle, Patches, Range, Rarely, Ripple, drawn
 from skinoct.simulation.settings import Scanner
 
 # Sideways movement between frames is limited to this, so that every frame draws fields of one size.
 MAX_SHIFT_UM = 200.0
 
 
-class Section:
+class CrossSection:
     """Random numbers and smooth random fields on the pixel grid of one frame.
 
     Two sections with one seed give the same numbers in the same order, and fields that are cuts through the same 3-D
@@ -28,6 +28,7 @@ class Section:
         self._shift = round(float(np.clip(shift_um, -MAX_SHIFT_UM, MAX_SHIFT_UM)) / self.dx)
         self.z: Floats = ((np.arange(self.rows, dtype=np.float32) + 0.5) * self.dz)[:, None]
         self.x: Floats = (np.arange(self.columns, dtype=np.float32) + 0.5 + self._shift - self.columns / 2) * self.dx
+        self.careless = scanner.careless
         self.y = frame * dy
         self.width_um = self.columns * self.dx
         self._rng = np.random.default_rng(seed)
@@ -36,7 +37,7 @@ class Section:
         return low + (high - low) * self._rng.random()
 
     def draw(self, values: Range) -> float:
-        return drawn(values, self._rng)
+        return drawn(values.usual if isinstance(values, Rarely) and not self.careless else values, self._rng)
 
     def chance(self, probability: float) -> bool:
         return self._rng.random() < probability

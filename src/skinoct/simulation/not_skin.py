@@ -4,7 +4,7 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
-from skinoct.simulation.fields import Section, bump, edge
+from skinoct.simulation.fields import CrossSection, bump, edge
 from skinoct.simulation.ranges import Phantom, Retina
 from skinoct.simulation.settings import Skin
 from skinoct.simulation.tissue import DB_PER_UM, shadows_db
@@ -13,7 +13,7 @@ from skinoct.simulation.tissue import DB_PER_UM, shadows_db
 FACE_UM = 6.0
 
 
-def phantom_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+def phantom_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
     """An even scatterer, in many cases cast on one or two others."""
     level = -DB_PER_UM * skin.dermis_per_mm * depth
     if skin.plain:
@@ -30,7 +30,7 @@ def phantom_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Float
     return level + s.ripple(Phantom.streaks_db) + s.mottle(Phantom.grain_db)
 
 
-def retina_db(s: Section, depth: Floats) -> Floats:
+def retina_db(s: CrossSection, depth: Floats) -> Floats:
     """Bright nerve fibres, alternating faint layers, the bright pigment epithelium, and the choroid under it."""
     thickness_um = s.draw(Retina.thickness_um) * np.exp(s.ripple(Retina.log_thickness))
     fibres_um = s.draw(Retina.nerve_fibres) * np.minimum(np.exp(s.ripple(Retina.log_nerve_fibres)), 1.7) * thickness_um

@@ -10,14 +10,14 @@ import numpy as np
 
 from skinoct.simulation.draws import LogBetween, drawn
 from skinoct.simulation.ranges import AnyScanner, BlurredScanner, ClinicalScanner, OtherScanner, Population
-from skinoct.simulation.settings import Scanner, Skin
+from skinoct.simulation.settings import SampleKind, Scanner, Skin
 
 
-def random_skin(rng: np.random.Generator) -> Skin:
-    """Half of them are thin skin, a quarter thick, and the rest not skin."""
+def random_skin(rng: np.random.Generator, kind: SampleKind | None = None) -> Skin:
+    """Unless the `kind` is given, over half are thin skin, a quarter thick, and the rest not skin."""
     draw = partial(drawn, rng=rng)
     skin = Skin(
-        _one_of(Population.kind_shares, rng),
+        kind or _one_of(Population.kind_shares, rng),
         epidermis_per_mm=draw(Population.epidermis_per_mm),
         dermis_per_mm=draw(Population.dermis_per_mm),
         plain=rng.random() < Population.plain_share,
@@ -69,12 +69,20 @@ def random_scanner(rng: np.random.Generator, depth_um: float, width_um: float) -
 
 def random_sample(rng: np.random.Generator, depth_um: float, width_um: float) -> tuple[Skin, Scanner]:
     """A sample and a scanner that go together: an empty frame is mostly of glass, and an eye is under none."""
-    skin, scanner = random_skin(rng), random_scanner(rng, depth_um, width_um)
+    scanner = random_scanner(rng, depth_um, width_um)
+    blurred = scanner.blur_um[0] > BlurredScanner.blur_depth_um.low
+    skin = random_skin(rng, "thick" if blurred and rng.random() < BlurredScanner.thick_share else None)
+    if skin.kind == "thick" and skin.stratum_corneum_um < (
+        resolved_um := Population.thinnest_sigmas * scanner.blur_um[0]
+    ):
+        skin = replace(skin, stratum_corneum_um=resolved_um + rng.uniform(0, 200))
     if skin.kind == "empty" and rng.random() < Population.empty_glass_share:
         scanner = replace(scanner, window="glass", no_data=rng.random() < Population.empty_no_data_share)
     if skin.kind == "retina":
         scanner = replace(scanner, window="none", rim=False, blur_um=(0, 0), signal_db=0.6 * scanner.signal_db)
-    if skin.kind == "thin" and (scanner.looks == 1 or scanner.point_spread_um[0] > ClinicalScanner.speckle_depth_um.high):
+    if skin.kind == "thin" and (
+        scanner.looks == 1 or scanner.point_spread_um[0] > ClinicalScanner.speckle_depth_um.high
+    ):
         skin = replace(skin, contrast_db=max(skin.contrast_db, Population.faintest_elsewhere_db))
         thinnest_um = Population.thinnest_sigmas * scanner.point_spread_um[0]
         if skin.living_epidermis_um < thinnest_um and rng.random() > Population.unresolved_share:

@@ -4,13 +4,13 @@ Lengths are in µm along the beam, and levels in dB. A name that ends in `share`
 published descriptions of skin OCT, and from looking at scans of three instruments.
 """
 
-from skinoct.simulation.draws import Between, Blobs, LogBetween, Mostly, Mottle, Patches, Ripple
+from skinoct.simulation.draws import Between, Blobs, LogBetween, Mostly, Mottle, Patches, Range, Rarely, Ripple
 
 
 class Population:
     """The samples that the bundled model learns from."""
 
-    kind_shares = (("thin", 0.54), ("thick", 0.25), ("phantom", 0.13), ("retina", 0.035), ("empty", 0.045))
+    kind_shares = (("thin", 0.57), ("thick", 0.22), ("phantom", 0.13), ("retina", 0.035), ("empty", 0.045))
     plain_share = 0.04
     empty_glass_share, empty_no_data_share = 0.75, 0.4
     epidermis_per_mm = Mostly(0.8, Between(1, 8), Between(0.3, 3))
@@ -34,7 +34,7 @@ class Population:
 class ClinicalScanner:
     """Like a VivoSight: sharp, with some averaging."""
 
-    share = 0.48
+    share = 0.5
     depth_step_um = Between(3.5, 5.5)
     speckle_depth_um = Between(2.5, 4.5)
     speckle_across_um = Between(2, 5)
@@ -49,13 +49,13 @@ class ClinicalScanner:
 class OtherScanner:
     """Anything from a microscope to a wide beam."""
 
-    share = 0.42
+    share = 0.38
     depth_step_um = LogBetween(2.5, 10)
     speckle_depth_um = LogBetween(1.5, 14)
     speckle_across_um = LogBetween(2, 20)
     looks = Mostly(0.65, 1, LogBetween(2, 40))
-    blur_depth_um = Mostly(0.45, 0, Between(4, 22))
-    blur_across_um = Mostly(0.5, 0, Between(10, 60))
+    blur_depth_um: Range = Mostly(0.45, 0, Between(4, 22))
+    blur_across_um: Range = Mostly(0.5, 0, Between(10, 60))
     signal_db = Between(11, 32)
     rim_share = 0.3
     fixed_lines_share = 0.45
@@ -64,9 +64,14 @@ class OtherScanner:
 class BlurredScanner(OtherScanner):
     """Out of focus, or with its dispersion uncorrected."""
 
-    share = 0.1
-    blur_depth_um = Between(18, 48)
-    blur_across_um = Between(20, 80)
+    share = 0.12
+    # Only a thick stratum corneum still shows through this much blur, so most of these scanners are given one.
+    thick_share = 0.5
+    looks = Mostly(0.85, 1, LogBetween(2, 10))
+    blur_depth_um = Between(18, 62)
+    blur_across_um = Between(15, 70)
+    signal_db = Between(13, 28)
+    rim_share = 0.5
 
 
 class AnyScanner:
@@ -82,9 +87,8 @@ class AnyScanner:
 class Form:
     dome_um = Between(-60, 260)
     bulge_share = 0.06  # without a rim; with one, the skin always bulges into it
-    bulge_um = Mostly(0.45, Between(0, 400), Between(300, 2800))
-    tilt = Between(-0.08, 0.08)
-    steep_tilt = Mostly(0.9, tilt, Between(-0.3, 0.3))
+    bulge_um = Mostly(0.45, Between(0, 400), Between(300, 3000))
+    tilt = Rarely(0.9, Between(-0.08, 0.08), Between(-0.3, 0.3))
     kept_under_glass = 0.3
     roughness = LogBetween(0.3, 1.7)
     waves_um = (Ripple(Between(5, 35), 1300), Ripple(Between(2, 11), 260), Ripple(Between(1, 4), 65))
@@ -104,11 +108,11 @@ class Junction:
     thinnest = 0.45  # of the typical thickness
     # These two are for an epidermis of 100 µm, and grow with the root of its thickness.
     papillae_um = Ripple(Between(1, 9), Between(30, 70))
-    softness_um = Mostly(0.85, LogBetween(4, 14), Between(14, 32))
+    softness_um = Rarely(0.85, LogBetween(4, 14), Between(14, 32))
 
 
 class Follicles:
-    where = Patches(LogBetween(150, 520), Between(0.4, 2.0), 1.3)
+    where = Patches(LogBetween(150, 650), Between(0.2, 1.8), 1.3)
     dip_um = Between(25, 130)
     contrast_lost = Between(0.3, 1.1)
     dermis_dimming_db = Between(0, 5)
@@ -120,11 +124,11 @@ class Lesion:
 
     where = Patches(LogBetween(500, 2200), Between(-0.9, 0.5), 1.3)
     raised_um = Between(0, 70)
-    thickening_um = Between(20, 110)
+    thickening_um = Between(10, 85)
     log_thickening = Ripple(0.3, 350)
     contrast_lost = Between(0.3, 1)
     band_fall_db = Between(0, 3)
-    dermis_dimming_db = Between(0, 4)
+    dermis_dimming_db = Between(0, 6)
     texture_lost = Between(0, 0.5)
     blotches_db = Mottle(Between(0, 2), Between(25, 60), Between(80, 250))
     laminae_db = Between(0, 1.2)
@@ -221,7 +225,7 @@ class Shadows:
     cast_db = Between(2, 10)
     deep_db = (Ripple(Between(0, 1.3), 25), Ripple(Between(0, 2), 300))
     deep_onset_um = Between(120, 350)
-    ridge_db = Mostly(0.7, Between(-1, 3), Between(3, 6))
+    ridge_db = Rarely(0.7, Between(-1, 3), Between(3, 6))
 
 
 class ThickSkin:
@@ -234,7 +238,7 @@ class ThickSkin:
     lower_edge_um = (Ripple(Between(2, 14), 130), Ripple(Between(0, 25), 300))
     edge_softness_um = Between(6, 36)
     attenuation = 0.3  # of the living epidermis's
-    darkness_db = Between(5.5, 16)
+    darkness_db = Rarely(0.8, Between(5.5, 16), Between(3.5, 6))
     # Of a stratum corneum thinner than the first figure, which would otherwise be thin skin's twin.
     shallow_um, shallow_darkness_db = 260.0, Between(8, 17)
     ridge_db = Between(0, 2.5)
@@ -248,8 +252,8 @@ class ThickSkin:
     log_dry = Ripple(Between(0.1, 0.6), Between(120, 400))
     dry_flakes_db = Mottle(Between(0, 4), Between(15, 40), Between(80, 300))
     # Rete ridges make the living tissue lumpy.
-    lumps_db = Mottle(Between(0.5, 3), Between(70, 160), Between(120, 300))
-    ridge_lumps_db = Between(0, 3.5)
+    lumps_db = Mottle(Between(0.5, 3.5), Between(70, 200), Between(120, 300))
+    ridge_lumps_db = Between(0, 4.5)
     # Under a thick stratum corneum, the granular layer is not the brightest part.
     top_db = Between(-2, 4)
 
@@ -275,8 +279,8 @@ class Phantom:
     layer_share = 0.65
     layer_um = LogBetween(70, 700)
     layer_wedge = Between(-0.01, 0.01)
-    step_db = Mostly(0.85, Mostly(0.6, Between(-5, -1), Between(-10, -5)), Between(2, 10))
-    face_db = Mostly(0.8, 0, Between(2, 12))
+    step_db = Rarely(0.85, Mostly(0.6, Between(-5, -1), Between(-10, -5)), Between(2, 10))
+    face_db = Rarely(0.8, 0, Between(2, 12))
     settling_db = Between(0, 1)  # scatterers sink while a layer cures
     shadow_share = 0.25
     grain_db = Mottle(Between(0, 0.6), 40, 60)
@@ -325,7 +329,7 @@ class Light:
     gate_ripple_db = Between(0, 1)
     focus_below_surface_um = Between(-100, 450)
     rayleigh_um = LogBetween(90, 900)
-    slope_loss_db = Mostly(0.6, 0, Between(2, 12))  # at 45°
+    slope_loss_db = Rarely(0.6, 0, Between(2, 12))  # at 45°
 
 
 class Entrance:
@@ -337,6 +341,8 @@ class Entrance:
     polish_db = Between(0, 12)  # added on a phantom
     width = LogBetween(0.7, 2.2)  # of the point-spread function
     inward = Between(0, 0.5)  # of its width
+    # A glint needs a sharp focus more than scattered light does. The loss is whole where the beam is this blurred.
+    defocus_loss_db, defocused_um = Between(0, 16), 35.0
     slope_loss_db = Between(2, 12)
     lost_at_slope = Between(0.15, 0.6)
     glints_db = (Ripple(Between(0.5, 3), 25), Ripple(Between(0.5, 3), 300))
@@ -353,7 +359,7 @@ class Entrance:
 
 class Hairs:
     share = 0.55
-    sizes_um = (Between(50, 110), LogBetween(80, 900))  # across the frame, and along it
+    crossing_um, lying_um = Between(50, 110), LogBetween(80, 900)
     rarity = Between(1.2, 2.2)
     height_um = LogBetween(40, 400)
     log_height = Ripple(0.6, 700)
@@ -368,16 +374,16 @@ class Rim:
     """A wedge at each side that presses on the skin."""
 
     off_centre = Between(-0.03, 0.03)
-    opening = Mostly(0.7, Between(0.33, 0.44), Between(0.2, 0.33))  # half of it, as a share of the frame
+    opening = Mostly(0.6, Between(0.33, 0.44), Between(0.19, 0.33))  # half of it, as a share of the frame
     gap_um = Between(0, 60)
     top_slope = Between(0.2, 1.6)
     top_ripple_um = Ripple(Between(0, 12), 30)
     top_softness_um = Between(5, 25)
-    top_face = Mostly(0.6, 0, LogBetween(0.5, 8))
+    top_face = Mostly(0.5, 0, LogBetween(0.5, 12))
     bottom_slope = Between(0.2, 1.0)
     bottom_face = LogBetween(1, 25)
     face_um = Between(10, 55)
-    level_db = Between(-9, 5)
+    level_db = Between(-12, 3)
     shadow_db = Between(7, 30)
     shadow_shift_um = Between(-60, 60)
 
@@ -429,11 +435,11 @@ class Display:
     """From a pure logarithm to a power law, with a toe that softens the noise."""
 
     toe = LogBetween(0.02, 4)
-    power = Mostly(0.85, Between(0.005, 0.11), Between(0.11, 0.27))
+    power = Rarely(0.85, Between(0.005, 0.11), Between(0.11, 0.27))
     black_db = Between(-9, 0)
     # 8-bit exports often clip the noise to black: up to this share of the way from it to the tissue.
     clipped_share, clipped_up_to = 0.35, 0.45
-    white_db = Mostly(0.88, Between(14, 36), Between(6, 14))  # over the tissue
+    white_db = Rarely(0.88, Between(14, 36), Between(6, 14))  # over the tissue
 
 
 class Margins:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
 from skinoct.simulation.clutter import add_fixed_lines, add_hairs, add_rim, add_window, ratio
-from skinoct.simulation.fields import Section, bump, decay, from_db, smoothstep
+from skinoct.simulation.fields import CrossSection, bump, decay, from_db, smoothstep
 from skinoct.simulation.not_skin import phantom_db, retina_db
 from skinoct.simulation.ranges import Entrance, Hairs, Lesion, Light
 from skinoct.simulation.settings import Scanner, Skin
@@ -29,7 +29,7 @@ class Echo:
     hidden: NDArray[np.bool_]  # columns behind the probe's rim
 
 
-def draw_echo(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Echo:
+def draw_echo(s: CrossSection, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Echo:
     clutter, hidden = np.zeros((s.rows, s.columns), np.float32), np.zeros(s.columns, bool)
     artefacts = not skin.plain and skin.tumour == "none"  # They would hide a tumour from a small study.
     light_db = np.full_like(s.x, scanner.signal_db)
@@ -61,7 +61,7 @@ def draw_echo(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Ech
     return Echo(_blurred(returned + clutter, scanner), returned, hidden)
 
 
-def _sample_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+def _sample_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
     if skin.kind == "phantom":
         return phantom_db(s, skin, anatomy, depth)
     return retina_db(s, depth) if skin.kind == "retina" else skin_db(s, skin, anatomy, depth)
@@ -72,21 +72,21 @@ def _blurred(intensity: Floats, scanner: Scanner) -> Floats:
     return np.asarray(cv2.GaussianBlur(intensity, (0, 0), sigmaX=columns, sigmaY=rows))
 
 
-def _illumination_db(s: Section, anatomy: Anatomy) -> Floats:
+def _illumination_db(s: CrossSection, anatomy: Anatomy) -> Floats:
     from_centre = np.abs(2 * s.x / s.width_um + s.draw(Light.vignette_shift))
     level = s.ripple(Light.ripple_db) - s.draw(Light.vignette_db) * from_centre ** s.draw(Light.vignette_power)
     slope = np.abs(np.gradient(s.smoothed(anatomy.surface, 150))) / s.dx
     return level - s.draw(Light.blocked_db) * s.patches(Light.blocked) - s.draw(Light.slope_loss_db) * slope
 
 
-def _focus_db(s: Section, scanner: Scanner) -> Floats:
+def _focus_db(s: CrossSection, scanner: Scanner) -> Floats:
     if s.chance(Light.multi_beam_share):
         return s.draw(Light.gate_ripple_db) * s.profile(300)
     defocus_um = s.z - scanner.surface_um - s.draw(Light.focus_below_surface_um)
     return -10 * np.log10(1 + np.square(defocus_um / s.draw(Light.rayleigh_um)))
 
 
-def _entrance_db(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Floats:
+def _entrance_db(s: CrossSection, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Floats:
     """The surface's reflection relative to the tissue."""
     if skin.kind == "retina":
         level = s.draw(Entrance.retina_db)
@@ -97,10 +97,11 @@ def _entrance_db(s: Section, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> 
         level, glints = level + s.draw(Entrance.polish_db), glints * s.uniform(0.1, 0.8)
     slope = np.abs(np.gradient(anatomy.surface)) / s.dx
     lost = s.draw(Entrance.slope_loss_db) * smoothstep(slope / s.draw(Entrance.lost_at_slope))
+    lost += s.draw(Entrance.defocus_loss_db) * min(max(scanner.blur_um) / Entrance.defocused_um, 1) ** 2
     return level + glints - lost - s.draw(Lesion.glint_lost_db) * anatomy.thickened
 
 
-def _sidelobes(s: Section, depth: Floats, width_um: float) -> Floats:
+def _sidelobes(s: CrossSection, depth: Floats, width_um: float) -> Floats:
     """A strong reflection has skirts and ghost copies, and raises the noise of its whole A-scan."""
     above, below = (1 / (width_um * s.draw(reach)) for reach in (Entrance.skirt_above, Entrance.skirt_below))
     lobes = ratio(-s.draw(Entrance.skirt_db)) * decay(np.maximum(depth * below, depth * -above))

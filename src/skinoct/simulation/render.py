@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from skinoct.errors import InputError
 from skinoct.layers import Depths, Layers
-from skinoct.scan import Pixels, Scan
+from skinoct.scan import Scan
 from skinoct.simulation.anatomy import draw_anatomy
 from skinoct.simulation.detector import speckled, stored
-from skinoct.simulation.fields import Section
+from skinoct.simulation.fields import CrossSection
 from skinoct.simulation.ranges import Margins
 from skinoct.simulation.reflections import draw_echo
 from skinoct.simulation.settings import Scanner, Skin
+from skinoct.values import Pixels
 
 # A boundary counts as visible where the skin just below it is at least this many times the noise floor.
 VISIBLE_SIGNAL = 2.0
@@ -46,6 +47,22 @@ def simulate(
 ) -> Simulation:
     """Simulate a B-scan or a volume. The same arguments always give the same pixels.
 
+    Parameters
+    ----------
+    seed : int
+        Draws whatever `skin` and `scanner` leave open.
+    skin : Skin, optional
+        The sample. The default is healthy thin skin.
+    scanner : Scanner, optional
+        The instrument. The default resembles a VivoSight.
+    on_frame : callable
+        Called as each frame is finished.
+
+    Returns
+    -------
+    Simulation
+        With the `scan`, and its true `layers`.
+
     Examples
     --------
     >>> sample = simulate(1, Skin(kind="thick"), Scanner(shape=(2, 300, 200)))
@@ -63,13 +80,15 @@ def simulate(
         on_frame()
     surface, corneum, dej = np.where(visible, geometry, np.nan)
     scan = Scan(pixels, scanner.spacing_um, intensity=scanner.intensity, spacing_source="simulator")
-    return Simulation(scan, Layers(surface, dej, corneum, landmarks="physical"), geometry, skin, scanner)
+    return Simulation(
+        scan, Layers(surface, dej, stratum_corneum=corneum, landmarks="physical"), geometry, skin, scanner
+    )
 
 
 def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels, Depths, NDArray[np.bool_]]:
     rng = np.random.default_rng((seed, frame, 1))
     lift_um, shift_um = (float(um) for um in scanner.motion_um * rng.standard_normal(2))
-    s = Section(seed, scanner, frame, shift_um)
+    s = CrossSection(seed, scanner, frame, shift_um)
     anatomy = draw_anatomy(s, skin, scanner, lift_um)
     echo = draw_echo(s, skin, scanner, anatomy)
     pixels = stored(s, speckled(echo.total, scanner, rng), scanner)
@@ -85,7 +104,7 @@ def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels
     return pixels, depths, visible & visible[0] & exists[:, None]
 
 
-def _blank_margins(s: Section, scanner: Scanner) -> NDArray[np.bool_]:
+def _blank_margins(s: CrossSection, scanner: Scanner) -> NDArray[np.bool_]:
     top = s.draw(Margins.top) * scanner.surface_um + s.draw(Margins.top_slope) * s.x
     top += s.draw(Margins.top_bend_um) * (2 * s.x / s.width_um) ** 2
     bottom = scanner.surface_um + s.draw(Margins.bottom_below_um)

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from skinoct.calibration import Calibration
 from skinoct.errors import InputError
-from skinoct.scan import Calibration, Intensity
 
 SampleKind = Literal["thin", "thick", "phantom", "retina", "empty"]
 Tumour = Literal["none", "bcc", "scc"]
@@ -21,7 +21,7 @@ MAX_VOLUME_PIXELS = 2**30
 class Skin:
     """One sample. Lengths are along the beam, as the scanner states them.
 
-    Attributes
+    Parameters
     ----------
     kind
         `thin` skin; `thick` skin (palm, sole, finger) with a stratum corneum; or what is not skin: a `phantom` of
@@ -38,6 +38,12 @@ class Skin:
         Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
     tumour
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
+
+    Examples
+    --------
+    >>> palm = skinoct.simulate(1, skinoct.Skin("thick", stratum_corneum_um=400))
+    >>> bool(np.isfinite(palm.layers.stratum_corneum).any())
+    True
     """
 
     kind: SampleKind = "thin"
@@ -65,7 +71,7 @@ class Skin:
 class Scanner:
     """One instrument. The defaults resemble a VivoSight.
 
-    Attributes
+    Parameters
     ----------
     shape, spacing_um
         (frames, depth, width), and (depth, lateral, frame) steps.
@@ -82,13 +88,18 @@ class Scanner:
     window, rim, fixed_lines, no_data
         What lies on the skin; a probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
     careless
-        Let the skin be, now and then, steeply tilted or domed.
+        Let the seed draw rare, hard cases too: steep skin, a vague or doubled edge, an odd grey scale.
     motion_um
         Standard deviation of the skin's movement from frame to frame.
     blur_um
         Standard deviation of the blur that dispersion adds in depth and defocus across. Speckle keeps its size.
     bits
         Of `display` grey: 16, or 8 with the noise often clipped to black.
+
+    Examples
+    --------
+    >>> skinoct.simulate(1, scanner=skinoct.Scanner(shape=(2, 200, 300), bits=8)).scan
+    Scan(2 x 200 x 300 uint8, spacing_um=(4.4, 4.4, 50.0))
     """
 
     shape: tuple[int, int, int] = (1, 460, 1355)
@@ -97,7 +108,7 @@ class Scanner:
     speckle_um: tuple[float, float] = (3.3, 3.3)
     looks: int = 2
     signal_db: float = 26.0
-    intensity: Intensity = "display"
+    intensity: Literal["db", "linear", "display"] = "display"
     window: Window = "none"
     rim: bool = False
     fixed_lines: bool = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
-from skinoct.simulation.fields import Section, bump, decay, edge, smoothstep
+from skinoct.simulation.fields import CrossSection, bump, decay, edge, smoothstep
 from skinoct.simulation.ranges import (
     Dermis,
     Epidermis,
@@ -25,7 +25,7 @@ from skinoct.simulation.settings import Skin
 DB_PER_UM = 20 / math.log(10) / 1000
 
 
-def skin_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+def skin_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
     """Mean signal relative to the top of the living epidermis, as (depth, width), at `depth` under the surface."""
     below_dej = s.z - anatomy.dej
     level = -_attenuation_db(skin, anatomy, depth, below_dej)
@@ -54,7 +54,7 @@ def _attenuation_db(skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floa
     return DB_PER_UM * (skin.epidermis_per_mm * in_epidermis + skin.dermis_per_mm * in_dermis)
 
 
-def _epidermis_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:
+def _epidermis_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:
     """A bright top, a darker basal layer, faint mottling, and laminated scale."""
     level = s.draw(Epidermis.top_db) * decay(depth / s.draw(Epidermis.top_um)) * (1 + s.ripple(Epidermis.top_ripple))
     basal_um = s.draw(Epidermis.basal_width) * skin.living_epidermis_um
@@ -64,13 +64,13 @@ def _epidermis_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats, below
     level += (s.draw(Epidermis.laminae_db) + s.draw(Lesion.laminae_db) * anatomy.thickened) * laminae
     if skin.kind == "thick":
         return level
-    clear = skin.contrast_db > ThinCorneum.least_contrast_db and not skin.lesion
+    clear = s.careless and skin.contrast_db > ThinCorneum.least_contrast_db and not skin.lesion
     if clear and skin.living_epidermis_um > ThinCorneum.least_epidermis_um and s.chance(ThinCorneum.share):
         level += _thin_corneum_db(s, skin, depth)
     return level + _scale_db(s, anatomy, depth, laminae) + anatomy.thickened * s.mottle(Lesion.blotches_db)
 
 
-def _thin_corneum_db(s: Section, skin: Skin, depth: Floats) -> Floats:
+def _thin_corneum_db(s: CrossSection, skin: Skin, depth: Floats) -> Floats:
     typical_um = min(s.draw(ThinCorneum.of_epidermis) * skin.living_epidermis_um, ThinCorneum.thickest_um)
     under = depth - typical_um * np.exp(s.ripple(ThinCorneum.log_thickness))
     band_um = min(s.draw(ThinCorneum.granular_um), 0.12 * skin.living_epidermis_um)
@@ -78,7 +78,7 @@ def _thin_corneum_db(s: Section, skin: Skin, depth: Floats) -> Floats:
     return granular - s.draw(ThinCorneum.darkness_db) * edge(-under, 6)
 
 
-def _scale_db(s: Section, anatomy: Anatomy, depth: Floats, laminae: Floats) -> Floats:
+def _scale_db(s: CrossSection, anatomy: Anatomy, depth: Floats, laminae: Floats) -> Floats:
     under_scale = depth - anatomy.scale_um
     within = s.draw(Scale.level_db) + s.ripple(Scale.level_ripple_db) + s.draw(Scale.laminae_db) * laminae
     granular = np.maximum(s.draw(Scale.granular_db) + s.ripple(Scale.granular_ripple_db), 0)
@@ -87,7 +87,7 @@ def _scale_db(s: Section, anatomy: Anatomy, depth: Floats, laminae: Floats) -> F
     return smoothstep(-under_scale / 20) * within + granular * bump(under_scale - band_um, band_um)
 
 
-def _dermis_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
+def _dermis_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
     """A patchy bright papillary band, a dimmer zone of vessels, and the reticular dermis."""
     step = skin.contrast_db * np.maximum(1 + s.ripple(*Dermis.patchiness), 0)
     step *= 1 - s.draw(Lesion.contrast_lost) * anatomy.thickened
@@ -108,8 +108,8 @@ def _dermis_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Float
     return level + onset * _dermal_texture_db(s, skin, anatomy, below)
 
 
-def _dermal_texture_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
-    even = skin.contrast_db > Dermis.least_even_contrast_db and s.chance(Dermis.even_share)
+def _dermal_texture_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
+    even = s.careless and skin.contrast_db > Dermis.least_even_contrast_db and s.chance(Dermis.even_share)
     strength = s.draw(Dermis.even_texture if even else Dermis.texture) * (1 - s.draw(Lesion.texture_lost) * skin.lesion)
     # Bundles run along the junction near it, and wander further down.
     along = s.z - s.smoothed(anatomy.dej, 50) + s.mottle(Dermis.fibre_wander_um) + 200
@@ -122,7 +122,7 @@ def _dermal_texture_db(s: Section, skin: Skin, anatomy: Anatomy, below: Floats) 
     return strength * texture - min(2 * strength, 1) * vessels
 
 
-def shadows_db(s: Section, anatomy: Anatomy, depth: Floats) -> Floats:
+def shadows_db(s: CrossSection, anatomy: Anatomy, depth: Floats) -> Floats:
     """Vertical streaks that the uneven surface, scale and follicles cast; they deepen with depth."""
     strength = s.draw(Shadows.strength)
     streaks = s.ripple(*Shadows.streaks_db) * (1 + s.draw(Lesion.streak_gain) * anatomy.thickened)
@@ -135,7 +135,7 @@ def shadows_db(s: Section, anatomy: Anatomy, depth: Floats) -> Floats:
     return level + deep * smoothstep((depth - 40) / s.draw(Shadows.deep_onset_um))
 
 
-def _thick_skin_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
+def _thick_skin_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
     """A dark stratum corneum with a dry, bright top and sweat ducts under the ridges, over lumpy living tissue."""
     below = s.z - anatomy.stratum_corneum
     corneum = edge(-below, s.draw(ThickSkin.edge_softness_um) * min(1, skin.stratum_corneum_um / 300))
@@ -153,7 +153,7 @@ def _thick_skin_db(s: Section, skin: Skin, anatomy: Anatomy, depth: Floats) -> F
     return corneum * level + (1 - corneum) * living * decay(np.maximum(below, 0) / 300)
 
 
-def _nests_db(s: Section, below_dej: Floats) -> Floats:
+def _nests_db(s: CrossSection, below_dej: Floats) -> Floats:
     """Dim lobules in the upper dermis, each with a darker rim and bright stroma round it."""
     size_um = s.draw(Tumours.nest_um)
     inside = s.sheet(size_um, 1.2 * size_um) + s.draw(Tumours.nest_cover) - np.square((below_dej - 170) / 190)
@@ -161,7 +161,7 @@ def _nests_db(s: Section, below_dej: Floats) -> Floats:
     return (level + s.draw(Tumours.stroma_db) * bump(inside + 0.3, 0.2)) * edge(below_dej, 10)
 
 
-def _disorder_db(s: Section, depth: Floats, below_dej: Floats) -> Floats:
+def _disorder_db(s: CrossSection, depth: Floats, below_dej: Floats) -> Floats:
     """Blotches in place of the layers, and bright pearls of keratin."""
     level = s.mottle(Tumours.blotches_db) + s.draw(Tumours.pearl_db) * s.blobs(Tumours.pearls)
     return level * smoothstep(depth / 30) * edge(80 - below_dej, 40)

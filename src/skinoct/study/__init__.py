@@ -1,1 +1,1 @@
-"""Workflows over many files: their inputs, the results folder, statistics, exports, atlases and classifiers."""
+"""A study: its inputs, its results folder, measuring it, reviewing it and exporting it."""

@@ -5,17 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from skinoct.io.labelled import Labelled
+from skinoct.progress import Progress
+from skinoct.segmentation.bundle import TRACED, ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.registry import load_model
-from skinoct.segmentation.stored import Landmarks, Stored
 from skinoct.simulation import Scanner, simulate
 from skinoct.simulation.population import random_skin
-from skinoct.training.learner import Job, Stage
+from skinoct.training.learner import TrainingTask
 from skinoct.training.train import learner_for, need_torch
 
-# People trace the surface along the top of the entrance peak and the DEJ just inside the bright dermis. The surface's
-# and the DEJ's offsets are fitted to the real labelled scans, by benchmarks/accuracy.py.
-TRACED = Landmarks("traced", surface_um=-9.0, stratum_corneum_um=0.0, dej_um=12.5)
 # The attenuation path finds the entrance peak's steepest rise, which is already near its top. Fitted likewise.
 STEEPEST_RISE_UM = -2.0
 
@@ -25,30 +23,37 @@ SCANNER = Scanner((1, 300, 640))
 SETTINGS = {"cnn-gs-skin": {"updates": 3000, "batch": 128, "augment": False}, "hmm": {}}
 
 
-def built_in(name: str, seed: int, stage: Stage) -> Stored:
+def built_in(name: str, seed: int, progress: Progress) -> ModelBundle:
     if name == "attenuation-path":
-        return Stored(name, WORKING_STEP_UM, replace(TRACED, surface_um=STEEPEST_RISE_UM), {"skin_check": "layers"})
+        return ModelBundle(
+            name, WORKING_STEP_UM, replace(TRACED, surface_um=STEEPEST_RISE_UM), {"skin_check": "layers"}
+        )
     if name == "bundled":
         need_torch()
-        from skinoct.training.two_stage.pretrain import Recipe, pretrained
+        from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
 
-        stored = pretrained(Recipe(seed), stage)
+        bundle = pretrained(PretrainingRecipe(seed), progress)
     else:
-        job = Job(
-            name, {**SETTINGS[name], "skin_check": "layers"}, seed, SCANNER.spacing_um[:2], load_model().stored, stage
+        task = TrainingTask(
+            name,
+            {**SETTINGS[name], "skin_check": "layers"},
+            seed,
+            SCANNER.spacing_um[:2],
+            load_model().bundle,
+            progress,
         )
-        learner = learner_for(job)
-        learner.learn(_thin_skin(seed, stage), [])
-        learned = learner.stored()
+        learner = learner_for(task)
+        learner.learn(_thin_skin(seed, progress), [])
+        learned = learner.bundle()
         assert learned
-        stored = replace(learned, training={"seed": seed, "scans": SCANS})
-    return replace(stored, landmarks=TRACED, training={"data": "simulated scans only", **stored.training})
+        bundle = replace(learned, training={"seed": seed, "scans": SCANS})
+    return replace(bundle, landmarks=TRACED, training={"data": "simulated scans only", **bundle.training})
 
 
-def _thin_skin(seed: int, stage: Stage) -> list[Labelled]:
+def _thin_skin(seed: int, progress: Progress) -> list[Labelled]:
     rng = np.random.default_rng(seed)
     scans: list[Labelled] = []
-    with stage("Simulating", SCANS) as advance:
+    with progress("Simulating", SCANS) as advance:
         while len(scans) < SCANS:
             skin = random_skin(rng)
             if skin.kind == "thin" and THICKNESS_UM[0] <= skin.living_epidermis_um <= THICKNESS_UM[1]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.hmm import HmmSettings, dej_observations, edge_responses, surface_observations
-from skinoct.segmentation.stored import Stored
 from skinoct.training.learner import Learner, thickness_prior
 
 # The largest move between two columns, in rows, unless the cap needs more moves than that to share its excess among.
@@ -31,7 +31,7 @@ class HmmLearner(Learner[HmmSettings]):
             prior, least=max(prior.least - SAME_EDGE_ROWS, prior.least / 2), most=prior.most + SAME_EDGE_ROWS
         )
         gaps: tuple[list[Floats], list[Floats]] = ([], [])
-        with self.job.stage("Finding edges", len(samples)) as advance:
+        with self.task.progress("Finding edges", len(samples)) as advance:
             for each in samples:
                 response, dej_response = edge_responses(each.image, self.settings)
                 gaps[0].append(_gaps(each.surface, *surface_observations(response)))
@@ -44,7 +44,7 @@ class HmmLearner(Learner[HmmSettings]):
             "transitions": [transitions(each, self.settings.transition_cap).tolist() for each in lines],
         }
 
-    def stored(self) -> Stored | None:
+    def bundle(self) -> ModelBundle | None:
         return self._stored(self._learned, {}) if self._learned else None
 
 
@@ -56,7 +56,7 @@ def _gaps(label: Depths, peaks: Floats, relevances: Floats) -> Floats:
 def transitions(lines: Sequence[Depths], cap: float) -> Floats:
     """How often a line moves by each number of rows, with the likeliest moves capped and the rest scaled up to match.
 
-    Examples
+    TrainingScans
     --------
     >>> moves = transitions([np.array([0.0, 0, 0, 1, 1, 0])], cap=0.1)
     >>> float(moves.max()), float(moves.sum().round(9))

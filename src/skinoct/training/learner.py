@@ -2,8 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Generic, cast
 
@@ -13,32 +12,26 @@ from skinoct.errors import InputError
 from skinoct.evaluation.patches import on_grid
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats
+from skinoct.progress import Progress, silent
 from skinoct.segmentation import registry
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import resized
 from skinoct.segmentation.model import S
 from skinoct.segmentation.search_band import ThicknessPrior
-from skinoct.segmentation.stored import Stored
 
 LEAST_VARIED_SCANS, LOG_STRETCH, GAIN = 80, 0.4, (0.75, 1.3)
 
-# Entered for each long step with its description and size; yields the function that counts one unit of it.
-Stage = Callable[[str, float], AbstractContextManager[Callable[[], object]]]
-
-
-def silent(description: str, total: float) -> AbstractContextManager[Callable[[], object]]:
-    return nullcontext(lambda: None)
-
 
 @dataclass(frozen=True)
-class Job:
+class TrainingTask:
     """`base` is the model that fine-tuning starts from."""
 
     method: str
     changes: Mapping[str, object]
     seed: int
     step_um: tuple[float, float]
-    base: Stored
-    stage: Stage = silent
+    base: ModelBundle
+    progress: Progress = silent
 
 
 @dataclass(frozen=True)
@@ -51,23 +44,25 @@ class Sample:
 
 
 class Learner(ABC, Generic[S]):
-    def __init__(self, job: Job) -> None:
-        self.job, self.rng = job, np.random.default_rng(job.seed)
-        self.settings = cast(S, registry.method(job.method).defaults.changed(job.changes))
+    def __init__(self, task: TrainingTask) -> None:
+        self.task, self.rng = task, np.random.default_rng(task.seed)
+        self.settings = cast(S, registry.method(task.method).defaults.changed(task.changes))
 
     @abstractmethod
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
         """Learn from `scans`. A second call, with the held-out scans among them, carries on from the first."""
 
     @abstractmethod
-    def stored(self) -> Stored | None:
+    def bundle(self) -> ModelBundle | None:
         """The model as it stands, at any moment; None if it has learned nothing yet."""
 
-    def _stored(self, learned: dict[str, Any], graphs: dict[str, bytes]) -> Stored:
-        return Stored(self.job.method, self.job.step_um, settings=asdict(self.settings), learned=learned, graphs=graphs)
+    def _stored(self, learned: dict[str, Any], graphs: dict[str, bytes]) -> ModelBundle:
+        return ModelBundle(
+            self.task.method, self.task.step_um, settings=asdict(self.settings), learned=learned, graphs=graphs
+        )
 
     def _samples(self, scans: Sequence[Labelled]) -> list[Sample]:
-        return [Sample(*on_grid(each, self.job.step_um)) for each in scans]
+        return [Sample(*on_grid(each, self.task.step_um)) for each in scans]
 
 
 def thickness_prior(samples: Sequence[Sample]) -> ThicknessPrior:

@@ -12,11 +12,11 @@ from torch.nn import functional
 from skinoct.errors import InputError
 from skinoct.evaluation.patches import balanced_pixels
 from skinoct.io.labelled import Labelled
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, PATCH, STEPS, PatchSettings, padded
 from skinoct.segmentation.search_band import ThicknessPrior
-from skinoct.segmentation.stored import Stored
 from skinoct.training.export import quantised, to_onnx
-from skinoct.training.learner import Job, Learner, Sample, thickness_prior, varied
+from skinoct.training.learner import Learner, Sample, TrainingTask, thickness_prior, varied
 from skinoct.training.loop import DEVICE, place, tensor, until_plateau, update
 
 # Keras's defaults for RMSprop, which the paper used.
@@ -98,9 +98,9 @@ class Patches:
 
 
 class PatchLearner(Learner[PatchSettings]):
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        torch.manual_seed(job.seed)
+    def __init__(self, task: TrainingTask) -> None:
+        super().__init__(task)
+        torch.manual_seed(task.seed)
         self._network = place(PatchNet(self.settings))
         self._optimiser = torch.optim.RMSprop(self._network.parameters(), LEARNING_RATE, SMOOTHING, EPSILON)
         self._prior: ThicknessPrior | None = None
@@ -109,7 +109,7 @@ class PatchLearner(Learner[PatchSettings]):
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
         samples = self._samples(scans)
         self._prior = thickness_prior(samples)
-        margin = MARGIN_UM / self.job.step_um[0]
+        margin = MARGIN_UM / self.task.step_um[0]
         if self.settings.augment:
             samples = varied(samples, self.rng)
         patches = Patches(samples, self._prior.most + margin, margin, self.rng)
@@ -124,12 +124,12 @@ class PatchLearner(Learner[PatchSettings]):
             update(self._optimiser, self._loss(*patches.draw(self.settings.batch)))
             schedule.step()
 
-        with self.job.stage("Learning patches", self._updates) as advance:
+        with self.task.progress("Learning patches", self._updates) as advance:
             best = until_plateau(
                 self._network, step, (lambda: self._loss(*check)) if check else None, self._updates, advance
             )
         if self.settings.prune:
-            with self.job.stage("Recovering from pruning", best // 5) as advance:
+            with self.task.progress("Recovering from pruning", best // 5) as advance:
                 masks = self._pruned()
                 for _ in range(best // 5):
                     step()
@@ -152,7 +152,7 @@ class PatchLearner(Learner[PatchSettings]):
             return functional.kl_div(log_probability, functional.one_hot(classes, 3).float(), reduction="batchmean")
         return functional.nll_loss(log_probability, classes)
 
-    def stored(self) -> Stored | None:
+    def bundle(self) -> ModelBundle | None:
         if self._prior is None:
             return None
         graphs = {f"step-{step}": to_onnx(Dense(self._network, step), 1, ["classes"]) for step in STEPS}

@@ -1,6 +1,7 @@
 """Train a model on labelled scans, and check it on subjects that it has not seen."""
 
 import importlib.util
+import os
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +14,12 @@ import numpy as np
 from skinoct.errors import InputError, SkinoctError
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import Labelled
-from skinoct.limits import check_spacing
+from skinoct.progress import Progress, silent
 from skinoct.segmentation import registry
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.settings import Settings
-from skinoct.segmentation.stored import Stored
-from skinoct.training.learner import Job, Learner, Stage, silent
+from skinoct.training.learner import Learner, TrainingTask
 
 LEARNERS = {
     "two-stage": "skinoct.training.two_stage.fine_tune:FineTuner",
@@ -60,10 +61,10 @@ def need_torch() -> None:
         raise SkinoctError('training needs torch and onnx; in the skinoct folder, run: pip install ".[train]"')
 
 
-def learner_for(job: Job) -> Learner[Settings]:
-    if job.method != "hmm":
+def learner_for(task: TrainingTask) -> Learner[Settings]:
+    if task.method != "hmm":
         need_torch()
-    return pkgutil.resolve_name(LEARNERS[job.method])(job)
+    return pkgutil.resolve_name(LEARNERS[task.method])(task)
 
 
 def hold_out(scans: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list[Labelled]]:
@@ -71,35 +72,46 @@ def hold_out(scans: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list
     by_subject = len({each.subject for each in scans}) > 1
     keys = [each.subject if by_subject else each.name for each in scans]
     groups = np.random.default_rng(seed).permutation(sorted(set(keys)))
-    held = np.isin(keys, groups[: max(round(HELD_OUT_SHARE * len(groups)), 1) * (len(groups) > 1)])
+    count = max(round(HELD_OUT_SHARE * len(groups)), 1) if len(groups) > 1 else 0
+    held = np.isin(keys, groups[:count])
     return list(compress(scans, ~held)), list(compress(scans, held))
 
 
-def train(
+@dataclass(frozen=True)
+class TrainedModel:
+    """`model` is for `segment` and `evaluate`. `check` is None if there was only one scan to learn from."""
+
+    model: Model[Settings]
+    check: Check | None
+    scans: int
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        self.model.save(folder)
+
+
+def trained(
     scans: Sequence[Labelled],
-    folder: Path,
+    folder: Path | None,
     method: str = "fine-tune",
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
-    base: str | Path | None = None,
-    stage: Stage = silent,
-) -> Check | None:
-    """Write a model to `folder`, and return how it did on held-out scans; None if there was only one scan.
+    base: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> TrainedModel:
+    """It first learns without the held-out scans and is scored on them, then carries on with every scan.
 
-    It first learns without the held-out scans and is scored on them, then carries on with every scan.
+    With a `folder`, the model is saved there after each of those, and when it is interrupted.
     """
-    for each in scans:
-        check_spacing(each.scan.spacing_um)
     baseline = registry.load_model(base)
     depth_um, lateral_um = np.median([each.scan.calibration.working_step_um for each in scans], axis=0).tolist()
     method = "two-stage" if method == "fine-tune" else method
     if method not in LEARNERS:
         raise InputError(f"{method} cannot be trained; use fine-tune, {', '.join(list(LEARNERS)[1:])}")
-    learner = learner_for(Job(method, settings or {}, seed, (depth_um, lateral_um), baseline.stored, stage))
+    learner = learner_for(TrainingTask(method, settings or {}, seed, (depth_um, lateral_um), baseline.bundle, progress))
     training, held_out = hold_out(scans, seed)
     seen = {each.fingerprint for each in scans}
     if method == "two-stage":
-        seen |= set(baseline.stored.training.get("fingerprints", ()))
+        seen |= set(baseline.bundle.training.get("fingerprints", ()))
     summary: dict[str, Any] = {
         "data": "labelled scans",
         "scans": len(scans),
@@ -109,27 +121,34 @@ def train(
         "fingerprints": sorted(seen),
     }
 
-    def save() -> Stored | None:
-        if stored := learner.stored():
-            replace(stored, training=summary).save(folder)
-        return stored
+    def save() -> ModelBundle | None:
+        learned = learner.bundle()
+        bundle = learned and replace(learned, training=summary)
+        if bundle and folder:
+            bundle.save(folder)
+        return bundle
 
     check = None
     try:
         learner.learn(training, held_out)
-        if held_out and (stored := save()):
-            with stage("Checking on held-out scans", 2 * len(held_out)) as advance:
-                before, after = (_figures(held_out, each, advance) for each in (baseline, registry.build("", stored)))
+        if held_out and (bundle := save()):
+            with progress("Checking on held-out scans", 2 * len(held_out)) as advance:
+                before, after = (_figures(held_out, each, advance) for each in (baseline, registry.build("", bundle)))
             subjects = len({each.subject for each in held_out})
             check = Check(summary["subjects"] > 1, subjects, len(held_out), before, after)
             summary["held_out"] = vars(check)
             learner.learn(scans, [])
     except KeyboardInterrupt:
+        if not folder:
+            raise
         saved = f"the model as it stood is in {folder}" if save() else "nothing had been learned yet"
         raise Interrupted(f"interrupted; {saved}") from None
     summary["finished"] = True
-    save()
-    return check
+    bundle = save()
+    assert bundle
+    return TrainedModel(
+        registry.load_model(folder.absolute()) if folder else registry.build("trained", bundle), check, len(scans)
+    )
 
 
 def _figures(scans: Sequence[Labelled], model: Model[Settings], advance: Callable[[], object]) -> dict[str, float]:

@@ -14,10 +14,10 @@ from torch.nn import functional
 from skinoct.errors import InputError
 from skinoct.io.labelled import Labelled
 from skinoct.layers import Floats
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.unet import SIZE_MULTIPLE, UNetSettings
-from skinoct.segmentation.stored import Stored
 from skinoct.training.export import to_onnx
-from skinoct.training.learner import Job, Learner, Sample, thickness_prior, varied
+from skinoct.training.learner import Learner, Sample, TrainingTask, thickness_prior, varied
 from skinoct.training.loop import place, tensor, until_plateau, update
 
 MOMENTUM = 0.99
@@ -106,11 +106,11 @@ def find_learning_rate(network: nn.Module, loss: Callable[[nn.Module], Tensor], 
 
 
 class UNetLearner(Learner[UNetSettings]):
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
+    def __init__(self, task: TrainingTask) -> None:
+        super().__init__(task)
         if any(size % SIZE_MULTIPLE for size in self.settings.crop):
             raise InputError(f"crop is {self.settings.crop}; use multiples of {SIZE_MULTIPLE}")
-        torch.manual_seed(job.seed)
+        torch.manual_seed(task.seed)
         self._network = place(UNet(self.settings.width, self.settings.batch_norm))
         self._rate: float | None = None
         self._updates = self.settings.updates
@@ -133,7 +133,7 @@ class UNetLearner(Learner[UNetSettings]):
             return torch.stack([_weighted_loss(self._network, *batch) for batch in checks]).mean()
 
         if self._rate is None:
-            with self.job.stage("Finding a learning rate", len(TRIED_RATES)) as advance:
+            with self.task.progress("Finding a learning rate", len(TRIED_RATES)) as advance:
                 self._rate = find_learning_rate(self._network, loss, advance)
         optimiser = torch.optim.SGD(self._network.parameters(), self._rate, MOMENTUM)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, self._updates)
@@ -142,7 +142,7 @@ class UNetLearner(Learner[UNetSettings]):
             update(optimiser, loss(self._network), LONGEST_GRADIENT)
             schedule.step()
 
-        with self.job.stage("Learning the mask", self._updates) as advance:
+        with self.task.progress("Learning the mask", self._updates) as advance:
             best = until_plateau(self._network, step, held_out_loss if checks else None, self._updates, advance)
         self._updates = max(best, self._updates // 2)
 
@@ -151,7 +151,7 @@ class UNetLearner(Learner[UNetSettings]):
         images, classes, weights = zip(*(crop(samples[i], self.settings.crop, self.rng) for i in chosen), strict=True)
         return tensor(np.array(images)[:, None]), tensor(np.array(classes)).long(), tensor(np.array(weights))
 
-    def stored(self) -> Stored | None:
+    def bundle(self) -> ModelBundle | None:
         if self._rate is None:
             return None
         learned = {"learning_rate": self._rate, "weights": sum(each.numel() for each in self._network.parameters())}

@@ -1,52 +1,5 @@
-"""Boundaries that people drew, in the forms that their tools save. docs/training.md lists the forms."""
+"""Boundaries and regions that people drew, in the forms that their tools save."""
 
-import importlib
-import warnings
-from collections.abc import Sequence
-from pathlib import Path
+from skinoct.io.labels.boundaries import merge_raters, read_label
 
-import numpy as np
-
-from skinoct.errors import InputError
-from skinoct.io import naming_the_file
-from skinoct.io.labels.shapes import Shape
-from skinoct.layers import BOUNDARIES, Depths, Layers
-
-READERS = {".roi": "imagej", ".zip": "imagej", ".json": "labelme", ".csv": "points", ".tsv": "points", ".txt": "points"}
-
-
-def read_label(path: Path, shape: Shape, boundary: str | None = None) -> Depths:
-    """(boundaries, frames, width), NaN where unlabelled, for a scan of `shape`.
-
-    Give `boundary` when the file holds that one line alone.
-    """
-    with naming_the_file(path):
-        reader = importlib.import_module(f"{__name__}.{READERS.get(path.suffix.lower(), 'mask')}")
-        depths: Depths = reader.read(path, shape, boundary)
-        if np.isnan(depths).all():
-            raise InputError("it labels nothing; remove its row from the manifest")
-        if (depths < -1).any() or (depths > shape[1] + 1).any():
-            raise InputError(f"it has depths outside the image's {shape[1]} rows; labels must be in the image's pixels")
-    return depths
-
-
-def as_layers(depths: Depths) -> Layers:
-    """Columns where hand-drawn lines cross count as unlabelled."""
-    crossed = (np.fmax.accumulate(depths) > depths).any(axis=0)
-    return Layers(**dict(zip(BOUNDARIES, np.where(crossed, np.nan, depths), strict=True)), landmarks="labelled")
-
-
-def merge_raters(raters: Sequence[Depths]) -> tuple[Layers, dict[str, float]]:
-    """The median of the raters' lines, and each boundary's mean range between them in pixels (NaN for one rater).
-
-    Examples
-    --------
-    >>> layers, spread = merge_raters([np.array([[[s]], [[np.nan]], [[d]]]) for s, d in ((9, 30), (10, 31), (11, 38))])
-    >>> layers.dej.item(), spread["dej"]
-    (31.0, 8.0)
-    """
-    stack = np.array(raters)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # statistics of no raters are NaN
-        ranges = np.where(np.isfinite(stack).sum(axis=0) > 1, np.nanmax(stack, 0) - np.nanmin(stack, 0), np.nan)
-        spread = np.nanmean(ranges, axis=(1, 2))
-        return as_layers(np.nanmedian(stack, axis=0)), dict(zip(BOUNDARIES, spread.tolist(), strict=True))
+__all__ = ["merge_raters", "read_label"]

@@ -1,26 +1,60 @@
 """Labels painted as pictures: a filled epidermis, a class for each layer, or drawn lines."""
 
+import importlib
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skinoct import io
 from skinoct.errors import InputError
-from skinoct.io.labels.shapes import Shape, check_same_size, unlabelled
+from skinoct.io.kinds import READERS, extension
+from skinoct.io.labels.shapes import Image, check_same_size, unlabelled
+from skinoct.io.reading import load
 from skinoct.layers import BOUNDARIES, Depths
-from skinoct.scan import Pixels
+from skinoct.values import Pixels
 
 MAX_CLASSES = 4
 # Painted lines are thinner than this many rows, and an epidermis is thicker.
 THICKEST_LINE = 6
 
 
-def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
-    contents = io.load(path, colours=as_classes)
-    pixels = contents.pixels.reshape(-1, *contents.pixels.shape[-2:])
-    check_same_size(pixels.shape, shape)
-    depths = unlabelled(shape)
+def load_mask(path: Path, image: Image) -> Pixels:
+    """A number for each class, as (frames, depth, width), running the way that its image does."""
+    pixels = load(path, colours=as_classes).pixels
+    pixels = _aligned(pixels.reshape(-1, *pixels.shape[-2:]), _directions(path), _directions(image.file))
+    check_same_size(pixels.shape, image.shape)
+    return pixels
+
+
+def _directions(path: Path | None) -> Pixels | None:
+    reader = path and READERS.get(extension(path).lower())
+    if reader not in ("nifti", "nrrd"):
+        return None
+    axes = importlib.import_module(f"skinoct.io.formats.{reader}").directions(path)
+    if axes is None:
+        return None
+    axes = np.c_[axes, np.cross(*axes.T)] if axes.shape[1] == 2 else axes
+    return axes / np.linalg.norm(axes, axis=0)
+
+
+def _aligned(pixels: Pixels, own: Pixels | None, images: Pixels | None) -> Pixels:
+    """Editors may save a mask with its axes in another order or direction than its image's, and say so."""
+    if own is None:
+        return pixels
+    if images is None:
+        # With nothing to compare it with, only the two forms that libraries write by default are sure.
+        if not any(np.allclose(own[:2, :2], sign * np.eye(2), atol=0.01) for sign in (1, -1)):
+            raise InputError("its header says that it is mirrored or turned, and its image has none; save it unturned")
+        return pixels
+    turn = images.T @ own
+    if not np.allclose(turn, turn.round(), atol=0.01):
+        raise InputError("it lies at an angle to its image; resample it onto the image's grid")
+    sources = np.abs(turn).argmax(axis=1)
+    return np.flip(pixels.T.transpose(sources), tuple(np.flatnonzero(turn.sum(axis=1) < 0))).T
+
+
+def read(path: Path, image: Image, boundary: str | None) -> Depths:
+    pixels, depths = load_mask(path, image), unlabelled(image.shape)
     for frame, picture in enumerate(pixels):
         for name, line in _lines(picture, boundary).items():
             depths[BOUNDARIES.index(name), frame] = line

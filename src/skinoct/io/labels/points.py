@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from skinoct.errors import InputError
-from skinoct.io.labels.shapes import Shape, unlabelled
-from skinoct.io.table import read_table
+from skinoct.io.labels.shapes import Image, unlabelled
 from skinoct.layers import BOUNDARIES, Depths
+from skinoct.tables.typed import read_table
 
 ALIASES = {
     **dict.fromkeys(("x", "x_px", "col", "column_px", "a_scan"), "column"),
@@ -17,12 +17,14 @@ ALIASES = {
 }
 
 
-def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
-    frames, _, width = shape
+def read(path: Path, image: Image, boundary: str | None) -> Depths:
+    frames, _, width = shape = image.shape
     rows = read_table(path, ALIASES, [(boundary, "depth") if boundary else BOUNDARIES])
     if not rows:
         return unlabelled(shape)
     headings = {name for row in rows for name in row.cells}
+    if lengths := sorted(name for name in headings if name.endswith(("_mm", "_um")) and not headings & {"column"}):
+        raise InputError(f"its column {lengths[0]} is a length; give the points in pixels, under x and y")
     if "column" not in headings and len(rows) != frames * width:
         raise InputError(f"it has {len(rows)} rows but its image has {frames * width} columns; add a column named x")
     if "column" in headings and "frame" not in headings and frames > 1:
@@ -39,7 +41,10 @@ def read(path: Path, shape: Shape, boundary: str | None) -> Depths:
     )
     # MATLAB counts from 1. That shows only when the columns run up to the width itself.
     first = int(column.min() >= 1 and column.max() == width)
-    frame = (frame - first if "frame" in headings else 0 * frame) * (frames > 1)
+    if frames == 1:
+        frame = np.zeros_like(frame)
+    elif "frame" in headings:
+        frame = frame - first
     column = column - first
     if not (0 <= column.min() <= column.max() < width and 0 <= frame.min() <= frame.max() < frames):
         raise InputError(f"it has points outside its image's {frames} x {width} frames and columns, counted from 0")

@@ -1,12 +1,14 @@
 """Drawn lines and outlines to a depth in each column. Points are (x, y), with (0, 0) the image's top left corner."""
 
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from skinoct.errors import InputError
+from skinoct.errors import InputError, SkinoctWarning
 from skinoct.layers import BOUNDARIES, Depths, Floats
 
 Shape = tuple[int, ...]  # a scan's (frames, depth, width)
@@ -21,11 +23,25 @@ AREA_EDGES = {r"corneum|\bsc\b": ("surface", "stratum_corneum"), r"epiderm": ("s
 
 
 @dataclass(frozen=True)
+class Image:
+    """What a label was drawn on. Its `file` says which way a mask must run, and what an ROI's position means."""
+
+    shape: Shape
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
 class Drawing:
     name: str
     frame: int
     points: Floats
     closed: bool
+
+
+def say_unused(path: Path, names: Sequence[str], why: str) -> None:
+    if names:
+        listed = ", ".join(map(repr, names[:10])) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+        warnings.warn(f"{path}: {listed} not used: {why}", SkinoctWarning, stacklevel=2)
 
 
 def unlabelled(shape: Shape) -> Depths:
@@ -45,7 +61,7 @@ def ellipse(left: float, top: float, right: float, bottom: float) -> Floats:
     )
 
 
-def from_drawings(drawings: Iterable[Drawing], shape: Shape, boundary: str | None) -> Depths:
+def from_drawings(path: Path, drawings: Iterable[Drawing], shape: Shape, boundary: str | None) -> Depths:
     """Names are taken at their word. Without them, an outline is the epidermis, and lines go by their order."""
     depths, drawings = unlabelled(shape), list(drawings)
     for drawing in drawings:
@@ -55,37 +71,46 @@ def from_drawings(drawings: Iterable[Drawing], shape: Shape, boundary: str | Non
         if drawing.points[:, 0].max() > 1.05 * shape[2] + 2:
             raise InputError(f"it reaches column {drawing.points[:, 0].max():.0f}, but its image has {shape[2]}")
     for frame in {drawing.frame for drawing in drawings}:
-        for name, line in _named_lines([each for each in drawings if each.frame == frame], shape[2], boundary):
+        lines, unused = _named_lines([each for each in drawings if each.frame == frame], shape[2], boundary)
+        say_unused(path, unused, "the name is not that of a boundary or a layer")
+        for name, line in lines:
             slot = depths[BOUNDARIES.index(name), frame]
             slot[:] = (np.fmax if name != "surface" else np.fmin)(slot, line)
     return depths
 
 
-def _named_lines(drawings: list[Drawing], width: int, boundary: str | None) -> list[tuple[str, Depths]]:
+def _named_lines(
+    drawings: list[Drawing], width: int, boundary: str | None
+) -> tuple[list[tuple[str, Depths]], list[str]]:
+    """Each boundary's pieces, and the names of the drawings that are none of them."""
     named: list[tuple[str, Depths]] = []
-    lines, areas = [], []
+    lines, areas, line_names, area_names = [], [], [], []
     for drawing in drawings:
         edges = crossings(drawing.points, drawing.closed, width)
         name = re.sub(r"[\W_]+", " ", drawing.name.casefold())
         if drawing.closed:
             pair = next((pair for pattern, pair in AREA_EDGES.items() if re.search(pattern, name)), None)
-            named += zip(pair, edges, strict=True) if pair else []
-            areas += [] if pair else [edges]
+            if pair:
+                named += zip(pair, edges, strict=True)
+            else:
+                areas.append(edges)
+                area_names.append(drawing.name)
         elif known := boundary or next((key for key in LINE_NAMES if re.search(LINE_NAMES[key], name)), None):
             named.append((known, edges.mean(axis=0)))
         else:
             lines.append(edges.mean(axis=0))
+            line_names.append(drawing.name)
     if {"surface", "dej"} <= {name for name, _ in named}:
-        return named
+        return named, line_names + area_names
     order = {2: ("surface", "dej"), 3: BOUNDARIES}.get(len(lines))
     if order and not named and np.isfinite(np.sum(lines, axis=0)).any():
         shared = np.isfinite(np.sum(lines, axis=0))
-        return list(zip(order, sorted(lines, key=lambda line: line[shared].mean()), strict=True))
+        return list(zip(order, sorted(lines, key=lambda line: line[shared].mean()), strict=True)), area_names
     if areas and not (named or lines) and np.isfinite(areas)[:, 0].sum(axis=0).max() == 1:
-        return [line for edges in areas for line in zip(("surface", "dej"), edges, strict=True)]
+        return [line for edges in areas for line in zip(("surface", "dej"), edges, strict=True)], []
     if lines or not named:
         raise InputError("cannot tell which shape is which; name lines 'surface' and 'dej', or an outline 'epidermis'")
-    return named
+    return named, area_names
 
 
 def crossings(points: Floats, closed: bool, width: int) -> Depths:

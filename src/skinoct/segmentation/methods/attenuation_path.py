@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from skinoct.calibration import Calibration
 from skinoct.layers import Depths, Floats
 from skinoct.measurement.attenuation import attenuation_per_row, linear_intensity
-from skinoct.scan import Calibration, Pixels
 from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.graph_search import searched_depths
 from skinoct.segmentation.grid import resized, unit_image
-from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
 from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
+from skinoct.values import Pixels
 
 # The surface is sought this far from its rough estimate, and the DEJ between these depths under the surface.
 SURFACE_REACH_UM = 45.0
@@ -32,11 +33,11 @@ class PathSettings(Settings):
     fuzzy: bool = setting(True, tracing=True)
 
 
-class AttenuationPath(Model[PathSettings]):
+class AttenuationPath(FrameByFrame[PathSettings]):
     defaults = PathSettings()
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        step_um = dz, dx = self.stored.working_step_um
+        step_um = dz, dx = self.bundle.working_step_um
         image = unit_image(frame, calibration, step_um)
         rows, width = image.shape
         rough = rough_surface(image, step_um)

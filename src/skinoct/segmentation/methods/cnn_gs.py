@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct import cores
+from skinoct.calibration import Calibration
 from skinoct.layers import Floats
-from skinoct.scan import Calibration, Pixels
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.graph_search import searched_depths
 from skinoct.segmentation.grid import unit_image
-from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
 from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
-from skinoct.segmentation.stored import Stored
+from skinoct.values import Pixels
 
 PATCH = 55
 STEPS = (1, 2, 4)
@@ -42,16 +43,16 @@ class PatchSettings(Settings):
     updates: int = setting(800, within=(1, 10**7))
 
 
-class CnnGsSkin(Model[PatchSettings]):
+class CnnGsSkin(FrameByFrame[PatchSettings]):
     defaults = PatchSettings()
 
-    def __init__(self, name: str, stored: Stored) -> None:
-        super().__init__(name, stored)
-        self.prior = ThicknessPrior.of(stored.learned)
+    def __init__(self, name: str, bundle: ModelBundle) -> None:
+        super().__init__(name, bundle)
+        self.prior = ThicknessPrior.of(bundle.learned)
         self._classifier = self.graphs[f"step-{self.settings.step}"]
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        step_um = self.stored.working_step_um
+        step_um = self.bundle.working_step_um
         image = unit_image(frame, calibration, step_um)
         rows, margin = len(image), MARGIN_UM / step_um[0]
         rough = rough_surface(image, step_um)

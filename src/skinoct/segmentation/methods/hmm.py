@@ -6,17 +6,18 @@ from functools import cache
 import cv2
 import numpy as np
 
+from skinoct.calibration import Calibration
 from skinoct.compiled import compiled
 from skinoct.layers import Depths, Floats
-from skinoct.scan import Calibration, Pixels
 from skinoct.segmentation.anchors import Pins
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.grid import resized, unit_image
-from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
 from skinoct.segmentation.search_band import ThicknessPrior, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
-from skinoct.segmentation.stored import Stored
 from skinoct.segmentation.tracing import chain_posteriors
+from skinoct.values import Pixels
 
 # The paper's constants, in pixels.
 KERNEL_RADIUS = 7
@@ -43,20 +44,20 @@ class HmmSettings(Settings):
     transition_cap: float = setting(0.1, within=(0.02, 1))
 
 
-class Hmm(Model[HmmSettings]):
+class Hmm(FrameByFrame[HmmSettings]):
     defaults = HmmSettings()
 
-    def __init__(self, name: str, stored: Stored) -> None:
-        super().__init__(name, stored)
-        self.prior = ThicknessPrior.of(stored.learned)
-        self._offsets = [float(offset) for offset in stored.learned["offsets"]]
-        self._transitions = [np.array(each, float) for each in stored.learned["transitions"]]
+    def __init__(self, name: str, bundle: ModelBundle) -> None:
+        super().__init__(name, bundle)
+        self.prior = ThicknessPrior.of(bundle.learned)
+        self._offsets = [float(offset) for offset in bundle.learned["offsets"]]
+        self._transitions = [np.array(each, float) for each in bundle.learned["transitions"]]
         valid = all(each.ndim == 1 and len(each) % 2 and 0 <= each.min() < each.sum() < 2 for each in self._transitions)
         if not (valid and len(self._offsets) == len(self._transitions) == 2 and np.abs(self._offsets).max() < 1000):
             raise ValueError("it does not hold two offsets and two sets of transitions")
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        image = unit_image(frame, calibration, self.stored.working_step_um)
+        image = unit_image(frame, calibration, self.bundle.working_step_um)
         response, dej_response = edge_responses(image, self.settings)
         rows = response.shape[1]
         surface = self._infer(0, *surface_observations(response), rows, pins[0], None)
@@ -81,7 +82,7 @@ class Hmm(Model[HmmSettings]):
         emission = pins.bend(emission, depths, rows, 0.0 if surface is None else surface)
         posterior = chain_posteriors(emission, self._transitions[chain])
         line = depths[posterior.argmax(axis=1)]
-        return line, confidence(posterior, line - band.start, self.stored.working_step_um[0])
+        return line, confidence(posterior, line - band.start, self.bundle.working_step_um[0])
 
 
 @cache
@@ -113,7 +114,7 @@ def without_debris(image: Floats) -> Floats:
     reduced = (255 * cv2.blur(resized(image, max(rows // 2, 1), max(columns // 4, 1)), (3, 3))).astype(np.uint8)
     bright = cv2.threshold(reduced, 0, 1, cv2.THRESH_OTSU)[1]
     _, islands, statistics, _ = cv2.connectedComponentsWithStats(bright)
-    areas = statistics[:, cv2.CC_STAT_AREA] * (np.arange(len(statistics)) > 0)
+    areas = np.r_[0, statistics[1:, cv2.CC_STAT_AREA]]
     skin = (areas > 0.05 * areas.max())[islands]
     above = ~np.maximum.accumulate(skin, axis=0) & skin.any(axis=0)
     debris = cv2.dilate((above & (bright > 0)).astype(np.uint8), np.ones((5, 3), np.uint8)) & above

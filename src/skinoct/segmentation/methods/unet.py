@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from skinoct.calibration import Calibration
 from skinoct.layers import Depths, Floats, bridged
-from skinoct.scan import Calibration, Pixels
 from skinoct.segmentation.anchors import Pins
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.grid import unit_image
-from skinoct.segmentation.model import FramePins, Model, Trace
+from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
 from skinoct.segmentation.settings import Settings, setting
-from skinoct.segmentation.stored import Stored
+from skinoct.values import Pixels
 
 # Four poolings.
 SIZE_MULTIPLE = 16
@@ -31,15 +32,15 @@ class UNetSettings(Settings):
     updates: int = setting(600, within=(1, 10**7))
 
 
-class UNet(Model[UNetSettings]):
+class UNet(FrameByFrame[UNetSettings]):
     defaults = UNetSettings()
 
-    def __init__(self, name: str, stored: Stored) -> None:
-        super().__init__(name, stored)
+    def __init__(self, name: str, bundle: ModelBundle) -> None:
+        super().__init__(name, bundle)
         self._network = self.graphs["unet"]
 
     def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        image = unit_image(frame, calibration, self.stored.working_step_um)
+        image = unit_image(frame, calibration, self.bundle.working_step_um)
         rows, width = image.shape
         padded = cv2.copyMakeBorder(image, 0, -rows % SIZE_MULTIPLE, 0, -width % SIZE_MULTIPLE, cv2.BORDER_REPLICATE)
         air, epidermis, dermis = self._network(padded[None], alone)[0][:, :rows, :width]
@@ -56,7 +57,7 @@ class UNet(Model[UNetSettings]):
             # The mask's edge moves by as much as the anchors move the evidence's peak.
             edge = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
             evidence = bent
-        return edge, confidence(evidence, edge + 0.5, self.stored.working_step_um[0])
+        return edge, confidence(evidence, edge + 0.5, self.bundle.working_step_um[0])
 
 
 def mask_edges(mask: Floats, one_piece: bool) -> Depths:

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from skinoct.layers import Floats
-from skinoct.scan import Pixels
 from skinoct.segmentation.grid import resized
+from skinoct.values import Pixels
 
 
 def decoy(rng: np.random.Generator, scan: Pixels) -> Floats:
@@ -38,3 +38,21 @@ def _photograph(rng: np.random.Generator, rows: int, columns: int) -> Floats:
         knots = rng.standard_normal((2**octave, 2**octave), np.float32)
         picture *= 1 + strength * 2 ** (-slope * octave) * resized(knots, rows, columns)
     return np.asarray(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.3, 1.5)))
+
+
+def annotated(rng: np.random.Generator, scan: Pixels) -> Floats:
+    """`scan` with what a viewer burns into an export: a caption, a scale bar and perhaps a border."""
+    picture = np.nan_to_num(scan.astype(np.float32))
+    rows, columns = picture.shape
+    white = float(picture.max())
+    caption = np.zeros(picture.shape, np.uint8)
+    text = "".join(map(chr, rng.integers(48, 123, rng.integers(4, 25))))
+    at = int(rng.integers(columns // 2)), int(rng.choice([0.07, 0.95]) * rows)
+    cv2.putText(caption, text, at, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.3, 0.7), (1,))
+    picture[caption > 0] = white
+    left, top = rng.integers(columns), rng.integers(int(0.8 * rows), rows)
+    picture[top : top + rng.integers(2, 8), left : left + columns // 6] = white
+    if rng.random() < 0.4:
+        border = rng.integers(1, 10)
+        picture[:border] = picture[-border:] = picture[:, :border] = picture[:, -border:] = white
+    return picture

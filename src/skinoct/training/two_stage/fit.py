@@ -1,4 +1,4 @@
-"""The training loop that both stages share."""
+"""The training loop that the bundled model's networks share."""
 
 from collections.abc import Callable
 
@@ -7,16 +7,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from skinoct.training.loop import place, tensor, update
-from skinoct.training.two_stage.examples import Examples
+from skinoct.training.two_stage.examples import TrainingScans
 from skinoct.training.two_stage.network import BoundaryNet
 
 WEIGHT_DECAY = 0.05
 TARGET_SIGMA_ROWS = 0.7
+# Without it a network grows certain, on real scans too, of what only the simulator makes certain.
+KIND_DOUBT = 0.02
 
 
 def fit(
     network: BoundaryNet,
-    next_batch: Callable[[], Examples],
+    next_batch: Callable[[], TrainingScans],
     steps: int,
     peak_rate: float,
     advance: Callable[[], object],
@@ -27,19 +29,22 @@ def fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, max(steps, 20), pct_start=0.1)
     for _ in range(steps):
         batch = next_batch()
-        depth_logits, seen_logits = network(tensor(batch.images))
-        update(optimiser, boundary_loss(depth_logits, seen_logits, tensor(batch.depths), tensor(batch.seen)), 2.0)
+        depth_logits, visible_logits, *kind_logits = network(tensor(batch.images))
+        loss = boundary_loss(depth_logits, visible_logits, tensor(batch.depths), tensor(batch.visible))
+        for logits in kind_logits:
+            loss = loss + functional.cross_entropy(logits, tensor(batch.kinds).long(), label_smoothing=KIND_DOUBT)
+        update(optimiser, loss, 2.0)
         schedule.step()
         advance()
 
 
-def boundary_loss(depth_logits: Tensor, seen_logits: Tensor, depths: Tensor, seen: Tensor) -> Tensor:
+def boundary_loss(depth_logits: Tensor, visible_logits: Tensor, depths: Tensor, visible: Tensor) -> Tensor:
     """Cross-entropy against a narrow Gaussian at each visible boundary, plus that of whether it is visible."""
     rows = (depths.floor().unsqueeze(-1) + torch.arange(-2, 3, device=depths.device)).clamp(
         0, depth_logits.shape[-1] - 1
     )
     target = torch.softmax(-0.5 * ((rows + 0.5 - depths.unsqueeze(-1)) / TARGET_SIGMA_ROWS) ** 2, -1)
     placing = -(target * depth_logits.log_softmax(-1).gather(-1, rows.long())).sum(-1)
-    labelled, seen = seen.isfinite(), seen.nan_to_num()
-    seeing = functional.binary_cross_entropy_with_logits(seen_logits, seen, reduction="none") * labelled
-    return (placing * seen + seeing).sum(1).mean()
+    labelled, visible = visible.isfinite(), visible.nan_to_num()
+    seeing = functional.binary_cross_entropy_with_logits(visible_logits, visible, reduction="none") * labelled
+    return (placing * visible + seeing).sum(1).mean()

@@ -1,4 +1,4 @@
-"""The compact U-Net that both stages of the bundled model use."""
+"""The compact U-Net that each of the bundled model's networks is."""
 
 import copy
 from itertools import pairwise
@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from skinoct.segmentation.methods.two_stage import band
+from skinoct.segmentation.methods.two_stage.opinions import KINDS
 from skinoct.training.export import to_onnx, weights_of
 
 
@@ -34,13 +35,31 @@ class RowContext(nn.Module):
         return features + context
 
 
-class BoundaryNet(nn.Module):
-    """For each boundary and column, logits over depth, and a logit that the boundary can be seen at all.
+class KindHead(nn.Module):
+    """Each column votes, with a weight of its own choosing: those behind a rim or in a shadow know nothing."""
 
-    The input's height and width must be multiples of 8 times the stem's `stride`.
+    def __init__(self, channels: int, kinds: int) -> None:
+        super().__init__()
+        self.weigh = nn.Conv2d(channels, 1, 1)
+        self.decide = nn.Sequential(nn.Conv2d(channels, channels, 1), nn.ReLU(), nn.Conv2d(channels, kinds, 1))
+
+    def forward(self, columns: Tensor) -> Tensor:
+        weights = self.weigh(columns).sigmoid()
+        pooled = (weights * columns).mean(3, keepdim=True) / (weights.mean(3, keepdim=True) + 0.05)
+        logits: Tensor = self.decide(pooled)
+        return logits[:, :, 0, 0]
+
+
+class BoundaryNet(nn.Module):
+    """For each boundary and column, logits over depth, and a logit that the boundary can be visible at all.
+
+    With `kinds`, it also gives a logit for each kind of sample that the whole input could be. The input's height
+    and width must be multiples of 8 times the stem's `stride`.
     """
 
-    def __init__(self, inputs: int, boundaries: int, widths: tuple[int, ...], stride: tuple[int, int]) -> None:
+    def __init__(
+        self, inputs: int, boundaries: int, widths: tuple[int, ...], stride: tuple[int, int], kinds: int = 0
+    ) -> None:
         super().__init__()
         self.inputs, self.boundaries, self.stride = inputs, boundaries, stride
         first, last = widths[0], widths[-1]
@@ -61,6 +80,7 @@ class BoundaryNet(nn.Module):
         self.local_seen = nn.Conv2d(widths[1], 32, (1, 3), padding=(0, 1))
         self.global_seen = nn.Conv2d(last, 32, 1)
         self.seen_head = nn.Conv2d(32, boundaries, 1)
+        self.kind_head = KindHead(last, kinds) if kinds else None
 
     def folded(self) -> "BoundaryNet":
         """A copy with each batch normalisation folded into its convolution: the form that is stored and fine-tuned."""
@@ -70,8 +90,8 @@ class BoundaryNet(nn.Module):
                 block[0], block[1] = fuse_conv_bn_eval(cast(nn.Conv2d, block[0]), block[1]), nn.Identity()
         return network
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, inputs, depth, width) to logits: (batch, boundaries, width, depth), and the same less depth."""
+    def forward(self, image: Tensor) -> list[Tensor]:
+        """(batch, inputs, depth, width) to logits: (batch, boundaries, width, depth), the same less depth, kinds."""
         levels = [self.stem(image)]
         for down in self.down:
             levels.append(down(levels[-1]))
@@ -84,15 +104,16 @@ class BoundaryNet(nn.Module):
             enlarged = functional.interpolate(self.reduce[level](features), scale_factor=2.0)
             features = levels[level] = self.up[level](levels[level] + enlarged)
 
-        seen = self.local_seen(levels[1].amax(2, keepdim=True)) + self.global_seen(columns.mean(3, keepdim=True))
-        seen = functional.interpolate(
-            self.seen_head(seen.relu()), scale_factor=(1.0, 2.0 * self.stride[1]), mode="bilinear"
+        visible = self.local_seen(levels[1].amax(2, keepdim=True)) + self.global_seen(columns.mean(3, keepdim=True))
+        visible = functional.interpolate(
+            self.seen_head(visible.relu()), scale_factor=(1.0, 2.0 * self.stride[1]), mode="bilinear"
         )
         batch, _, rows, width = features.shape
         # A pixel shuffle with depth last, as two swaps: onnxruntime does those five times as fast as one permutation.
         logits = self.depth_head(features).reshape(-1, self.stride[0], rows, width).transpose(1, 2)
         logits = logits.reshape(batch * self.boundaries, -1, width).transpose(1, 2)
-        return logits.reshape(batch, self.boundaries, width * self.stride[1], -1), seen[:, :, 0]
+        outputs = [logits.reshape(batch, self.boundaries, width * self.stride[1], -1), visible[:, :, 0]]
+        return [*outputs, self.kind_head(columns)] if self.kind_head else outputs
 
 
 class Probabilities(nn.Module):
@@ -102,13 +123,14 @@ class Probabilities(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        depth_logits, seen_logits = self.network(image)
-        return depth_logits.softmax(-1), seen_logits.sigmoid()
+    def forward(self, image: Tensor) -> list[Tensor]:
+        depth_logits, visible_logits, *kind_logits = self.network(image)
+        return [depth_logits.softmax(-1), visible_logits.sigmoid(), *(each.softmax(-1) for each in kind_logits)]
 
 
 def exported(network: BoundaryNet) -> bytes:
-    return to_onnx(Probabilities(network.folded()), network.inputs, ["where", "seen"])
+    outputs = ["where", "visible", "kind"] if network.kind_head else ["where", "visible"]
+    return to_onnx(Probabilities(network.folded()), network.inputs, outputs)
 
 
 def restored(blank: BoundaryNet, graph: bytes) -> BoundaryNet:
@@ -122,5 +144,9 @@ def surface_network() -> BoundaryNet:
     return BoundaryNet(inputs=1, boundaries=1, widths=(16, 24, 32, 48), stride=(4, 2))
 
 
-def band_network() -> BoundaryNet:
-    return BoundaryNet(inputs=band.CHANNELS, boundaries=3, widths=(24, 32, 48, 64), stride=(2, 4))
+def band_network(kinds: int = len(KINDS)) -> BoundaryNet:
+    return BoundaryNet(inputs=band.CHANNELS, boundaries=3, widths=(24, 32, 48, 64), stride=(2, 4), kinds=kinds)
+
+
+def deep_network() -> BoundaryNet:
+    return BoundaryNet(inputs=band.CHANNELS, boundaries=3, widths=(16, 24, 32, 64), stride=(2, 2), kinds=len(KINDS))

@@ -1,45 +1,52 @@
-"""Train the two networks from nothing, on simulated scans alone."""
+"""Train the bundled model's networks from nothing, on simulated scans alone."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
 import torch
 
+from skinoct.progress import Progress
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.segmentation.stored import Stored
-from skinoct.training.learner import Stage
-from skinoct.training.two_stage.examples import band_batch, simulate_examples, surface_batch
+from skinoct.training.export import weights_of
+from skinoct.training.two_stage.batches import band_batch, deep_batch, surface_batch
+from skinoct.training.two_stage.examples import TrainingScans, simulate_examples
 from skinoct.training.two_stage.fit import fit
-from skinoct.training.two_stage.network import band_network, exported, surface_network
+from skinoct.training.two_stage.network import BoundaryNet, band_network, deep_network, exported, surface_network
 
 PEAK_LEARNING_RATE = 4e-3
+Batches = Callable[[Sequence[TrainingScans], np.random.Generator], TrainingScans]
+NETWORKS: dict[str, tuple[Callable[[], BoundaryNet], Batches]] = {
+    "surface": (surface_network, surface_batch),
+    "band": (band_network, band_batch),
+    "deep": (deep_network, deep_batch),
+}
+STEP_SHARES = {"surface": 0.5, "band": 1.0, "deep": 0.8}
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Longer training fits the simulator's quirks, and does no better on real scans."""
-
+class PretrainingRecipe:
     seed: int = 0
-    scans: int = 8_000
-    surface_steps: int = 3_000
-    band_steps: int = 3_000
+    scans: int = 28_000
+    steps: int = 24_000
 
 
-def pretrained(recipe: Recipe, stage: Stage) -> Stored:
-    with stage("Simulating", recipe.scans) as advance:
-        pools = [simulate_examples(recipe.scans, recipe.seed, advance)]
-    torch.manual_seed(recipe.seed)
-    surface_rng, band_rng = np.random.default_rng(recipe.seed), np.random.default_rng((recipe.seed, 1))
-    surface, band = surface_network(), band_network()
-    with stage("Learning the surface", recipe.surface_steps) as advance:
-        fit(surface, partial(surface_batch, pools, surface_rng), recipe.surface_steps, PEAK_LEARNING_RATE, advance)
-    with stage("Learning the layers", recipe.band_steps) as advance:
-        fit(band, partial(band_batch, pools, band_rng), recipe.band_steps, PEAK_LEARNING_RATE, advance)
-    return Stored(
-        "two-stage",
-        WORKING_STEP_UM,
-        learned={"weights": sum(each.numel() for network in (surface, band) for each in network.folded().parameters())},
-        training=asdict(recipe),
-        graphs={"surface": exported(surface), "band": exported(band)},
-    )
+def pretrained(recipe: PretrainingRecipe, progress: Progress) -> ModelBundle:
+    with progress("Simulating", recipe.scans) as advance:
+        examples = simulate_examples(recipe.scans, recipe.seed, advance)
+    graphs = {name: trained_graph(name, examples, recipe, progress) for name in NETWORKS}
+    learned = {"weights": sum(each.numel() for graph in graphs.values() for each in weights_of(graph).values())}
+    return ModelBundle("two-stage", WORKING_STEP_UM, learned=learned, training=asdict(recipe), graphs=graphs)
+
+
+def trained_graph(name: str, examples: TrainingScans, recipe: PretrainingRecipe, progress: Progress) -> bytes:
+    """Each network has its own starting weights and its own order of batches, so that their errors differ."""
+    rng = np.random.default_rng((recipe.seed, list(NETWORKS).index(name)))
+    torch.manual_seed(rng.integers(2**62))
+    blank, batch = NETWORKS[name]
+    network, steps = blank(), round(STEP_SHARES[name] * recipe.steps)
+    with progress(f"Training the {name} network", steps) as advance:
+        fit(network, partial(batch, [examples], rng), steps, PEAK_LEARNING_RATE, advance)
+    return exported(network)

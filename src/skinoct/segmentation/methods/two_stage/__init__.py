@@ -1,16 +1,24 @@
-"""The bundled method: one network finds the surface, and another reads the layers in a band flattened to it."""
+"""The bundled method: one network finds the surface, and two more read the layers in bands flattened to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from skinoct.scan import Calibration, Pixels, Scan
+import numpy as np
+
+from skinoct import cores
+from skinoct.layers import SkinKind
+from skinoct.scan import Scan
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import working_image
-from skinoct.segmentation.methods.two_stage.evidence import Evidence, Networks, gather_evidence
+from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence, Look, Networks
 from skinoct.segmentation.methods.two_stage.neighbours import with_neighbours
-from skinoct.segmentation.methods.two_stage.readout import read_boundaries
-from skinoct.segmentation.model import FramePins, Model, Trace, each_frame
+from skinoct.segmentation.methods.two_stage.readout import LEAST_SHARE, read_boundaries
+from skinoct.segmentation.methods.two_stage.verdict import Verdict, decide
+from skinoct.segmentation.model import FramePins, Model, Trace, is_alone
 from skinoct.segmentation.settings import Settings, setting
-from skinoct.segmentation.stored import Stored
+
+# A volume's kind is decided from this many frames that show a surface, spread through it.
+DECIDING_FRAMES = 7
 
 
 @dataclass(frozen=True)
@@ -24,19 +32,49 @@ class TwoStageSettings(Settings):
 class TwoStage(Model[TwoStageSettings]):
     defaults = TwoStageSettings()
 
-    def __init__(self, name: str, stored: Stored) -> None:
-        super().__init__(name, stored)
-        self._networks = Networks(self.graphs["surface"], self.graphs["band"], self.settings.second_look)
+    def __init__(self, name: str, bundle: ModelBundle) -> None:
+        super().__init__(name, bundle)
+        graphs = self.graphs
+        self._networks = Networks(graphs["surface"], graphs["band"], graphs.get("deep"), self.settings.second_look)
 
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        return read_boundaries(self._evidence(frame, calibration, pins, alone), pins)
+    def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
+        calibration, alone = scan.calibration, is_alone(scan)
 
-    def trace_scan(self, scan: Scan, pins: Sequence[FramePins]) -> Iterator[Trace]:
-        frames = each_frame(scan, lambda at, alone: self._evidence(scan.pixels[at], scan.calibration, pins[at], alone))
+        def look(frame: int) -> Look:
+            image = working_image(scan.pixels[frame], calibration.working_step_um, calibration.intensity)
+            return Look(image, self._networks, pins[frame][0], alone)
+
+        verdict = Verdict(skin, declared=True) if skin else None
+        looks: dict[int, Look] = {}
+        if not verdict and self._networks.deep:
+            for frames in _in_rounds(len(scan.pixels)):
+                found = zip(frames, cores.in_order(look, frames), strict=True)
+                looks |= {
+                    frame: each for frame, each in found if np.mean(each.surface.visible > VISIBLE) >= LEAST_SHARE
+                }
+                if 2 * len(looks) > DECIDING_FRAMES:
+                    break
+            verdict = decide([each.kinds for each in looks.values()])
+        skin = verdict.skin if verdict else None
+
+        def gather(frame: int) -> Evidence:
+            return (looks.pop(frame, None) or look(frame)).evidence(skin)
+
+        evidence = cores.in_order(gather, range(len(scan.pixels)))
         if self.settings.neighbours:
-            frames = with_neighbours(frames, scan.calibration.frame_step_um)
-        return map(read_boundaries, frames, pins)
+            evidence = with_neighbours(evidence, calibration.frame_step_um)
+        for each, anchors in zip(evidence, pins, strict=True):
+            yield replace(read_boundaries(each, anchors, verdict), skin=skin)
 
-    def _evidence(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Evidence:
-        image = working_image(frame, calibration.working_step_um, calibration.intensity)
-        return gather_evidence(image, self._networks, pins[0], alone)
+
+def _in_rounds(count: int) -> Iterator[range]:
+    """Every frame once, in rounds that each span the volume.
+
+    Examples
+    --------
+    >>> [list(frames) for frames in _in_rounds(9)]
+    [[1, 3, 5, 7], [0, 2, 4, 6, 8]]
+    """
+    stride = -(-count // DECIDING_FRAMES)
+    for start in range(stride):
+        yield range((start + stride // 2) % stride, count, stride)

@@ -1,42 +1,91 @@
-"""The band of skin under the surface, flattened, which the second network reads."""
+"""Bands of skin under the surface, flattened, which the layer networks read."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from skinoct.compiled import compiled
 from skinoct.layers import Floats
+from skinoct.segmentation.grid import resized
 
-ROWS = 128
-ROWS_ABOVE_SURFACE = 14
-EVEN_ROWS = 72
-# Edges of the band's rows, in working rows below the surface. They are one row high through thin epidermis, then
-# widen to four, so that the band reaches thick skin's DEJ (0.9 mm) at little cost.
-EDGES = (
-    np.concatenate([[0], np.cumsum(np.interp(np.arange(ROWS), [EVEN_ROWS, ROWS], [1, 4.2]))]) - ROWS_ABOVE_SURFACE
-).astype(np.float32)
-CENTRES = (EDGES[:-1] + EDGES[1:]) / 2
-# The band follows the surface's shape but not the jitter of its first estimate.
+# A band follows the surface's shape but not the jitter of its first estimate.
 GUIDE_SIGMA_COLUMNS = 2.0
-# Rows of tissue, clear of the entrance peak, whose mean tells how well a column is lit.
-LIT_ROWS = slice(ROWS_ABOVE_SURFACE + 6, EVEN_ROWS)
 CHANNELS = 3
+
+
+@dataclass(frozen=True)
+class Band:
+    """Rows that start `above` the guide line, are `first` high for `even_rows`, and then widen to `last`.
+
+    Heights are in working rows. `lit_rows` are clear of the entrance peak, and tell how well a column is lit.
+    """
+
+    rows: int
+    above: int
+    even_rows: int
+    first: float
+    last: float
+    lit_rows: tuple[int, int]
+    binned_columns: int = 1
+
+    @cached_property
+    def edges(self) -> Floats:
+        """Of its rows, in working rows below the guide."""
+        heights = np.interp(np.arange(self.rows), [self.even_rows, self.rows], [self.first, self.last])
+        return (np.concatenate([[0], np.cumsum(heights)]) - self.above).astype(np.float32)
+
+    @cached_property
+    def centres(self) -> Floats:
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+    def flattened(self, image: Floats, guide: Floats, stretch: float = 1.0) -> Floats:
+        band = flatten(image, guide, self.edges / np.float32(stretch))
+        return resized(band, self.rows, len(guide) // self.binned_columns)
+
+    def relative(self, flattened: Floats) -> Floats:
+        """The band as a share of the tissue's level, less 1."""
+        return flattened / self._lighting(flattened)[1] - 1
+
+    def channels(self, flattened: Floats) -> Floats:
+        """(CHANNELS, rows, width): the band, its detail with each column's lighting taken out, and depth."""
+        lighting, level = self._lighting(flattened)
+        channels = np.empty((CHANNELS, *flattened.shape), np.float32)
+        channels[0] = self.relative(flattened)
+        channels[1] = np.clip((flattened - lighting) * (4 / level), -2, 2)
+        channels[2] = np.linspace(-1, 1, self.rows)[:, None]
+        return channels
+
+    def _lighting(self, flattened: Floats) -> tuple[Floats, float]:
+        lighting = flattened[slice(*self.lit_rows)].mean(axis=0)
+        return lighting, max(float(lighting.mean()), 0.1)
+
+    def rebinned(self, probability: Floats, edges: Floats) -> Floats:
+        """A (width, rows) `probability` over this band's rows, shared out among rows with other `edges`."""
+        rows = self.to_rows(edges).astype(np.float32)
+        rows[[0, -1]] = 0, self.rows
+        # A matrix product would be shorter, but BLAS's threads would then spin on the cores that the networks need.
+        means = flatten(np.ascontiguousarray(probability.T), np.zeros(len(probability), np.float32), rows)
+        return means.T * np.diff(rows)
+
+    def to_offset(self, band_rows: Floats) -> Floats:
+        """Depth in the band to working rows below the guide."""
+        return np.asarray(np.interp(band_rows, np.arange(self.rows + 1), self.edges))
+
+    def to_rows(self, offset: Floats) -> Floats:
+        return np.asarray(np.interp(offset, self.edges, np.arange(self.rows + 1)))
+
+
+# One row high through a thin epidermis, and reaching 0.9 mm.
+FINE = Band(rows=128, above=14, even_rows=72, first=1, last=4.2, lit_rows=(20, 72))
+# Coarser each way, and reaching 1.9 mm, which is under the thickest stratum corneum.
+DEEP = Band(rows=112, above=16, even_rows=32, first=2, last=7.5, lit_rows=(12, 64), binned_columns=2)
 
 
 def guide_line(surface: Floats) -> Floats:
     line = surface.astype(np.float32)[None]
     return np.asarray(cv2.GaussianBlur(line, (0, 1), GUIDE_SIGMA_COLUMNS, borderType=cv2.BORDER_REPLICATE)[0])
-
-
-def band_input(image: Floats, guide: Floats, stretch: float = 1.0) -> Floats:
-    """(CHANNELS, ROWS, width): the flattened band, its detail with each column's lighting taken out, and depth."""
-    band = flatten(image, guide, EDGES / np.float32(stretch))
-    lighting = band[LIT_ROWS].mean(axis=0)
-    level = max(float(lighting.mean()), 0.1)
-    channels = np.empty((CHANNELS, *band.shape), np.float32)
-    channels[0] = band / level - 1
-    channels[1] = np.clip((band - lighting) * (4 / level), -2, 2)
-    channels[2] = np.linspace(-1, 1, ROWS)[:, None]
-    return channels
 
 
 @compiled()
@@ -56,21 +105,3 @@ def flatten(image: Floats, guide: Floats, edges: Floats) -> Floats:
                 row += 1
             band[band_row, column] = total * scale
     return band
-
-
-def unstretched(where: Floats, stretch: float) -> Floats:
-    """Probabilities over the rows of a band that was stretched in depth, moved to the rows of the plain band."""
-    edges = to_band_rows(EDGES * stretch).astype(np.float32)
-    edges[[0, -1]] = 0, ROWS
-    # A matrix product would be shorter, but BLAS's threads would then spin on the cores that the networks need.
-    means = flatten(np.ascontiguousarray(where.T), np.zeros(len(where), np.float32), edges)
-    return means.T * np.diff(edges)
-
-
-def to_offset(band_rows: Floats) -> Floats:
-    """Depth in the band to working rows below the guide."""
-    return np.asarray(np.interp(band_rows, np.arange(ROWS + 1), EDGES))
-
-
-def to_band_rows(offset: Floats) -> Floats:
-    return np.asarray(np.interp(offset, EDGES, np.arange(ROWS + 1)))

@@ -1,126 +1,128 @@
-"""What the two networks see in one frame: first the surface in the whole frame, then the layers in a band under it."""
+"""From the networks' opinions of a frame to the evidence for each boundary, once the kind of skin is known."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from skinoct.layers import Floats
+from skinoct.layers import Floats, SkinKind
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
-from skinoct.segmentation.grid import COARSE, ROW_MULTIPLE, resized
-from skinoct.segmentation.methods.two_stage import band
-from skinoct.segmentation.tracing import cheapest_path, quantile_depths
+from skinoct.segmentation.methods.two_stage.band import DEEP, FINE
+from skinoct.segmentation.methods.two_stage.opinions import Line, ask, find_guide
+from skinoct.segmentation.methods.two_stage.physics import not_dimming
 
-# In nats, for each coarse row that the surface climbs between columns, and for a leap such as onto a probe's rim.
-SURFACE_STEP_COST = 0.6
-SURFACE_JUMP_COST = 12.0
-LEAST_PROBABILITY = 1e-5
-# The second look stretches the band until the epidermis is this many rows thick, within the range seen in training.
+VISIBLE = 0.5
+# The second look stretches the band until the epidermis is this many rows thick, within the range visible in training.
 USUAL_ROWS = 25.0
 STRETCH_RANGE = (0.6, 1.6)
 FIRST_LOOK_WEIGHT = 0.25
-# As a share of the tissue's level for each row: a little more than attenuation and speckle give.
-STEEP_FALL = 0.015
+DEEP_WEIGHT = 0.0
 # A weak log-normal prior round the frame's own median thickness, which keeps doubtful spans out of the deep dermis.
 THICKNESS_LOG_SD = 0.45
 
 
 @dataclass(frozen=True)
 class Networks:
-    """Each gives where its boundaries are, as (boundaries, width, depth), and whether they can be seen."""
+    """`band` reads the fine band: the surface, thick skin's stratum corneum and thin skin's DEJ.
+
+    `deep` reads the deep band: thin skin's DEJ, and thick skin's stratum corneum and DEJ. Released models have none.
+    """
 
     surface: Graph
     band: Graph
+    deep: Graph | None
     second_look: bool
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """On the working grid, with the boundaries in the order of `BOUNDARIES`."""
+    """On the working grid. `rival` is the other network's line for the first boundary under the surface."""
 
-    guide: Floats  # (width,): the depth that the band is flattened to
-    where: Floats  # (boundaries, width, band rows): sums to 1 down each column
-    seen: Floats  # (boundaries, width): probability that the boundary exists and shows
+    image: Floats
+    guide: Floats  # (width,): the depth that the bands are flattened to
+    lines: tuple[Line, ...]  # in the order of `BOUNDARIES`
+    rival: Line | None
+    kinds: list[Floats]  # each network's probabilities, in this frame alone
     texture: Floats  # (width,): the upper dermis's brightness, by which neighbouring frames are aligned
-    rows: int
+
+    def mirrored(self) -> "Evidence":
+        return Evidence(
+            self.image[:, ::-1],
+            self.guide[::-1],
+            tuple(line.mirrored() for line in self.lines),
+            self.rival and self.rival.mirrored(),
+            self.kinds,
+            self.texture[::-1].copy(),
+        )
 
 
-def gather_evidence(image: Floats, networks: Networks, pins: Pins, alone: bool) -> Evidence:
-    """The networks always see the brighter side on the right, so a mirrored scan gives exactly the mirrored result."""
-    brightness = image.mean(axis=0)
-    if brightness @ np.linspace(-1, 1, len(brightness)) >= 0:
-        return _gather(image, networks, pins, alone)
-    found = _gather(np.asarray(cv2.flip(image, 1)), networks, pins.mirrored(), alone)
-    where, texture = found.where[:, ::-1].copy(), found.texture[::-1].copy()
-    return replace(found, guide=found.guide[::-1], where=where, seen=found.seen[:, ::-1], texture=texture)
+class Look:
+    """One frame as the networks see it: with its brighter side on the right, so that mirroring changes nothing."""
 
+    def __init__(self, image: Floats, networks: Networks, pins: Pins, alone: bool) -> None:
+        brightness = image.mean(axis=0)
+        self._mirrored = brightness @ np.linspace(-1, 1, len(brightness)) < 0
+        if self._mirrored:
+            image, pins = np.asarray(cv2.flip(image, 1)), pins.mirrored()
+        self._image, self._networks, self._alone = image, networks, alone
+        self._guide, self._guide_visible = find_guide(image, networks.surface, pins, alone)
+        self._fine = ask(networks.band, FINE, image, self._guide, alone)
+        self._deep = ask(networks.deep, DEEP, image, self._guide, alone) if networks.deep else None
 
-def _gather(image: Floats, networks: Networks, pins: Pins, alone: bool) -> Evidence:
-    rows, width = image.shape
-    padded = cv2.copyMakeBorder(image, 0, -rows % ROW_MULTIPLE, 0, 0, cv2.BORDER_CONSTANT)
-    coarse = resized(np.asarray(padded), len(padded) // COARSE, width // COARSE)
-    (where,), (surface_seen,) = networks.surface(coarse[None], alone)
-    where = pins.bend(where, (np.arange(where.shape[1]) + 0.5) * COARSE, rows)
-    surface_seen = np.maximum(surface_seen, pins.nearness(len(where)), dtype=np.float32)
-    # Columns with no skin in them must not pull the path about.
-    cost = cv2.log(where + LEAST_PROBABILITY) * -np.maximum(surface_seen, 0.05)[:, None]
-    path = cheapest_path(cost, SURFACE_STEP_COST, SURFACE_JUMP_COST)
-    near = np.clip(path[:, None] + np.arange(-2, 3), 0, where.shape[1] - 1)
-    centre = np.average(near + 0.5, axis=1, weights=np.take_along_axis(where, near, 1) + LEAST_PROBABILITY)
-    depths, surface_seen = resized(np.array([centre * COARSE, surface_seen], np.float32), 2, width)
+    @property
+    def kinds(self) -> list[Floats]:
+        return [each.kind for each in (self._fine, self._deep) if each and each.kind is not None]
 
-    guide = band.guide_line(depths)
-    flattened = band.band_input(image, guide)
-    where, seen = networks.band(flattened, alone)
-    plausible = _not_dimming(flattened[0])
-    where[2] = _summing_to_one(where[2] * plausible)
-    if networks.second_look and seen[1].sum() < 0.5 * seen[0].sum() and seen[2].max() > 0.5:
-        where[2] = _dej_at_usual_size(image, guide, where, plausible, seen[2] > 0.5, networks, alone)
-    seen[0] = np.minimum(seen[0], surface_seen)
-    return Evidence(guide, where, seen, flattened[0, band.LIT_ROWS].mean(axis=0), rows)
+    @cached_property
+    def surface(self) -> Line:
+        line = self._fine.lines[0]
+        return replace(line, visible=np.minimum(line.visible, self._guide_visible))
 
+    def evidence(self, skin: SkinKind | None) -> Evidence:
+        corneum, rival = self._fine.lines[1], None
+        if self._deep and skin == "thick":
+            (_, corneum, dej), rival = self._deep.lines, corneum
+        else:
+            dej, rival = self._thin_dej(), self._deep.lines[0] if self._deep else None
+        texture = FINE.relative(self._fine.brightness)[slice(*FINE.lit_rows)].mean(axis=0)
+        found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rival, self.kinds, texture)
+        return found.mirrored() if self._mirrored else found
 
-def _dej_at_usual_size(
-    image: Floats,
-    guide: Floats,
-    where: Floats,
-    plausible: Floats,
-    seen: NDArray[np.bool_],
-    networks: Networks,
-    alone: bool,
-) -> Floats:
-    """A second look at the DEJ of thin skin.
+    def _thin_dej(self) -> Line:
+        surface, corneum, dej = self._fine.lines
+        plausible = not_dimming(FINE.relative(self._fine.brightness))
+        dej = dej.weighted(plausible)
+        thin = self._deep or corneum.visible.sum() < 0.5 * surface.visible.sum()
+        if self._networks.second_look and thin and dej.visible.max() > VISIBLE:
+            return self._at_usual_size(dej, plausible)
+        return dej
 
-    Where the junction is faint, any network leans towards the thickness that it has met most. Stretching the band until
-    the first look's thickness is the usual one turns that into a lean towards this frame's own thickness. The band is
-    also mirrored, so that the two looks' chance errors differ.
-    """
-    surface = _median_offset(where[0], seen)
-    stretch = float(np.clip(USUAL_ROWS / max(_median_offset(where[2], seen) - surface, 1), *STRETCH_RANGE))
-    mirrored = cv2.flip(image, 1), guide[::-1].copy()
-    second = band.unstretched(networks.band(band.band_input(*mirrored, stretch), alone)[0][2], stretch)[::-1]
-    second = second * plausible
-    both = cv2.exp(FIRST_LOOK_WEIGHT * cv2.log(where[2] + 1e-12) + (1 - FIRST_LOOK_WEIGHT) * cv2.log(second + 1e-12))
-    both = _summing_to_one(both)
-    relative = np.maximum(band.CENTRES - surface, 1) / max(_median_offset(both, seen) - surface, 1)
-    both *= np.exp(-0.5 * (np.log(relative) / THICKNESS_LOG_SD) ** 2)
-    return _summing_to_one(both)
+    def _at_usual_size(self, first: Line, plausible: Floats) -> Line:
+        """A second look at the DEJ of thin skin.
 
+        Where the junction is faint, any network leans towards the thickness that it has met most. Stretching the band
+        until the first look's thickness is the usual one turns that into a lean towards this frame's own thickness.
+        The band is also mirrored, so that the two looks' chance errors differ.
+        """
+        visible = first.visible > VISIBLE
+        surface = float(np.median(self.surface.medians()[visible]))
 
-def _not_dimming(brightness: Floats) -> Floats:
-    """(width, band rows): 1, falling towards 0 where the band dims steeply with depth, as it does not at a DEJ.
+        def thickness(line: Line) -> float:
+            return max(float(np.median(line.medians()[visible])) - surface, 1)
 
-    The network alone can take the far edge of a very broad entrance peak for a junction.
-    """
-    fall = -0.5 * cv2.Sobel(cv2.GaussianBlur(brightness, (0, 0), sigmaX=3, sigmaY=1.5), -1, 0, 1, ksize=1)
-    return cv2.exp(np.clip(1 - fall / STEEP_FALL, -20, 0)).T
-
-
-def _summing_to_one(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _median_offset(where: Floats, seen: NDArray[np.bool_]) -> float:
-    return float(np.median(band.to_offset(quantile_depths(where, np.array([0.5]))[0, seen])))
+        stretch = float(np.clip(USUAL_ROWS / thickness(first), *STRETCH_RANGE))
+        mirrored = np.asarray(cv2.flip(self._image, 1)), self._guide[::-1].copy()
+        stretched = ask(self._networks.band, FINE, *mirrored, self._alone, stretch).lines[2]
+        second = FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1] * plausible
+        log_first, log_second = cv2.log(first.depth_probability + 1e-12), cv2.log(second + 1e-12)
+        both = replace(first, depth_probability=cv2.exp(FIRST_LOOK_WEIGHT * (log_first - log_second) + log_second))
+        both = both.weighted()
+        if self._deep and DEEP_WEIGHT:
+            deep = DEEP.rebinned(self._deep.lines[0].depth_probability, FINE.edges) * plausible
+            log_both = cv2.log(both.depth_probability + 1e-12)
+            mixed = cv2.exp(DEEP_WEIGHT * (cv2.log(deep + 1e-12) - log_both) + log_both)
+            both = replace(both, depth_probability=mixed).weighted()
+        relative = np.maximum(FINE.centres - surface, 1) / thickness(both)
+        return both.weighted(np.exp(-0.5 * (np.log(relative) / THICKNESS_LOG_SD) ** 2))

@@ -13,7 +13,8 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.segmentation.methods.two_stage.evidence import Evidence
+from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
+from skinoct.segmentation.methods.two_stage.opinions import Line
 
 # The DEJ changes little over this distance. Frames further apart than twice that share nothing.
 SHARING_UM = 70.0
@@ -21,6 +22,8 @@ MAX_SHIFT_COLUMNS = round(250 / WORKING_STEP_UM[1])
 # The correlation of unrelated frames' patterns at their best shift seldom passes this.
 LEAST_MATCH = 0.35
 PATTERN_SIGMA_COLUMNS = 12
+# A blank frame has no pattern, and OpenCV calls that a perfect match.
+LEAST_PATTERN = 1e-4
 
 
 def with_neighbours(frames: Iterable[Evidence], frame_step_um: float) -> Iterator[Evidence]:
@@ -33,7 +36,8 @@ def with_neighbours(frames: Iterable[Evidence], frame_step_um: float) -> Iterato
     before: list[tuple[Evidence, int]] = []
     for following in frames:
         if current is not None:
-            shift = lateral_shift(current.texture, following.texture)
+            both_skin = all(each.lines[0].visible.max() > VISIBLE for each in (current, following))
+            shift = lateral_shift(current.texture, following.texture) if both_skin else None
             yield _mixed(current, before if shift is None else [*before, (following, shift)], weight)
             before = [] if shift is None else [(current, -shift)]
         current = following
@@ -44,23 +48,31 @@ def with_neighbours(frames: Iterable[Evidence], frame_step_um: float) -> Iterato
 def lateral_shift(texture: Floats, other: Floats) -> int | None:
     """The s for which `other[x + s]` shows what `texture[x]` does; None if they do not show the same skin."""
     first, second = (line - cv2.GaussianBlur(line[None], (0, 1), PATTERN_SIGMA_COLUMNS)[0] for line in (texture, other))
+    if min(first.std(), second.std()) < LEAST_PATTERN:
+        return None
     reach = min(MAX_SHIFT_COLUMNS, len(texture) // 4)
     match = cv2.matchTemplate(second[None], first[None, reach:-reach], cv2.TM_CCOEFF_NORMED)[0]
     return int(match.argmax()) - reach if match.max() > LEAST_MATCH else None
 
 
 def _mixed(own: Evidence, others: list[tuple[Evidence, int]], weight: float) -> Evidence:
-    width = len(own.guide)
-    where, seen = own.where.copy(), own.seen.copy()
-    where_total, seen_total = np.ones_like(seen[1:]), np.ones_like(seen[0])
+    buried = (
+        _mixed_line(own.lines[index], [(other.lines[index], shift) for other, shift in others], weight)
+        for index in (1, 2)
+    )
+    return replace(own, lines=(own.lines[0], *buried))
+
+
+def _mixed_line(own: Line, others: list[tuple[Line, int]], weight: float) -> Line:
+    width = len(own.visible)
+    probability, visible = own.depth_probability.copy(), own.visible.copy()
+    probability_total, visible_total = np.ones_like(visible), np.ones_like(visible)
     for other, shift in others:
         here = slice(max(-shift, 0), width - max(shift, 0))
         there = slice(max(shift, 0), width - max(-shift, 0))
-        share = weight * other.seen[1:, there]
-        where[1:, here] += share[..., None] * other.where[1:, there]
-        where_total[:, here] += share
-        seen[1:, here] += share
-        seen_total[here] += weight
-    where[1:] /= where_total[..., None]
-    seen[1:] /= seen_total
-    return replace(own, where=where, seen=seen)
+        share = weight * other.visible[there]
+        probability[here] += share[:, None] * other.depth_probability[there]
+        probability_total[here] += share
+        visible[here] += share
+        visible_total[here] += weight
+    return Line(own.band, probability / probability_total[:, None], visible / visible_total)

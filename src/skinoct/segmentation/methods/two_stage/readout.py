@@ -1,22 +1,29 @@
-"""From one frame's evidence to ordered boundaries with a confidence, or to nothing."""
+"""From one frame's evidence to ordered boundaries with a confidence, or to the reason why there are none."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.layers import Depths, Floats
+from skinoct.segmentation import declining
+from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.confidence import TOLERANCE_UM, share_between
 from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.segmentation.methods.two_stage import band
-from skinoct.segmentation.methods.two_stage.evidence import Evidence
+from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
+from skinoct.segmentation.methods.two_stage.opinions import Line
+from skinoct.segmentation.methods.two_stage.physics import Surroundings
+from skinoct.segmentation.methods.two_stage.verdict import Verdict
 from skinoct.segmentation.model import FramePins, Trace
-from skinoct.segmentation.tracing import quantile_depths, smoothed_path
+from skinoct.segmentation.tracing import smoothed_path
+
+Columns = NDArray[np.bool_]
 
 # A buried boundary is read at the mean of these quantiles, which moves smoothly where two depths compete.
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 SPREAD_PER_SIGMA = 2.563  # of a Gaussian, between the first and last of LEVELS
 # In 1 / rows²: a column whose depth is known to a row holds its own against its neighbours, and vaguer ones do not.
 STIFFNESS = 0.7
-SEEN = 0.5
 # A few columns that look like skin turn up in any picture. A frame needs this share of them, in runs this long.
 LEAST_SHARE = 0.2
 LEAST_RUN_COLUMNS = 6
@@ -24,52 +31,102 @@ LEAST_RUN_COLUMNS = 6
 LEAST_CORNEUM_SHARE = 0.5
 LEAST_DEJ_SHARE = 0.35
 # Along a DEJ, the mean probability that it shows. Real skin gives 0.85 or more; a phantom seldom passes this.
-LEAST_MEAN_SEEN = 0.78
+LEAST_MEAN_VISIBLE = 0.78
 # A line with a mean confidence below this is no better placed than a guess at the usual thickness.
 LEAST_CONFIDENCE = 0.15
 # The living epidermis under a thick stratum corneum is never thinner. A DEJ that close is the same edge found twice.
 LEAST_LIVING_UM = 40.0
+# The most by which the two networks' mean thicknesses may differ, as the logarithm of their ratio.
+DISPUTE = 0.3
+# The most that a column's thickness may be in doubt, on average: its standard deviation over itself.
+VAGUEST = 0.45
+DEBUG = {}
 
 
-def read_boundaries(evidence: Evidence, pins: FramePins) -> Trace:
-    depths, confidence = np.empty((2, *evidence.seen.shape))
-    guide, reach = evidence.guide, TOLERANCE_UM / WORKING_STEP_UM[0]
-    for index, (where, seen, anchors) in enumerate(zip(evidence.where, evidence.seen, pins, strict=True)):
-        if anchors:
-            where = anchors.bend(where, guide[:, None] + band.CENTRES, evidence.rows, guide)
-            where /= where.sum(axis=1, keepdims=True)
-        quantiles = band.to_offset(quantile_depths(where, LEVELS))
-        if index == 0:
-            depths[index] = quantiles[len(LEVELS) // 2] + guide
-        else:
-            precision = seen * (SPREAD_PER_SIGMA / (quantiles[-1] - quantiles[0])) ** 2
-            depths[index] = smoothed_path(quantiles.mean(axis=0) + guide, precision + 1e-6, STIFFNESS)
-        top, bottom = band.to_band_rows(depths[index] - guide + np.array([[-reach], [reach]]))
-        confidence[index] = share_between(where, top, bottom) * seen
-    seen = _seen(evidence.seen, depths, confidence[2])
-    # Someone who anchors a boundary can see it.
-    seen[1:] |= seen[0] & np.array([[bool(anchors)] for anchors in pins[1:]])
-    return Trace(np.where(seen, depths, np.nan), confidence, evidence.rows)
+def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None) -> Trace:
+    """`verdict` is None for a released model, which decides in each frame and has no checks."""
+    lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
+    depths = np.array([lines[0].medians() + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
+    confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
 
-
-def _seen(probability: Floats, depths: Depths, dej_confidence: Floats) -> NDArray[np.bool_]:
-    likely = probability > SEEN
-    surface = _long_runs(likely[0])
+    surface = _long_runs(lines[0].visible > VISIBLE)
     surface &= surface.mean() >= LEAST_SHARE
-    corneum = _long_runs(likely[1] & surface)
-    thick = corneum.sum() >= max(LEAST_CORNEUM_SHARE * surface.sum(), 1)
-    dej = likely[2] & surface
+    corneum, dej = _long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
+    shows_corneum = corneum.sum() >= max(LEAST_CORNEUM_SHARE * surface.sum(), 1)
+    thick = verdict.skin == "thick" if verdict else shows_corneum
+    corneum &= thick and shows_corneum
     if thick:
         dej &= corneum & (depths[2] - depths[1] > LEAST_LIVING_UM / WORKING_STEP_UM[0])
     dej = _long_runs(dej)
-    convincing = (
+    dej &= (
         dej.sum() >= max(LEAST_DEJ_SHARE * surface.sum(), 1)
-        and probability[2, dej].mean() >= LEAST_MEAN_SEEN
-        and dej_confidence[dej].mean() >= LEAST_CONFIDENCE
+        and lines[2].visible[dej].mean() >= LEAST_MEAN_VISIBLE
+        and confidence[2, dej].mean() >= LEAST_CONFIDENCE
     )
-    return np.array([surface, corneum & thick, dej & convincing])
+
+    visible, declined = np.array([surface, corneum, dej]), ""
+    if verdict and surface.any():
+        declined = _check(evidence, verdict, depths, visible)
+        visible[1:] &= not declined
+    # Someone who anchors a boundary can see it.
+    visible[1:] |= visible[0] & np.array([[bool(anchors)] for anchors in pins[1:]])
+    return Trace(np.where(visible, depths, np.nan), confidence, len(evidence.image), declined)
 
 
-def _long_runs(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Columns) -> str:
+    """Why the frame is declined, if it is. Columns in a black shadow are struck from `visible`."""
+    if verdict.skin is None:
+        return verdict.declined or declining.NOT_SKIN
+    if verdict.contradicted_by(evidence.kinds):
+        return declining.UNLIKE_THE_REST
+    first = 1 if verdict.skin == "thick" else 2
+    if not visible[first].any():
+        return declining.TOO_FAINT
+    surroundings = Surroundings(evidence.image, depths[first], visible[first])
+    if not surroundings.has_tissue_below():
+        return declining.NO_TISSUE
+    if verdict.skin == "thick" and not surroundings.brightens():
+        return declining.NO_STEP
+    columns = visible[first]
+    surface = (depths[0] - evidence.guide)[columns].mean()
+    thickness = (depths[first] - depths[0])[columns].mean()
+    DEBUG.update(thickness=thickness, vague=np.median((_spread(evidence.lines[first]) / np.maximum(depths[first] - depths[0], 1))[columns]), dispute=0)
+    if DEBUG["vague"] > VAGUEST:
+        return declining.TOO_FAINT
+    rival = evidence.rival
+    if rival and thickness < rival.band.edges[-12]:
+        DEBUG["dispute"] = np.median(np.log(np.maximum((rival.medians() + evidence.guide - depths[0])[columns], 1) / np.maximum((depths[first] - depths[0])[columns], 1)))
+        if abs(DEBUG["dispute"]) > DISPUTE:
+            return declining.DISPUTED
+    visible[1:] &= _long_runs(surroundings.lit())
+    return ""
+
+
+def _anchored(line: Line, anchors: Pins, evidence: Evidence) -> Line:
+    if not anchors:
+        return line
+    depths = evidence.guide[:, None] + line.band.centres
+    bent = anchors.bend(line.depth_probability, depths, len(evidence.image), evidence.guide)
+    return replace(line, depth_probability=bent).weighted()
+
+
+def _spread(line: Line) -> Floats:
+    shallow, deep = line.quantiles(LEVELS[[0, -1]])
+    return (deep - shallow) / SPREAD_PER_SIGMA
+
+
+def _buried(line: Line, guide: Floats) -> Depths:
+    quantiles = line.quantiles(LEVELS)
+    precision = line.visible * (SPREAD_PER_SIGMA / (quantiles[-1] - quantiles[0])) ** 2
+    return smoothed_path(quantiles.mean(axis=0) + guide, precision + 1e-6, STIFFNESS)
+
+
+def _confidence(line: Line, offsets: Floats) -> Floats:
+    reach = TOLERANCE_UM / WORKING_STEP_UM[0]
+    top, bottom = line.band.to_rows(offsets + np.array([[-reach], [reach]]))
+    return share_between(line.depth_probability, top, bottom) * line.visible
+
+
+def _long_runs(mask: Columns) -> Columns:
     window = np.ones(LEAST_RUN_COLUMNS, int)
     return np.asarray(np.convolve(np.convolve(mask, window, "valid") == LEAST_RUN_COLUMNS, window) > 0)

@@ -1,1 +1,0 @@
-"""Statistics and learning on tables of measurements, always with the subject as the unit. No files, no pages."""

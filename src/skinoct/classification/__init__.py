@@ -1,0 +1,1 @@
+"""Atlases and classifiers, on tables of features."""

@@ -1,0 +1,64 @@
+"""Accuracy, sensitivity, specificity and AUC, with intervals that take the subject as the unit."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from skinoct.classification.classifier import Indices
+from skinoct.classification.labelled_rows import LabelledRows
+from skinoct.layers import Floats
+
+RESAMPLES = 1000
+
+
+def figures(scores: Floats, data: LabelledRows, seed: int) -> list[dict[str, Any]]:
+    """Each class against the rest, or only the second of two. Means over the repeats of (repeats, rows, classes)
+    `scores`, with 95% intervals from resampling the subjects."""
+    count = data.subjects.max() + 1
+    draws = np.vstack([np.ones(count), np.random.default_rng(seed).multinomial(count, [1 / count] * count, RESAMPLES)])
+    predicted, rows = scores.argmax(axis=2), []
+
+    def totals(each_row: Floats) -> Floats:
+        return draws @ np.bincount(data.subjects, each_row, count)
+
+    for index in range(len(data.class_names) == 2, len(data.class_names)):
+        own, said = data.classes == index, (predicted == index).mean(axis=0)
+        wins = np.mean([_wins(each[:, index], own, data.subjects) for each in scores], axis=0)
+        with np.errstate(invalid="ignore"):  # A resample may lack a class.
+            resampled = {
+                "accuracy": totals((predicted == data.classes).mean(axis=0)) / totals(np.ones(len(own))),
+                "sensitivity": totals(own * said) / totals(own),
+                "specificity": totals(~own * (1 - said)) / totals(~own),
+                "auc": (draws @ wins * draws).sum(axis=1) / (totals(own) * totals(~own)),
+            }
+        row: dict[str, Any] = {"class": data.class_names[index]}
+        for name, values in resampled.items():
+            low, high = _interval(values[0], float(np.nanvar(values[1:])), count, len(own))
+            row |= {name: values[0], f"{name}_low": low, f"{name}_high": high}
+        rows.append(row)
+    return rows
+
+
+def _interval(share: float, variance: float, subjects: int, rows: int) -> tuple[float, float]:
+    """Wilson's, with Student's t, for as many independent rows as the resampled `variance` implies.
+
+    The resamples' own percentiles would be far too close together with few subjects, and equal for a perfect score.
+    """
+    implied = share * (1 - share) / variance * (subjects - 1) / subjects if variance > 1e-12 else subjects
+    pull = stdtrit(subjects - 1, 0.975) ** 2 / min(implied, rows)
+    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(min((share + pull / 2 - half) / (1 + pull), share), 0), min(
+        max((share + pull / 2 + half) / (1 + pull), share), 1
+    )
+
+
+def _wins(scores: Floats, own: Any, subjects: Indices) -> Floats:
+    """[a, b]: the pairs of subject a's negatives and subject b's positives that are in order. A tie is half."""
+    count = subjects.max() + 1
+    wins = np.zeros((count, count))
+    for subject in np.unique(subjects[~own]):
+        negatives = np.sort(scores[~own & (subjects == subject)])
+        below = sum(np.searchsorted(negatives, scores[own], side) for side in ("left", "right")) / 2
+        wins[subject] = np.bincount(subjects[own], below, count)
+    return wins

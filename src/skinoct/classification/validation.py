@@ -1,0 +1,146 @@
+"""Repeated cross-validation of the classifiers, with folds by subject."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from skinoct import cores
+from skinoct.classification.classifier import METHODS, PAPER_SIX, Classifier, Indices, balanced, fitted, select
+from skinoct.classification.feature_table import Features
+from skinoct.classification.labelled_rows import LabelledRows
+from skinoct.classification.performance import figures
+from skinoct.errors import InputError
+from skinoct.layers import Floats
+
+FOLDS = REPEATS = 10
+Candidate = tuple[str, str]  # a method and a subset of the features
+
+
+def draw_folds(classes: Indices, groups: Indices, rng: np.random.Generator) -> Indices:
+    """Each row's fold. No group is split, and each class is spread over the folds."""
+    if groups.max() < FOLDS:
+        return groups
+    folds = np.empty(len(groups), int)
+    # Groups are stratified by their rarest class.
+    rarity = np.argsort(np.argsort([len(set(groups[classes == each])) for each in range(classes.max() + 1)]))
+    rarest = pd.Series(rarity[classes]).groupby(groups).min().to_numpy()
+    for _ in range(100):
+        enough = np.bincount(rarest).max() >= FOLDS
+        splitter = (StratifiedKFold if enough else KFold)(FOLDS, shuffle=True, random_state=int(rng.integers(2**31)))
+        with warnings.catch_warnings(action="ignore"):  # A class may have fewer groups than there are folds.
+            for fold, (_, held) in enumerate(splitter.split(rarest, rarest)):
+                folds[np.isin(groups, held)] = fold
+        if all(len(set(folds[classes == each])) > 1 for each in range(len(rarity))):
+            return folds
+    raise InputError("some class has too few subjects to be in every training fold; add subjects")
+
+
+def held_out_scores(
+    data: LabelledRows, candidates: Sequence[Candidate], groups: Indices, seed: int, on_share: Callable[[float], object]
+) -> Floats:
+    """(candidates, repeats, rows, classes). Scaling and selection see only each fold's training rows."""
+    rng = np.random.default_rng(seed)
+    # With ten subjects or fewer, every repeat has the same folds.
+    repeats = [draw_folds(data.classes, groups, rng) for _ in range(REPEATS if groups.max() >= FOLDS else 1)]
+    tests = [(repeat, folds == fold) for repeat, folds in enumerate(repeats) for fold in np.unique(folds)]
+    scores = np.empty((len(candidates), len(repeats), len(groups), len(data.class_names)), np.float32)
+    jobs = (delayed(_fold)(data.values, data.classes, data.features, held, candidates, seed) for _, held in tests)
+    # Starting processes takes as long as a few hundred fits.
+    workers = cores.threads() if len(tests) * len(candidates) > 500 else 1
+    for (repeat, held), found in zip(tests, Parallel(workers, return_as="generator")(jobs), strict=True):
+        scores[:, repeat][:, held] = found
+        on_share(1 / len(tests))
+    return scores
+
+
+def _fold(
+    values: Floats, classes: Indices, names: list[str], held: Any, candidates: Sequence[Candidate], seed: int
+) -> Floats:
+    rows = np.flatnonzero(~held)[balanced(classes[~held], seed)]
+    columns = {subset: select(subset, values[rows], names) for subset in {subset for _, subset in candidates}}
+    found = (
+        fitted(method, values[rows][:, columns[at]], classes[rows])(values[held][:, columns[at]])
+        for method, at in candidates
+    )
+    return np.array([log_softmax(each, axis=1) for each in found])
+
+
+@dataclass(frozen=True)
+class TrainedClassifier:
+    """`table` starts with the chosen method and subset. `scores` are by subject."""
+
+    classifier: Classifier
+    table: pd.DataFrame
+    scores: dict[Candidate, Floats]
+    data: LabelledRows
+
+    def predict(self, features: Features) -> pd.DataFrame:
+        return self.classifier.predict(features)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        self.classifier.save(folder)
+
+
+def cross_validated(
+    data: LabelledRows,
+    chosen: Candidate,
+    compare: bool = True,
+    by_image: bool = False,
+    seed: int = 0,
+    on_share: Callable[[float], object] = lambda share: None,
+) -> TrainedClassifier:
+    """The chosen classifier is named beforehand: the best of many, picked afterwards, would look better than it is."""
+    method, subset = chosen
+    rows = balanced(data.classes, seed)
+    columns = select(subset, data.values[rows], data.features)
+    subsets = [subset, "pca", *(["paper"] if set(PAPER_SIX) <= set(data.features) else []), "all"]
+    candidates = list(dict.fromkeys([chosen, *(product(METHODS, subsets) if compare else ())]))
+    splits: dict[str, tuple[list[Candidate], Indices]] = {"by subject": (candidates, data.subjects)}
+    if by_image:
+        about = data.source.about
+        images = (
+            about.groupby([name for name in ("scan", "frame") if name in about]).ngroup() if "scan" in about else None
+        )
+        splits["by image (optimistic)"] = [chosen], np.asarray(range(len(about)) if images is None else images, int)
+    scores = {
+        split: held_out_scores(data, each, groups, seed, on_share if split == "by subject" else lambda share: None)
+        for split, (each, groups) in splits.items()
+    }
+    table = [
+        {"classifier": candidate[0], "features": candidate[1], "split": split, **row}
+        for at, candidate in enumerate(candidates)
+        for split in splits
+        if at < len(scores[split])
+        for row in figures(scores[split][at], data, seed)
+    ]
+    sizes = data.source.about.reindex(columns=["height", "width"]).apply(pd.to_numeric, errors="coerce").median()
+    classifier = Classifier(
+        method,
+        data.class_names,
+        [data.features[column] for column in columns],
+        data.source.settings,
+        _sharpness(scores["by subject"][0][:, rows], data.classes[rows]),
+        sizes.astype(int).tolist() if sizes.notna().all() else None,
+        data.values[rows][:, columns].tolist(),
+        data.classes[rows].tolist(),
+    )
+    return TrainedClassifier(
+        classifier, pd.DataFrame(table), dict(zip(candidates, scores["by subject"], strict=True)), data
+    )
+
+
+def _sharpness(scores: Floats, classes: Indices) -> float:
+    def surprise(factor: float) -> float:
+        return -float(log_softmax(factor * scores.astype(float), axis=2)[:, np.arange(len(classes)), classes].mean())
+
+    return float(minimize_scalar(surprise, bounds=(1e-3, 10)).x)

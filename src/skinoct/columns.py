@@ -1,0 +1,206 @@
+"""Each column of the results' tables, declared once.
+
+Tables, the data dictionary, axis labels, tooltips, what a coded export may hold and the rule for which scans count
+all come from here. A stored measurement that was made with other columns is made again.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from skinoct.files import digest
+
+SURFACE, CORNEUM, EPIDERMIS = ("surface",), ("surface", "stratum_corneum"), ("surface", "dej")
+
+
+@dataclass(frozen=True)
+class Column:
+    """`needs` is the boundaries that it is measured from. `offset` names the column that says how much of it is the
+    landmarks' and not the skin's. `digits` is the decimals that it is shown with, and None for text."""
+
+    name: str
+    label: str
+    meaning: str
+    unit: str = ""
+    needs: tuple[str, ...] = ()
+    digits: int | None = None
+    offset: str | None = None
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def coverage(self) -> str | None:
+        """The column that says how much of the scan had the boundaries that this one needs."""
+        return f"{self.needs[-1]}_coverage" if self.needs else None
+
+
+def _length(name: str, label: str, meaning: str, needs: tuple[str, ...] = (), offset: str = "") -> list[Column]:
+    """In µm, which is empty without a spacing, and in rows."""
+    return [
+        Column(f"{name}_{suffix}", label, meaning, unit, needs, 1, f"{offset}_offset_{suffix}" if offset else None)
+        for suffix, unit in (("um", "µm"), ("px", "rows"))
+    ]
+
+
+def _share(name: str, label: str, meaning: str) -> Column:
+    return Column(name, label, meaning, digits=2)
+
+
+def _layer_optics(layer: str, words: str) -> list[Column]:
+    fits = {
+        "attenuation": f"Attenuation coefficient of the {words}, corrected for the scanner's focus and roll-off",
+        "apparent_attenuation": f"Attenuation coefficient of the {words}, not corrected for focus or roll-off",
+        "grey_slope": f"Fall of the grey value with depth in the {words}. The scale is unknown, so it is no "
+        "attenuation, and can be compared only between scans from one scanner with the same settings",
+    }
+    brightness = f"{layer.capitalize()} brightness", f"Mean signal of the {words}. It depends on the scanner's gain"
+    return [
+        *(
+            Column(
+                f"{layer}_{name}_per_{per}",
+                f"{layer} {name}".replace("_", " ").capitalize(),
+                meaning,
+                unit,
+                EPIDERMIS,
+                2,
+            )
+            for name, meaning in fits.items()
+            for per, unit in (("mm", "per mm"), ("px", "per row"))
+        ),
+        Column(f"{layer}_brightness_db", *brightness, "dB", EPIDERMIS, 1),
+        Column(f"{layer}_brightness_grey", *brightness, "grey value", EPIDERMIS, 1),
+    ]
+
+
+MEASURED = (
+    Column("frame", "Frame", "The B-scan's number in its volume, from 0", digits=0),
+    Column(
+        "status",
+        "Status",
+        "ok; flagged (measured, with a reason to look at it); not_measurable; excluded by a reviewer; or failed",
+    ),
+    Column("reason", "Reason", "Why the status is not ok"),
+    Column("flags", "Flags", "The reasons for a flag, as codes"),
+    Column("frames", "Frames", "Number of B-scans", digits=0),
+    _share(
+        "coverage",
+        "Coverage",
+        "Share of the columns, in frames that were not excluded, with a thickness: of the epidermis on thin skin, and "
+        "of the stratum corneum on thick skin",
+    ),
+    _share("confidence", "Confidence", "The model's mean probability that that layer ends within 15 µm of its line"),
+    *_length(
+        "epidermis",
+        "Epidermal thickness",
+        "Mean distance along the beam from the surface to the dermal-epidermal junction (DEJ), with the stratum "
+        "corneum",
+        EPIDERMIS,
+        "epidermis",
+    ),
+    *_length(
+        "epidermis_sd", "SD of epidermal thickness", "Its standard deviation over the measured columns", EPIDERMIS
+    ),
+    *(
+        column
+        for name, words in (
+            ("p5", "5th percentile"),
+            ("p25", "25th percentile"),
+            ("median", "Median"),
+            ("p75", "75th percentile"),
+            ("p95", "95th percentile"),
+        )
+        for column in _length(
+            f"epidermis_{name}",
+            f"{words} of epidermal thickness",
+            f"{words} of the epidermal thickness over the measured columns",
+            EPIDERMIS,
+            "epidermis",
+        )
+    ),
+    *_length(
+        "stratum_corneum",
+        "Stratum corneum thickness",
+        "Mean distance along the beam from the surface to that layer's lower edge, on thick skin only",
+        CORNEUM,
+        "stratum_corneum",
+    ),
+    *_length("ra", "Ra", "Roughness: the surface's mean absolute height, less its form and waves over 2.5 mm", SURFACE),
+    *_length("rq", "Rq", "Roughness: the root mean square of the same height as Ra", SURFACE),
+    *_length("rz", "Rz", "Roughness: the mean of the peak-to-valley heights in five equal lengths", SURFACE),
+    *_length("dej_undulation", "DEJ undulation", "Root mean square height of the DEJ, less its form", EPIDERMIS),
+    Column("dej_length_ratio", "DEJ length ratio", "Length along the DEJ over its straight length", "", EPIDERMIS, 3),
+    Column("sa_um", "Sa", "As Ra, over the area of a volume", "µm", SURFACE, 1),
+    Column("sq_um", "Sq", "As Rq, over the area of a volume", "µm", SURFACE, 1),
+    *_layer_optics("epidermis", "living epidermis"),
+    *_layer_optics("dermis", "upper dermis"),
+    Column("skin", "Kind of skin", "thin, or thick (palm, sole and finger), as declared or decided for the whole scan"),
+    _share("surface_coverage", "Surface coverage", "Share of the columns in which the surface was found"),
+    _share("stratum_corneum_coverage", "Stratum corneum coverage", "Share with a stratum corneum's thickness"),
+    _share("dej_coverage", "DEJ coverage", "Share of the columns with an epidermal thickness"),
+    _share("stratum_corneum_confidence", "Stratum corneum confidence", "As confidence, for that layer's lower edge"),
+    _share("dej_confidence", "DEJ confidence", "As confidence, for the DEJ"),
+    Column("depth_step_um", "Depth step", "Pixel size in depth, as stated", "µm", digits=2),
+    Column("lateral_step_um", "Lateral step", "Distance between A-scans", "µm", digits=2),
+    Column("frame_step_um", "Frame step", "Distance between frames", "µm", digits=1),
+    Column("spacing_source", "Spacing from", "Whether the pixel size came from the file or the user, or is unknown"),
+    Column(
+        "depth_basis",
+        "Depth basis",
+        "optical (thickness was divided by the refractive index), tissue, or as_stated (not rescaled)",
+    ),
+    Column("refractive_index", "Refractive index", "The index used, if any was", digits=2),
+    Column(
+        "intensity_scale", "Intensity scale", "What the file's numbers were taken for: db, linear, amplitude or grey"
+    ),
+    Column("focus_correction", "Focus", "The focus and roll-off that attenuation was corrected for, if any"),
+    Column("landmarks", "Landmarks", "Where the lines are put: as people trace them, or on the physical boundaries"),
+    *_length(
+        "epidermis_offset", "Landmark offset", "What the landmarks add to the physical thickness of the epidermis"
+    ),
+    *_length("stratum_corneum_offset", "Stratum corneum's offset", "What they add to that of the stratum corneum"),
+)
+REVIEW = (
+    Column("review", "Review", "automatic, accepted, partly_accepted or corrected. Figures use the corrected lines"),
+    Column("corrected_frames", "Corrected frames", "Number of frames that a reviewer corrected", digits=0),
+    Column("excluded_frames", "Excluded frames", "Number of frames that a reviewer left out", digits=0),
+    Column("reviewed_by", "Reviewed by", "Who reviewed it"),
+    Column("reviewed_at", "Reviewed at", "When it was last edited, in UTC"),
+    *_length(
+        "automatic_epidermis", "Automatic thickness", "The epidermal thickness before review", EPIDERMIS, "epidermis"
+    ),
+    Column("duplicate_of", "Copy of", "The scan of which this file is an identical copy"),
+)
+SCAN = Column("scan", "Scan", "The scan's code, or its file's name")
+# The parts of a study's design, which a manifest or a pattern gives.
+DESIGN = (
+    Column("subject", "Subject", "The person scanned"),
+    Column("site", "Site", "The body site"),
+    Column("side", "Side", "Left or right"),
+    Column("visit", "Visit", "The time point"),
+    Column("group", "Group", "The subject's group"),
+    Column("treatment", "Treatment", "What the scanned skin was given"),
+    Column("repeat", "Repeat", "Which of several scans of one place at one visit"),
+)
+DESIGN_NAMES = tuple(column.name for column in DESIGN)
+OWN = {column.name: column for column in (SCAN, *MEASURED, *REVIEW)}
+_POSITIONS = {name: position for position, name in enumerate(OWN)}
+# Stored with each scan's measurements.
+SIGNATURE = digest([(column.name, column.meaning) for column in MEASURED])
+
+
+def described(name: str) -> Column:
+    """The declaration of any column, a manifest's own too.
+
+    Examples
+    --------
+    >>> described("epidermis_um").heading, described("stratum_corneum_um").coverage, described("age").meaning
+    ('Epidermal thickness (µm)', 'stratum_corneum_coverage', 'As given in the manifest')
+    """
+    known = OWN | dict(zip(DESIGN_NAMES, DESIGN, strict=True))
+    return known.get(name) or Column(name, name.replace("_", " ").capitalize(), "As given in the manifest")
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """In the order of their declarations. One that has none is a KeyError."""
+    return sorted(set(names), key=_POSITIONS.__getitem__)

@@ -1,0 +1,61 @@
+"""Several models against one set of labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from skinoct.evaluation.patches import PatchScores, patch_scores
+from skinoct.evaluation.scores import Comparison, compare, constant_thickness, scores
+from skinoct.io.labelled import Labelled, rater_spread
+from skinoct.progress import Progress, silent
+from skinoct.segmentation.methods.cnn_gs import CnnGsSkin
+from skinoct.segmentation.model import Model
+from skinoct.segmentation.settings import Settings
+
+CONSTANT = "constant thickness"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`table` has a row for each model over all scans, each subject and each site. The rest is by model."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    comparisons: dict[str, list[Comparison]]
+    patches: dict[str, PatchScores]
+
+
+def evaluated(
+    scans: Sequence[Labelled], models: Mapping[str, Model[Settings]], progress: Progress = silent
+) -> Evaluation:
+    with progress("Evaluating", len(models) * len(scans)) as advance:
+        comparisons = {name: compare(scans, model, advance) for name, model in models.items()}
+    weights = {name: model.bundle.learned.get("weights") for name, model in models.items()}
+    table = pd.DataFrame(
+        {"model": name, "level": level, "group": group, **scores(members), "weights": weights.get(name)}
+        for name, each in {**comparisons, CONSTANT: constant_thickness(scans)}.items()
+        for (level, group), members in _groups(each).items()
+    )
+    patches = {
+        name: found
+        for name, model in models.items()
+        if isinstance(model, CnnGsSkin) and (found := patch_scores(scans, model))
+    }
+    notes = [note for note in (rater_spread(scans), *(_leak(scans, *each) for each in models.items())) if note]
+    return Evaluation(table.astype({"scans": int}), notes, comparisons, patches)
+
+
+def _groups(comparisons: Sequence[Comparison]) -> dict[tuple[str, str], list[Comparison]]:
+    groups = {("all", ""): list(comparisons)}
+    for level in ("subject", "site"):
+        for each in comparisons:
+            if name := getattr(each.scan, level):
+                groups.setdefault((level, name), []).append(each)
+    return groups
+
+
+def _leak(scans: Sequence[Labelled], name: str, model: Model[Settings]) -> str:
+    trained_on = set(model.bundle.training.get("fingerprints", ()))
+    count = sum(each.fingerprint in trained_on for each in scans)
+    return f"{name} was trained on {count} of these {len(scans)} scans, so its figures are optimistic." if count else ""

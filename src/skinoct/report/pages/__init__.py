@@ -1,0 +1,1 @@
+"""Reports. Each is a list of sections, which `builder.page` turns into HTML."""

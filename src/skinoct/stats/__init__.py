@@ -1,0 +1,1 @@
+"""Statistics on tables with a row for each scan."""

@@ -1,0 +1,128 @@
+"""The tables of an export. A coded one is built from a list of what may go out: nothing is searched for and removed."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from skinoct import columns
+from skinoct.errors import InputError
+from skinoct.study.results.codes import Key
+from skinoct.study.results.folder import Results
+from skinoct.study.results.review import OTHER, Edit, Exclusion
+from skinoct.tables.typed import plain_name
+
+FAILED = "the file could not be read or used"
+LANDMARKS = ("", "traced", "physical", "labelled")
+ARMS = ("treatment", "group")
+# Besides the manifest's columns, `keep` can name these: who reviewed, and the notes and ROI labels that they typed.
+REVIEWERS, NOTES = "reviewed_by", "review_notes"
+# Of an edit's details, those that hold no typed text.
+PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi"), ("reason", "label")
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """What may go out as it is, beyond skinoct's own measurements and the design's labels."""
+
+    real_names: bool = False
+    keep: Collection[str] = ()
+    mask_arms: bool = False
+
+    def allows(self, name: str) -> bool:
+        return self.real_names or name in self.keep
+
+
+@dataclass
+class Tables:
+    """`names` is each scan's name in them. The lists are of the study's own columns, by what became of each."""
+
+    scans: pd.DataFrame
+    frames: pd.DataFrame
+    edits: pd.DataFrame
+    names: dict[str, str]
+    as_they_are: list[str] = field(default_factory=list)
+    coded: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+
+def checked(disclosure: Disclosure, results: Results) -> Disclosure:
+    """With the kept columns under the names that they have in the table."""
+    known = results.field_columns | {name: name for name in (*results.field_columns.values(), REVIEWERS, NOTES)}
+    if unknown := [name for name in disclosure.keep if plain_name(name) not in known]:
+        raise InputError(f"--keep {unknown[0]}: give some of {','.join(dict.fromkeys(known.values()))}")
+    return Disclosure(
+        disclosure.real_names, [known[plain_name(name)] for name in disclosure.keep], disclosure.mask_arms
+    )
+
+
+def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Tables:
+    records, scans, frames = results.provenance.scans, results.table, results.frames
+    names = {name: name for name in records} if disclosure.real_names else key.for_scans(records)
+    codes: dict[str, Mapping[str, str]] = {"scan": names, "duplicate_of": names | {"": ""}}
+    masked = [*(ARMS if disclosure.mask_arms else ()), *(() if disclosure.allows("subject") else ("subject",))]
+    codes |= {name: key.for_names(name, scans[name]) for name in masked if name in scans}
+    edits = [(name, edit) for name in results.provenance.measured for edit in results.result(name).review.history]
+    reviewers = {edit.who: edit.who for _, edit in edits}
+    if not disclosure.allows(REVIEWERS):
+        reviewers = key.for_names("reviewer", reviewers)
+
+    done = {name: results.result(name).review.done for name in results.provenance.measured}
+    scans[REVIEWERS] = [
+        ", ".join(dict.fromkeys(reviewers[edit.who] for edit in done.get(name, ()))) if shown else ""
+        for name, shown in zip(scans["scan"], scans[REVIEWERS], strict=True)
+    ]
+    if not disclosure.real_names:
+        scans.loc[scans["status"] == "failed", "reason"] = FAILED
+    if not disclosure.allows(NOTES):
+        _causes_only(scans, results)
+        _causes_only(frames, results)
+
+    own = list(results.field_columns.values())
+    allowed = [name for name in own if name in columns.DESIGN_NAMES or disclosure.allows(name)]
+    tables = Tables(
+        _coded(scans, allowed, codes, disclosure),
+        _coded(frames, [name for name in allowed if name in columns.DESIGN_NAMES], codes, disclosure),
+        pd.DataFrame(_edit_row(names[name], reviewers[edit.who], edit, disclosure) for name, edit in edits),
+        names,
+        [name for name in allowed if name not in codes],
+        [name for name in own if name in codes],
+        [name for name in own if name not in allowed],
+    )
+    if edits and not disclosure.allows(REVIEWERS):
+        tables.coded.append(REVIEWERS)
+    if edits and not disclosure.allows(NOTES):
+        tables.left_out.append(NOTES)
+    if len(tables.edits) and not disclosure.real_names:
+        tables.edits = tables.edits.sort_values("scan", kind="stable")
+    return tables
+
+
+def _causes_only(table: pd.DataFrame, results: Results) -> None:
+    for index in table.index[table["status"] == "excluded"] if len(table) else ():
+        result = results.result(str(table.at[index, "scan"]))
+        exclusions = result.review.exclusions(result.frame_count)
+        own = [exclusions[table.at[index, "frame"]]] if "frame" in table else exclusions.values()  # type: ignore[index]
+        table.at[index, "reason"] = "; ".join(dict.fromkeys(each.cause for each in own))
+
+
+def _coded(
+    table: pd.DataFrame, fields: Collection[str], codes: Mapping[str, Mapping[str, str]], disclosure: Disclosure
+) -> pd.DataFrame:
+    table = table[[name for name in table if name in columns.OWN or name in fields]]
+    table = table.assign(**{name: table[name].map(coded) for name, coded in codes.items() if name in table})
+    if disclosure.real_names:
+        return table
+    if "landmarks" in table:  # A model's own file names its landmarks.
+        table["landmarks"] = table["landmarks"].where(table["landmarks"].isin(LANDMARKS), "labelled")
+    # The manifest's order can be that of names, dates or arms.
+    return table.sort_values("scan", kind="stable")
+
+
+def _edit_row(scan: str, who: str, edit: Edit, disclosure: Disclosure) -> dict[str, object]:
+    allowed = (*PLAIN_DETAILS, *TYPED_DETAILS) if disclosure.allows(NOTES) else PLAIN_DETAILS
+    details = {name: value for name, value in edit.details.items() if name in allowed}
+    if edit.action == "exclude":
+        details["cause"] = Exclusion(edit.details.get("cause", OTHER), edit.details["reason"]).cause
+    return {"scan": scan, **vars(edit), "who": who, "details": json.dumps(details, ensure_ascii=False)}

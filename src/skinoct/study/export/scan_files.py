@@ -1,0 +1,107 @@
+"""One scan's boundaries, masks, ROIs, maps and slabs, as files for other programs."""
+
+import zipfile
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from roifile import ROI_TYPE, ImagejRoi
+
+from skinoct.calibration import Calibration
+from skinoct.io.formats import tiff
+from skinoct.layers import Floats, Layers, mask_between
+from skinoct.measurement.attenuation import attenuation_map
+from skinoct.measurement.slabs import en_face_slabs
+from skinoct.study.results.scan_result import ScanResult
+from skinoct.values import Pixels
+
+PARTS = ("boundaries", "masks", "nifti", "rois", "maps", "slabs", "attenuation")
+# How far under the deepest boundary a picture is kept, in optical path. Further down there may be a caption.
+SKIN_DEPTH_UM = 1000.0
+
+
+@dataclass
+class ScanFiles:
+    """Each of `PARTS` is a method. `path_for` gives the path to write for a name in the export."""
+
+    result: ScanResult
+    stem: str
+    path_for: Callable[[str], Path]
+
+    def write(self, parts: Collection[str]) -> None:
+        for part in parts:
+            getattr(self, part)()
+
+    @cached_property
+    def layers(self) -> Layers:
+        return self.result.counted_layers()
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.result.record.calibration
+
+    def boundaries(self) -> None:
+        layers = self.layers
+        frame, column = np.indices(layers.surface.shape).reshape(2, -1)
+        table = {"frame": frame, "column": column} | {
+            f"{name}_px": each.ravel() for name, each in layers.boundaries.items()
+        }
+        table["epidermis_um"] = layers.epidermis_px.ravel() * self.calibration.tissue_step_um
+        table["dej_confidence"] = layers.confidence["dej"].ravel()
+        table["review"] = np.array([self.result.review.state_of(at) for at in range(len(layers.surface))], object)[
+            frame
+        ]
+        pd.DataFrame(table).round(3).to_csv(
+            self.path_for(f"boundaries/{self.stem}.csv"), index=False, lineterminator="\n"
+        )
+
+    def _mask(self) -> Pixels:
+        return self.layers.epidermis_mask(self.result.record.shape[1]).view(np.uint8) * np.uint8(255)
+
+    def masks(self) -> None:
+        tiff.write(self.path_for(f"masks/{self.stem}.tif"), self._mask(), self.calibration.spacing_um, compress=True)
+
+    def nifti(self) -> None:
+        from skinoct.io.formats import nifti
+
+        nifti.write(self.path_for(f"masks/{self.stem}.nii.gz"), self._mask() // 255, self.calibration.spacing_um)
+
+    def rois(self) -> None:
+        """A line for each unbroken span. ImageJ's line coordinates are pixel centres, so they are half a pixel less."""
+        with zipfile.ZipFile(
+            self.path_for(f"rois/{self.stem}.zip"), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as archive:
+            for name, depths in self.layers.boundaries.items():
+                for frame, line in enumerate(depths):
+                    for part, span in enumerate(np.ma.clump_unmasked(np.ma.masked_invalid(line)), 1):
+                        points = np.column_stack([np.arange(span.start, span.stop), line[span] - 0.5]).astype(
+                            np.float32
+                        )
+                        roi = ImagejRoi.frompoints(points, name=f"{frame + 1:04}-{name}-{part}")
+                        roi.roitype, roi.position = ROI_TYPE.POLYLINE, frame + 1
+                        archive.writestr(f"{roi.name}.roi", roi.tobytes())
+
+    def _from_above(self, name: str, values: Floats) -> None:
+        spacing_um = self.calibration.spacing_um
+        plane = (spacing_um[2], spacing_um[1]) if spacing_um and len(spacing_um) > 2 else None
+        tiff.write(self.path_for(name), values, plane)
+
+    def maps(self) -> None:
+        ruler = self.calibration.ruler
+        self._from_above(f"maps/{self.stem}_epidermis_{ruler.suffix}.tif", self.layers.epidermis_px * ruler.row)
+
+    def slabs(self) -> None:
+        for name, values in en_face_slabs(self.result.scan(), self.layers).items():
+            self._from_above(f"slabs/{self.stem}_{name}.tif", values)
+
+    def attenuation(self) -> None:
+        """Only in the skin: text may have been burned into the picture round it."""
+        found, layers = attenuation_map(self.result.scan()), self.layers
+        bottom = np.fmax(layers.stratum_corneum, layers.dej) + SKIN_DEPTH_UM / self.calibration.working_step_um[0]
+        for values, upper, lower in zip(found.values, layers.surface, bottom, strict=True):
+            values[~mask_between(upper, lower, len(values))] = np.nan
+        kind = "relative" if found.unit == "relative" else "per_mm" if self.calibration.focus else "apparent_per_mm"
+        tiff.write(self.path_for(f"attenuation/{self.stem}_{kind}.tif"), found.values, self.calibration.spacing_um)

@@ -1,0 +1,1 @@
+"""Which scans a study has, and how each is to be read."""

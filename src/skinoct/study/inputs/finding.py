@@ -1,0 +1,141 @@
+"""Turn the files, folders and manifests that a user names into a list of scans with distinct names."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skinoct.calibration import check_index_is_used
+from skinoct.errors import InputError, SkinoctWarning
+from skinoct.io import kinds
+from skinoct.study.inputs.entry import NO_OPTIONS, Entry, ScanOptions
+from skinoct.study.inputs.manifest import read_manifest, spelled_alike
+from skinoct.study.inputs.pattern import with_pattern
+from skinoct.study.layout import is_our_output
+from skinoct.tables import typed
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+RAW_NEEDS = "Raw files are read only with --shape, --dtype and --axes."
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`skipped` holds the files in folders that are not scans, and `missed` the manifests' rows with no file."""
+
+    entries: list[Entry]
+    skipped: list[Path]
+    missed: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class InputSearch:
+    """How to find scans among paths, for a job that has no results folder to remember it."""
+
+    options: ScanOptions = NO_OPTIONS
+    stack: bool = False
+    pattern: str | None = None
+
+    def entries(self, paths: Iterable[Path], regions: bool = False) -> list[Entry]:
+        found = find_inputs(paths, self.options, self.stack, self.pattern, regions)
+        say_skipped(found.skipped, self.options)
+        return found.entries
+
+
+def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
+    if skipped:
+        files = "1 file" if len(skipped) == 1 else f"{len(skipped)} files"
+        message = f"Skipped {files} that held no scan, such as {skipped[0].name}."
+        if not options.shape and any(path.suffix.lower() == ".raw" for path in skipped):
+            message += f" {RAW_NEEDS}"
+        warnings.warn(message, SkinoctWarning, stacklevel=3)
+
+
+def as_paths(given: Paths) -> list[Path]:
+    paths = [given] if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("the inputs must be the paths of scans, folders or manifests; save a table as CSV first")
+    return [Path(path) for path in paths]
+
+
+def find_inputs(
+    paths: Iterable[Path], options: ScanOptions, stack: bool = False, pattern: str | None = None, regions: bool = False
+) -> Inputs:
+    """Folders are searched to any depth. With `stack`, each folder that holds frames is one scan.
+
+    A file that is named itself is always tried, unless it is the flow half of a pair whose structure is named too, as
+    `*.dcm` does. With `regions`, a manifest may give one file several rows.
+    """
+    check_index_is_used(options.refractive_index, options.depth)
+    listed: list[Entry] = []
+    found: dict[Path, Path] = {}
+    skipped, missed = [], []
+    for path in (match for given in paths for match in _expanded(given)):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder; check the path")
+        if path.suffix.lower() in typed.EXTENSIONS and path.is_file():
+            manifest = read_manifest(path, options, regions)
+            listed += manifest.entries
+            missed += manifest.missed
+            continue
+        for file in files_under(path) if path.is_dir() else [path]:
+            if file is path or (kinds.holds_scan(file) and (options.shape or kinds.reader_for(file) != "raw")):
+                in_volume = file is not path and (stack or file.with_name(kinds.MYOCT_METADATA).exists())
+                scan = file.parent if in_volume else file
+                found.setdefault(scan.resolve(), scan)
+            else:
+                skipped.append(file)
+    for key, file in list(found.items()):
+        if (structure := kinds.structure_twin(file)) and structure.resolve() in found:
+            skipped.append(found.pop(key))
+    in_manifests = {entry.path.resolve() for entry in listed}
+    entries = spelled_alike(listed) + [Entry(file, options) for key, file in found.items() if key not in in_manifests]
+    if not entries:
+        raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}. {RAW_NEEDS}")
+    entries = named(with_pattern(entries, pattern) if pattern else entries)
+    name, uses = Counter(entry.name for entry in entries).most_common(1)[0]
+    if uses > 1 and not regions:
+        raise InputError(f"{name}: two manifests name it; give each scan one row")
+    return Inputs(entries, skipped, missed)
+
+
+def _expanded(path: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program."""
+    return [path] if path.exists() or not path.name else sorted(path.parent.glob(path.name)) or [path]
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir(), key=kinds.natural_order):
+        if not entry.is_dir():
+            yield entry
+        elif not (entry.name.startswith((".", "__MACOSX")) or _leads_back(entry) or is_our_output(entry)):
+            yield from files_under(entry)
+
+
+def _leads_back(folder: Path) -> bool:
+    return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.absolute().parents)
+
+
+def named(entries: Sequence[Entry]) -> list[Entry]:
+    """Each by its file's name, with as many of its folders as it takes to tell it from the others.
+
+    Examples
+    --------
+    >>> paths = ["/s/1/arm.dcm", "/s/2/arm.dcm", "/s/2/leg.dcm"]
+    >>> [entry.name for entry in named([Entry(Path(path)) for path in paths])]
+    ['1/arm.dcm', '2/arm.dcm', 'leg.dcm']
+    """
+    paths = [entry.path.resolve() if entry.path.name in ("", "..") else entry.path.absolute() for entry in entries]
+    kept = dict.fromkeys(paths, 1)
+    while True:
+        names = {path: "/".join(path.parts[-count:]) for path, count in kept.items()}
+        uses = Counter(names.values())
+        if len(uses) == len(names):
+            break
+        kept = {path: count + 1 if uses[names[path]] > 1 else count for path, count in kept.items()}
+    variables = Counter(path for path, _ in set(zip(paths, (each.options.variable for each in entries), strict=True)))
+    return [
+        replace(entry, name=f"{names[path]}:{entry.options.variable}" if variables[path] > 1 else names[path])
+        for entry, path in zip(entries, paths, strict=True)
+    ]

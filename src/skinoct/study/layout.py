@@ -1,0 +1,23 @@
+"""The names in a results folder, and how the folders that skinoct writes are recognised."""
+
+from pathlib import Path
+
+PROVENANCE = "provenance.json"
+MEASUREMENTS, FRAMES, REPORT = TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "report.html")
+SCANS, EARLIER, HASHES, STATS, UPLOADS, BACKUP = "scans", "earlier", "hashes", "stats", "uploads", "backup"
+EDITS, KEY, LOCK = "edits.sqlite", "key.csv", ".lock"
+STATS_SETTINGS = "settings.json"
+EXPORT_MARK = "skinoct-export.json"
+
+
+def is_results_folder(folder: Path) -> bool:
+    try:
+        with (folder / PROVENANCE).open("rb") as file:
+            return b'"skinoct-results"' in file.read(100)
+    except OSError:
+        return False
+
+
+def is_our_output(folder: Path) -> bool:
+    """A search for scans passes by the pictures in these."""
+    return is_results_folder(folder) or (folder / EXPORT_MARK).exists()

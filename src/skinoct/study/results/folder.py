@@ -1,0 +1,241 @@
+"""An open results folder."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
+from pathlib import Path
+
+import pandas as pd
+
+from skinoct import columns
+from skinoct.display import summary_html
+from skinoct.errors import InputError
+from skinoct.files import digest
+from skinoct.layers import NO_OFFSETS, Layers
+from skinoct.scan import Scan
+from skinoct.study import layout
+from skinoct.study.results.edit_log import EditLog
+from skinoct.study.results.records import FailedScan, MeasuredScan, Provenance
+from skinoct.study.results.review import Review
+from skinoct.study.results.scan_folder import Columns, Row
+from skinoct.study.results.scan_result import Measured, ScanResult, read_original
+
+# In the table even if no scan could be read.
+ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """What one call of `measure_study` did.
+
+    `changed` is the scans that had been measured and were measured again with other settings, and `stranded` those
+    with edits whose pixels are no longer in the study. `earlier` is where the last run's tables now are, if this one
+    left out or changed any of its scans. `remembered` is the options that were in force without being given.
+    """
+
+    reused: int
+    changed: int
+    stranded: int
+    earlier: Path | None
+    failures: list[str]
+    remembered: list[str]
+
+
+class Results:
+    """A results folder as it was when it was opened, with the reviewers' edits applied.
+
+    Get one from `measure_study` or `open_results`. It can be read-only.
+
+    Parameters
+    ----------
+    folder : Path
+        The results folder.
+    provenance : Provenance, optional
+        Its settings and records, if they are not to be read from it.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each scan, as in measurements.csv.
+    frames : pandas.DataFrame
+        A row for each frame, as in frames.csv.
+
+    Examples
+    --------
+    >>> np.save("arm.npy", skinoct.simulate(1).scan)
+    >>> results = skinoct.measure_study("arm.npy", out="results", spacing_um=(4.4, 4.4))
+    >>> list(results.table["scan"]), results.scan("arm.npy").pixels.shape, results.layers("arm.npy").skin
+    (['arm.npy'], (1, 460, 1355), 'thin')
+    """
+
+    def __init__(self, folder: Path, provenance: Provenance | None = None) -> None:
+        self.folder, self.log = folder, EditLog(folder)
+        self.provenance = provenance or Provenance.load(folder)
+        self.last_run: RunSummary | None = None
+        self.log.check(recorded_edits(folder, self.provenance))
+        self.reviews = self.log.reviews()
+        self.measured = cache(lambda name: self.result(name).measurements())
+        self._original = lru_cache(maxsize=1)(lambda name: read_original(folder, self._record(name)))
+
+    def _record(self, name: str) -> MeasuredScan:
+        record = self.provenance.scans.get(name)
+        if not isinstance(record, MeasuredScan):
+            raise InputError(f"{self.folder}: {name!r} was not measured; see the scan column of {layout.MEASUREMENTS}")
+        return record
+
+    def result(self, name: str) -> ScanResult:
+        """All that the folder holds of one measured scan."""
+        record, model = self._record(name), self.provenance.model
+        review = self.reviews.get(record.edits) or Review(record.edits)
+        offsets_um = model.landmarks.from_physical_um if model else NO_OFFSETS
+        return ScanResult(self.folder, record, review, self.log, offsets_um, partial(self._original, name))
+
+    def scan(self, name: str) -> Scan:
+        """Read one scan's original file again.
+
+        Parameters
+        ----------
+        name : str
+            As in the table's `scan` column.
+
+        Returns
+        -------
+        Scan
+            With the calibration that it was measured with.
+        """
+        return self._original(name)
+
+    def layers(self, name: str, automatic: bool = False) -> Layers:
+        """One scan's boundaries.
+
+        Parameters
+        ----------
+        name : str
+            As in the table's `scan` column.
+        automatic : bool
+            As the model found them, without the reviewers' corrections.
+
+        Returns
+        -------
+        Layers
+            Excluded frames keep their lines.
+        """
+        return self.result(name).automatic_layers() if automatic else self.result(name).layers()
+
+    @cached_property
+    def measurements(self) -> dict[str, Measured]:
+        """Of each scan that was measured."""
+        return {name: self.measured(name) for name in self.provenance.measured}
+
+    @cached_property
+    def field_columns(self) -> dict[str, str]:
+        """The column of each of the study's own fields, which is its name unless skinoct has a column of that name."""
+        names = dict.fromkeys(name for record in self.provenance.scans.values() for name in record.fields)
+        return {name: f"manifest_{name}" if name in columns.OWN else name for name in names}
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        """Each scan's cells of `table`, but for its name and fields."""
+        rows: dict[str, Row] = {
+            name: {"status": "failed", "reason": record.error}
+            if isinstance(record, FailedScan)
+            else self.result(name).row(self.measurements[name])
+            for name, record in self.provenance.scans.items()
+        }
+        firsts: dict[tuple[str, str | None], str] = {}
+        # The original is one that was not excluded, with the shortest name, which a " (1)" copy never has.
+        for name in sorted(self.measurements, key=lambda name: (rows[name]["status"] == "excluded", len(name))):
+            record = self._record(name)
+            first = firsts.setdefault((record.sha256, record.reading.variable), name)
+            rows[name]["duplicate_of"] = "" if first == name else first
+        return rows
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each scan."""
+        present = {*ALWAYS, *(column.name for column in columns.REVIEW)}.union(*self.rows.values())
+        cells = {name: [row.get(name) for row in self.rows.values()] for name in columns.in_order(present)}
+        return self._with_fields(dict.fromkeys(self.rows, 1), cells)
+
+    @property
+    def frames(self) -> pd.DataFrame:
+        """A row for each frame of each scan that was measured."""
+        found = {name: self.result(name).frames(each) for name, each in self.measurements.items()}
+        counts = {name: len(each["frame"]) for name, each in found.items()}
+        cells: Columns = {
+            column: [cell for name, each in found.items() for cell in each.get(column) or [None] * counts[name]]
+            for column in columns.in_order(set().union(*found.values()))
+        }
+        return self._with_fields(counts, cells)
+
+    def _with_fields(self, rows_each: Mapping[str, int], cells: Columns) -> pd.DataFrame:
+        names = [name for name, count in rows_each.items() for _ in range(count)]
+        table: dict[str, object] = {"scan": pd.Series(names, dtype=object)}
+        for field, column in self.field_columns.items():
+            table[column] = pd.Series(
+                [self.provenance.scans[name].fields.get(field, "") for name in names], dtype=object
+            )
+        for column, values in cells.items():
+            if columns.OWN[column].digits is None:
+                table[column] = pd.Series([value or "" for value in values], dtype=object)
+            else:
+                table[column] = pd.Series(values, dtype=int if column == "frame" else float)
+        return pd.DataFrame(table)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever a number or a field in the table can have."""
+        places = {name: self.result(name).current_place.path.name for name in self.provenance.measured}
+        return digest([(name, record.fields, places.get(name)) for name, record in self.provenance.scans.items()])
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r}, {len(self.provenance.scans)} scans)"
+
+    def _repr_html_(self) -> str:
+        table = self.table
+        counts = ", ".join(f"{count} {status}" for status, count in table["status"].value_counts().items())
+        shown = ["scan", *self.field_columns.values(), "status", "epidermis_um", "epidermis_px", "coverage", "review"]
+        summary = summary_html("Results", {"folder": str(self.folder), "scans": counts})
+        return summary + table[shown].to_html(index=False, max_rows=12, float_format="{:.2f}".format)
+
+
+def recorded_edits(folder: Path, provenance: Provenance) -> int:
+    """How many edits the log must have at least. Version 1 did not count them, but its table shows the edited scans."""
+    if provenance.edits is not None:
+        return provenance.edits
+    try:
+        table = pd.read_csv(folder / layout.MEASUREMENTS, usecols=["reviewed_at"], encoding_errors="replace")
+    except (OSError, ValueError):
+        return 0
+    return int(table["reviewed_at"].count())
+
+
+def open_results(folder: str | os.PathLike[str]) -> Results:
+    """Open the results of a study.
+
+    Parameters
+    ----------
+    folder : str or Path
+        What `measure_study` or `skinoct measure` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Results
+        With the edits that had been made by now.
+
+    Examples
+    --------
+    >>> np.save("arm.npy", skinoct.simulate(1).scan)
+    >>> _ = skinoct.measure_study("arm.npy", out="results")
+    >>> skinoct.open_results("results")
+    Results('results', 1 scans)
+    """
+    results = Results(Path(folder))
+    if not results.provenance.scans:
+        raise InputError(f"{folder}: no run has finished here; run `skinoct measure` to its end first")
+    return results
+
+
+def load_layers(folder: str | os.PathLike[str], scan: str, automatic: bool = False) -> Layers:
+    return open_results(folder).layers(scan, automatic)

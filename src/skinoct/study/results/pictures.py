@@ -1,0 +1,72 @@
+"""Each scan's pictures, drawn from its stored results whenever they are missing. Nothing else depends on them."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from skinoct.errors import InputError
+from skinoct.files import encoded, write_together, write_whole
+from skinoct.layers import Layers
+from skinoct.report.figures.a_scan import MeanAScan, mean_a_scan
+from skinoct.report.figures.overlay import overlay, shown_frames
+from skinoct.scan import Scan
+from skinoct.study.results.scan_result import Measured, ScanResult
+
+INDEX, PROFILES = "pictures.json", "profiles.png"
+PNG_END = b"IEND\xaeB`\x82"
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """What needs the scan's pixels: its overlays, with the caption and checksum of each file, and its mean A-scan."""
+
+    overlays: dict[str, tuple[str, int]]
+    a_scan: MeanAScan | None
+
+
+INDEX_READER = TypeAdapter(Pictures)
+
+
+def draw_pictures(place: Path, scan: Scan, layers: Layers) -> Pictures:
+    frames = shown_frames(layers)
+    files = {f"{name}.svg": encoded(overlay(scan, layers, frame)) for name, (frame, _) in frames.items()}
+    overlays = {f"{name}.svg": (caption, zlib.crc32(files[f"{name}.svg"])) for name, (_, caption) in frames.items()}
+    middle = list(frames.values())[-1][0] if frames else None
+    pictures = Pictures(overlays, None if middle is None else mean_a_scan(scan, layers, middle))
+    files[INDEX] = json.dumps(asdict(pictures)).encode()
+    write_together({place / name: content for name, content in files.items()})
+    return pictures
+
+
+def stored_pictures(place: Path) -> Pictures | None:
+    try:
+        pictures = INDEX_READER.validate_python(json.loads((place / INDEX).read_bytes()))
+        whole = all(
+            zlib.crc32((place / Path(name).name).read_bytes()) == crc for name, (_, crc) in pictures.overlays.items()
+        )
+    except (OSError, ValueError):
+        return None
+    return pictures if whole else None
+
+
+def picture_files(result: ScanResult, measurements: Measured, with_profiles: bool) -> dict[Path, str]:
+    """The caption of each of the scan's pictures. If its original has gone, there are only those that are stored."""
+    place = measurements.place.path
+    try:
+        pictures = stored_pictures(place) or draw_pictures(place, result.scan(), result.counted_layers())
+    except InputError:
+        files = {place / Path(name).name: caption for name, caption in measurements.summary.figures.items()}
+        return {path: caption for path, caption in files.items() if path.is_file()}
+    files = {place / Path(name).name: caption for name, (caption, _) in pictures.overlays.items()}
+    if with_profiles and pictures.a_scan:
+        if not ((place / PROFILES).is_file() and (place / PROFILES).read_bytes().endswith(PNG_END)):
+            from skinoct.report.figures.profiles import profiles_png
+
+            write_whole(
+                place / PROFILES, profiles_png(result.counted_layers(), result.record.calibration, pictures.a_scan)
+            )
+        files[place / PROFILES] = ""
+    return files

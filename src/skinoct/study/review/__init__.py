@@ -1,0 +1,1 @@
+"""Reviewing a study, and adding to it while it is open."""

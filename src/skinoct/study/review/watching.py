@@ -1,0 +1,134 @@
+"""Measuring files as a scanner exports them."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from skinoct import cores
+from skinoct.calibration import check_index_is_used
+from skinoct.errors import InputError
+from skinoct.io.kinds import holds_scan
+from skinoct.segmentation.registry import ModelChoice
+from skinoct.study.inputs.entry import Entry
+from skinoct.study.inputs.pattern import with_pattern
+from skinoct.study.layout import is_our_output
+from skinoct.study.results.records import FailedScan, Record
+from skinoct.study.results.writer import claim
+from skinoct.study.review.workspace import Item, Workspace
+from skinoct.study.run.jobs import ScanJob
+from skinoct.study.run.memory import StudyOptions
+from skinoct.study.run.workers import Workers
+
+POLL_S = 0.05
+# Listing a large folder is given no more than this share of the time.
+LISTING_SHARE = 0.1
+# A file that cannot be read may be waiting for a slow writer, and a flow file for its structure file.
+PATIENCE_S = 10.0
+UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart")
+
+
+@dataclass
+class FileState:
+    signature: tuple[int, int]
+    since: float
+    taken: bool = False
+
+
+class Arrivals:
+    """A file is taken once its size and time have been the same for `settle_s`, and again whenever it changes."""
+
+    def __init__(self, folder: Path, settle_s: float) -> None:
+        self._folder, self._settle_s = folder.absolute(), settle_s
+        self.seen: dict[str, FileState] = {}
+
+    def settled(self, now: float) -> Iterator[Path]:
+        for name, signature in _listing(str(self._folder)):
+            seen = self.seen.get(name)
+            if seen is None or seen.signature != signature:
+                self.seen[name] = FileState(signature, now)
+            elif not seen.taken and signature[0] and now - seen.since >= self._wait_s(name):
+                seen.taken = True
+                if not name.lower().endswith(UNFINISHED) and holds_scan(Path(name)):
+                    yield Path(name)
+
+    def _wait_s(self, name: str) -> float:
+        return max(self._settle_s, PATIENCE_S) if name.lower().endswith("_d.dcm") else self._settle_s
+
+
+def _listing(folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:  # removed, or a share that has dropped for a moment
+        return
+    for entry in entries:
+        try:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry.path, (entry.stat().st_size, entry.stat().st_mtime_ns)
+            elif not entry.name.startswith(".") and not is_our_output(Path(entry.path)):
+                yield from _listing(entry.path)
+        except OSError:
+            continue
+
+
+def workspace_for(watched: Path, out: Path, given: StudyOptions, on_error: Callable[[str], object]) -> Workspace:
+    if not watched.is_dir():
+        raise InputError(f"{watched}: no such folder; name the one that the scanner exports to")
+    if watched.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"{out}: results cannot go in the watched folder itself; give --out another")
+    ModelChoice.of(given.model)
+    claim(out)
+    workspace = Workspace(out, given, on_error)
+    workspace.segmenter()
+    check_index_is_used(workspace.settings.options.refractive_index, workspace.settings.options.depth)
+    return workspace
+
+
+def watch(
+    folder: Path,
+    workspace: Workspace,
+    stop: threading.Event,
+    settle_s: float = 0.5,
+    on_scan: Callable[[Item], object] = lambda item: None,
+    on_ready: Callable[[int], object] = lambda changing: None,
+) -> None:
+    """Until `stop` is set. Files that are there at the start are measured too, unless they have been.
+
+    `on_ready` is told how many of those that have been will change, because other options are now given.
+    """
+    arrivals, next_look = Arrivals(folder, settle_s), 0.0
+    doubted: dict[str, tuple[ScanJob, Record]] = {}
+    with closing(Workers(min(cores.available(), cores.MAX_THREADS))) as workers:
+        workers.warm_up(workspace.segmenter())
+        inside = [
+            item for item in workspace.items().values() if Path(item.record.path).is_relative_to(folder.absolute())
+        ]
+        entries = workspace.settings.recalled([Entry(Path(item.record.path), name=item.name) for item in inside])
+        on_ready(sum(entry.options != item.record.reading for entry, item in zip(entries, inside, strict=True)))
+        while not stop.is_set():
+            if (now := time.monotonic()) >= next_look:
+                for path in arrivals.settled(now):
+                    doubted.pop(str(path), None)
+                    job = workspace.job_for(_entry(path, folder, workspace.settings.pattern))
+                    if not ((done := job.done()) and workspace.holds(job.entry.name, done)):
+                        workers.add(job)
+                next_look = now + max(POLL_S, (time.monotonic() - now) / LISTING_SHARE)
+            if not workers:
+                stop.wait(POLL_S)
+            for job, record in workers.finished(POLL_S):
+                if isinstance(record, FailedScan):
+                    doubted[record.path] = job, record
+                else:
+                    doubted.pop(record.path, None)
+                    on_scan(workspace.add(job, record))
+            for name in [name for name in doubted if now - arrivals.seen[name].since > PATIENCE_S]:
+                on_scan(workspace.add(*doubted.pop(name)))
+
+
+def _entry(path: Path, folder: Path, pattern: str | None) -> Entry:
+    """A name that does not fit the pattern has no fields: a reading now matters more."""
+    entry = Entry(path, name=path.relative_to(folder.absolute()).as_posix())
+    return with_pattern([entry], pattern, must_fit=False)[0] if pattern else entry

@@ -1,0 +1,138 @@
+"""Running jobs on every core of this machine, or on a Dask cluster. Each yields (job, record) as they finish."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+
+from skinoct import cores
+from skinoct.errors import SkinoctError
+from skinoct.study.layout import is_results_folder
+from skinoct.study.results.records import Record
+from skinoct.study.run.jobs import ScanJob, Segmenter
+
+CRASHED = "it stopped its worker more than once, which a damaged file or too little memory can do"
+CONNECT_S = 10
+
+
+class Workers:
+    """Each is a pool of one process, so a crash is known to be its own job's. That job is tried once more."""
+
+    def __init__(self, count: int) -> None:
+        # Each worker waits on this pipe, and ends when it is closed: by `close`, or by this process's death.
+        self._lifeline, self._held = multiprocessing.Pipe(duplex=False)
+        self._pools = [self._pool() for _ in range(count)]
+        self._idle = list(range(count))
+        self._waiting: deque[tuple[ScanJob, bool]] = deque()
+        self._running: dict[Future[Record], tuple[int, ScanJob, bool]] = {}
+
+    def __len__(self) -> int:
+        """The number of jobs that are not finished."""
+        return len(self._waiting) + len(self._running)
+
+    def warm_up(self, segmenter: Segmenter) -> None:
+        wait([pool.submit(segmenter.warm_up) for pool in self._pools])
+
+    def add(self, job: ScanJob) -> None:
+        self._waiting.append((job, True))
+
+    def finished(self, timeout_s: float | None = None) -> list[tuple[ScanJob, Record]]:
+        """Waits for at least one job to end, or for the timeout."""
+        self._start()
+        outcomes = []
+        for future in wait(self._running, timeout_s, FIRST_COMPLETED).done:
+            slot, job, first_try = self._running.pop(future)
+            self._idle.append(slot)
+            if not isinstance(future.exception(), BrokenProcessPool):
+                outcomes.append((job, future.result()))
+            elif first_try:
+                self._waiting.append((job, False))
+            else:
+                outcomes.append((job, job.failed(CRASHED)))
+        self._start()
+        return outcomes
+
+    def _start(self) -> None:
+        while self._waiting and self._idle:
+            threads = max(cores.available() // min(len(self._pools), len(self)), 1)
+            slot, (job, first_try) = self._idle.pop(), self._waiting.popleft()
+            try:
+                future = self._pools[slot].submit(_run, job, threads)
+            except BrokenProcessPool:
+                self._pools[slot] = self._pool()
+                future = self._pools[slot].submit(_run, job, threads)
+            self._running[future] = slot, job, first_try
+
+    def close(self) -> None:
+        """An idle worker has nothing to save, and a busy one's files are not yet in place."""
+        self._held.close()
+        for pool in self._pools:
+            pool.shutdown(cancel_futures=True)
+        self._lifeline.close()
+
+    def _pool(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_the_parent, (self._lifeline,))
+
+
+def on_this_machine(jobs: Sequence[ScanJob], count: int) -> Generator[tuple[ScanJob, Record], None, None]:
+    with closing(Workers(min(count, len(jobs)))) as workers:
+        for job in jobs:
+            workers.add(job)
+        while workers:
+            yield from workers.finished()
+
+
+def _follow_the_parent(lifeline: Connection) -> None:
+    """Leave Ctrl+C to the parent, and never outlive it."""
+
+    def exit_with_it() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_it, daemon=True).start()
+
+
+def _run(job: ScanJob, threads: int) -> Record:
+    os.environ[cores.THREADS_VARIABLE] = str(min(threads, cores.MAX_THREADS))
+    import cv2
+
+    cv2.setNumThreads(threads)
+    return job.run()
+
+
+def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[ScanJob, Record], None, None]:
+    """Dask itself gives a lost worker's jobs to the others."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise SkinoctError('--scheduler needs Dask; in the skinoct folder, run: pip install ".[cluster]"') from None
+    place = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
+    try:
+        if "scheduler_file" in place:
+            os.stat(scheduler)  # noqa: PTH116  (Dask would wait for the file for ever)
+        client = Client(timeout=CONNECT_S, set_as_default=False, **place)
+    except (OSError, ValueError):
+        raise SkinoctError(f"{scheduler}: no Dask scheduler answers there; start one with `dask scheduler`") from None
+    with client:
+        futures = {client.submit(_run_on_the_cluster, job, pure=False): job for job in jobs}
+        for future in as_completed(futures, loop=client.loop):
+            job = futures.pop(future)
+            if future.cancelled():
+                raise SkinoctError(f"{scheduler}: the scheduler went away; run this again to carry on")
+            yield job, job.failed(CRASHED) if isinstance(future.exception(), KilledWorker) else future.result()
+
+
+def _run_on_the_cluster(job: ScanJob) -> Record:
+    if not is_results_folder(job.folder):
+        raise SkinoctError(
+            f"{job.folder}: a worker cannot see this folder; put it and the scans on a shared file system"
+        )
+    return _run(job, 1)

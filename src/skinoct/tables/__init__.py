@@ -1,0 +1,1 @@
+"""Tables: those that people type, and those that skinoct writes."""

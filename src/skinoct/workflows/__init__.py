@@ -1,0 +1,1 @@
+"""Jobs over files that are not part of a study's own results."""

@@ -1,0 +1,150 @@
+"""Evaluating and training models on labelled scans."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from skinoct.errors import InputError, SkinoctWarning
+from skinoct.evaluation.evaluation import Evaluation, evaluated
+from skinoct.io.labelled import Labelled, rater_spread, read_labelled
+from skinoct.io.options import ReadOptions
+from skinoct.progress import Progress, silent
+from skinoct.report.pages.evaluation import evaluation_page
+from skinoct.segmentation.bundle import CARD
+from skinoct.segmentation.model import Model
+from skinoct.segmentation.registry import built_in_names, load_model
+from skinoct.segmentation.settings import Settings
+from skinoct.study.results.folder import Results, open_results
+from skinoct.study.review.labelled import reviewed_frames
+from skinoct.training.train import TrainedModel, trained
+from skinoct.workflows.outputs import check_is_no_file, write_outputs
+
+EVALUATION_REPORT = "evaluation.html"
+Labels = str | os.PathLike[str] | Results
+ModelLike = str | os.PathLike[str] | Model[Settings] | TrainedModel
+
+
+def labelled_scans(labels: Labels, options: ReadOptions) -> list[Labelled]:
+    if isinstance(labels, Results) or Path(labels).is_dir():
+        scans = reviewed_frames(labels if isinstance(labels, Results) else open_results(labels))
+    else:
+        scans = read_labelled(Path(labels), options)
+    if unscaled := sum(each.scan.spacing_um is None for each in scans):
+        message = f"no spacing is known for {unscaled} of the scans, so 4.4 µm pixels are assumed; give --spacing-um"
+        warnings.warn(message, SkinoctWarning, stacklevel=3)
+    return scans
+
+
+def evaluate(
+    labels: Labels,
+    model: ModelLike | Sequence[ModelLike] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+    **read_options: Any,
+) -> Evaluation:
+    """Compare models against labelled scans, as `skinoct evaluate` does.
+
+    Parameters
+    ----------
+    labels : str, Path or Results
+        A table of image, mask and subject, or reviewed results.
+    model : model or sequence of models, optional
+        Names, folders, or what `load_model` and `train` return. The default is every built-in model.
+    out : str or Path, optional
+        A folder for the table and a report.
+    settings : mapping, optional
+        As for `load_model`, for the models that are given by name or folder.
+    progress : callable, optional
+        As `skinoct.progress` describes.
+    **read_options
+        As for `read`, such as `spacing_um`.
+
+    Returns
+    -------
+    Evaluation
+        Its `table` has a row for each model over all scans, each subject and each site.
+
+    Examples
+    --------
+    >>> manifest = skinoct.simulate_study("labelled", count=2)
+    >>> table = skinoct.evaluate(manifest, "bundled").table
+    >>> list(table.loc[table["level"] == "all", "model"])
+    ['bundled', 'constant thickness']
+    """
+    if out:
+        check_is_no_file(Path(out))
+    several: Sequence[Any] = (
+        built_in_names() if model is None else model if isinstance(model, list | tuple) else [model]
+    )
+    models: dict[str, Model[Settings]] = {}
+    for each in several:
+        loaded = each.model if isinstance(each, TrainedModel) else each
+        if isinstance(loaded, Model):
+            models[f"{loaded.name} {len(models) + 1}" if loaded.name in models else loaded.name] = loaded
+        else:
+            models[str(loaded)] = load_model(loaded, settings)
+    evaluation = evaluated(labelled_scans(labels, ReadOptions(**read_options)), models, progress)
+    if out:
+        write_outputs(Path(out), {"evaluation": evaluation.table}, {EVALUATION_REPORT: evaluation_page(evaluation)})
+    return evaluation
+
+
+def train(
+    labels: Labels,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    method: str = "fine-tune",
+    model: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **read_options: Any,
+) -> TrainedModel:
+    """Train a model on labels or corrections, and check it on held-out subjects, as `skinoct train` does.
+
+    Parameters
+    ----------
+    labels : str, Path or Results
+        A table of image, mask and subject, or reviewed results.
+    out : str or Path, optional
+        The folder to save the model in.
+    method : {"fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"}
+        All but hmm need the `train` extra.
+    model : str or Path, optional
+        The model to start from, and to beat. The default is the bundled one.
+    settings : mapping, optional
+        The method's settings, such as `{"updates": 200}`.
+    seed : int
+        The same seed gives the same model on the same processor.
+    overwrite : bool
+        Replace a model that is in `out`.
+    progress : callable, optional
+        As `skinoct.progress` describes.
+    **read_options
+        As for `read`, such as `spacing_um`.
+
+    Returns
+    -------
+    TrainedModel
+        With the `model`, and its `check` on the held-out scans.
+
+    Examples
+    --------
+    >>> trained = skinoct.train(skinoct.simulate_study("labelled", count=2), method="hmm")
+    >>> skinoct.segment(skinoct.simulate(5).scan, trained.model).landmarks
+    'labelled'
+    """
+    folder = Path(out) if out else None
+    if folder:
+        check_is_no_file(folder)
+        if (folder / CARD).exists() and not overwrite:
+            raise InputError(f"{folder}: a model is there; choose another --out, or add --overwrite")
+    scans = labelled_scans(labels, ReadOptions(**read_options))
+    if spread := rater_spread(scans):
+        warnings.warn(spread, SkinoctWarning, stacklevel=2)
+    return trained(scans, folder, method, settings, seed, model, progress)
