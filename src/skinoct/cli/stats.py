@@ -39,3 +39,6 @@ def stats(
             f"{counted(row['subjects'], 'subject')}, {row['test']}"
         )
     typer.echo("\n".join([*trial.notes, f"Tables: {place}", f"Report: {(place / REPORT).absolute()}"]))
+
+
+COMMANDS = (stats,)

@@ -111,3 +111,6 @@ def _table(rows: dict[str, dict[str, float]]) -> str:
     lines = [" " * width + "".join(f"{heading:>14}" for heading in FIGURES.values())]
     lines += [f"{name:<{width}}" + "".join(f"{row[key]:>14.2f}" for key in FIGURES) for name, row in rows.items()]
     return "\n".join(lines)
+
+
+COMMANDS = (train, evaluate, pretrain)
