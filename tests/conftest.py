@@ -1,5 +1,7 @@
 import csv
+import gzip
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ import skinoct
 from skinoct.cli import main
 from skinoct.io.formats import tiff
 from skinoct.simulation import Scanner
+from skinoct.study.review import reviewing
+from skinoct.study.review.workspace import Workspace
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -112,3 +116,32 @@ def until():
         return found
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def everything_in():
+    """Each file's name and bytes, and those of what is packed in it."""
+
+    def contents(folder):
+        for path in filter(Path.is_file, folder.rglob("*")):
+            yield path.name.encode() + path.read_bytes()
+            if path.suffix == ".gz":
+                yield gzip.decompress(path.read_bytes())
+            elif path.suffix in (".zip", ".xlsx"):
+                with zipfile.ZipFile(path) as archive:
+                    yield from map(archive.read, archive.namelist())
+
+    return contents
+
+
+@pytest.fixture(scope="session")
+def edit():
+    """Edits a scan in a results folder as the app would."""
+
+    def apply(folder, name, action, who="RA", **details):
+        workspace = Workspace(folder)
+        (item,) = (each for each in workspace.items().values() if each.name == name)
+        version = reviewing.version_of(workspace.result(item.record))
+        reviewing.apply(workspace, item, reviewing.EditRequest(version=version, action=action, who=who, **details))
+
+    return apply

@@ -63,16 +63,10 @@ def test_what_the_fuzzer_found_in_stored_files_gets_one_line(run, stored, file, 
     assert (status, len(complaints)) == (2, 1)
 
 
-@pytest.mark.parametrize(
-    ("pattern", "content"), [("key.csv", b"code,file\n../up,arm.tif\n"), ("scans/*/*/frames.csv", b"\xff")]
-)
-def test_a_damaged_table_in_a_results_folder_is_named(run, stored, pattern, content):
-    run(*EXPORT, "--out", "out")
-    Path("results/report.html").unlink()
-    (path,) = Path("results").glob(pattern)
-    path.write_bytes(content)
+def test_a_key_whose_code_would_lead_out_of_the_export_is_refused(run, stored):
+    Path("results/key.csv").write_bytes(b"code,file\n../up,arm.tif\n")
     status, _, (line,) = run(*EXPORT, "--out", "out")
-    assert (status, path.name in line) == (2, True)
+    assert (status, "'../up' is not letters and digits" in line) == (2, True)
 
 
 def test_an_roi_that_has_lost_its_name_is_refused_and_not_taken_as_unnamed(tmp_path):

@@ -44,7 +44,7 @@ def test_a_volume_gives_the_librarys_numbers_with_provenance(run, table, tmp_pat
     np.testing.assert_allclose(load_layers(out, "arm.dcm").dej, layers.dej, atol=0.01)
 
     provenance = json.loads((out / "provenance.json").read_text())
-    assert (provenance["format_version"], provenance["skinoct_version"]) == (1, skinoct.__version__)
+    assert (provenance["format_version"], provenance["skinoct_version"]) == (2, skinoct.__version__)
     assert provenance["scans"]["arm.dcm"]["sha256"] == hashlib.sha256(before).hexdigest()
     assert len(provenance["model"]["sha256"]) == 64
     assert path.read_bytes() == before
@@ -80,7 +80,7 @@ def test_bad_files_get_a_line_each_and_the_rest_are_measured_worst_first(run, ta
     assert {file.parent.name[:7] for file in out.glob("scans/*/*.svg")} == {"arm_png"}, (
         "a picture that is not a scan stays out of the report"
     )
-    headings = re.findall(r"<h2>(\S+)", (out / "report.html").read_text(encoding="utf-8"))
+    headings = re.findall(r"<h2>(\w+\.\w+)", (out / "report.html").read_text(encoding="utf-8"))
     assert headings == ["cut.png", "empty.tif", "text.dcm", "blank.png", "photo.jpg", "arm.png"]
 
 
@@ -174,7 +174,7 @@ def test_the_demo_says_where_its_report_is(run, out):
     status, printed, _ = run("demo", "--out", out)
     assert status == 0
     assert str(out / "results" / "report.html") in printed
-    assert list(out.glob("results/scans/*/map.svg"))
+    assert list(out.glob("results/scans/*/profiles.png"))
 
 
 def test_help_imports_nothing_heavy():

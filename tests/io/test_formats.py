@@ -109,6 +109,7 @@ FORMATS = {
     "plain.dcm": (lambda path, pixels, write: write(path, pixels), {}),
     "jpeg-ls.dcm": (compressed(uid.JPEGLSLossless, imagecodecs.jpegls_encode), {}),
     "jpeg-ll.dcm": (compressed(uid.JPEGLosslessSV1, lambda a: imagecodecs.ljpeg_encode(a, bitspersample=16)), {}),
+    "htj2k.dcm": (compressed(uid.HTJ2KLossless, lambda a: imagecodecs.htj2k_encode(a, reversible=True)), {}),
     "deflated.dcm": (deflated, {}),
     "series": (series, {}),
     "pictures": (pictures, TOLD),
@@ -147,7 +148,11 @@ def test_one_volume_gives_the_same_thickness_in_every_format(tmp_path, name, vol
     write, options = FORMATS[name]
     write(tmp_path / name, volume.scan.pixels, write_dicom)
     scan = skinoct.read(tmp_path / name, **options)
-    np.testing.assert_array_equal(scan.pixels, volume.scan.pixels)
+    stored = volume.scan.pixels
+    if name == "myoct.tif":
+        np.testing.assert_allclose(scan.pixels, np.where(stored, (stored - 1.0) / 65534 * 60 - 30, np.nan), atol=1e-4)
+        scan = skinoct.Scan(stored, scan.spacing_um)  # The rest of this test is of grey values.
+    np.testing.assert_array_equal(scan.pixels, stored)
     assert scan.spacing_um == pytest.approx(SPACING)
     assert skinoct.summarise(scan, skinoct.segment(scan))["epidermis_um"][0] == pytest.approx(thickness_um, rel=0.005)
 
@@ -156,7 +161,7 @@ def test_every_shared_file_that_holds_a_scan_opens(shared_data):
     files = [path for path in shared_data.rglob("*") if holds_scan(path)]
     raw = {"shape": (-1, 1024), "dtype": "uint8", "axes": "lateral,depth"}
     scans = {path.name: skinoct.read(path, **raw if path.suffix == ".raw" else {}) for path in files}
-    assert all(np.ptp(scan.pixels.astype(float)) > 0 for scan in scans.values())
+    assert all(np.nanstd(scan.pixels) > 0 for scan in scans.values())
     assert [scan.pixels.sum() for name, scan in scans.items() if name.startswith("emri")] == [4_493_276] * 5
     assert (scans["thumb.raw"].pixels.shape, scans["JPEG-LL.dcm"].pixels.shape) == ((1, 1024, 1272), (1, 1024, 256))
     assert scans["DS267_Slice200.tif"].calibration.intensity == "db"

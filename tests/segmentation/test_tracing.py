@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skinoct.segmentation.methods.two_stage import band
+from skinoct.segmentation.methods.two_stage.band import DEEP, FINE, flatten
 from skinoct.segmentation.tracing import cheapest_path, quantile_depths, smoothed_path
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -37,19 +37,19 @@ def test_the_smoothed_path_solves_its_normal_equations(rng, stiffness):
     np.testing.assert_allclose(smoothed_path(depths, precision, stiffness), expected)
 
 
-@given(generators)
-def test_flattening_equals_integrating_each_column(rng):
+@given(generators, st.sampled_from([FINE, DEEP]))
+def test_flattening_equals_integrating_each_column(rng, band):
     image, guide = rng.random((60, 5), np.float32), rng.uniform(-10, 70, 5).astype(np.float32)
     sums = [
-        np.interp(top + band.EDGES, np.arange(61), np.r_[0, c.cumsum()]) for c, top in zip(image.T, guide, strict=True)
+        np.interp(top + band.edges, np.arange(61), np.r_[0, c.cumsum()]) for c, top in zip(image.T, guide, strict=True)
     ]
-    np.testing.assert_allclose(band.flatten(image, guide, band.EDGES).T, np.diff(sums) / np.diff(band.EDGES), atol=1e-4)
+    np.testing.assert_allclose(flatten(image, guide, band.edges).T, np.diff(sums) / np.diff(band.edges), atol=1e-4)
 
 
 @pytest.mark.parametrize("stretch", [0.6, 1.0, 1.6])
 def test_unstretching_keeps_probability_and_restores_depth(stretch):
-    where = np.zeros((1, band.ROWS), np.float32)
-    where[0, band.ROWS_ABOVE_SURFACE + 24] = 1
-    moved = band.unstretched(where, stretch)
+    probability = np.zeros((1, FINE.rows), np.float32)
+    probability[0, FINE.above + 24] = 1
+    moved = FINE.rebinned(probability, FINE.edges * stretch)
     assert moved.sum() == pytest.approx(1)
-    assert band.to_offset(quantile_depths(moved, np.array([0.5]))).item() == pytest.approx(24.5 / stretch, abs=0.4)
+    assert FINE.to_offset(quantile_depths(moved, np.array([0.5]))).item() == pytest.approx(24.5 / stretch, abs=0.4)

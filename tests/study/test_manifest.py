@@ -79,11 +79,44 @@ def test_every_mistake_is_listed_with_its_row_before_any_work(run, read, tmp_pat
         5: "row 2 names the same file",
         6: "leading zeros",
         7: "not a number",
-        8: "empty",
         9: "in µm",
     }
     for row, cause in causes.items():
         assert [line for line in lines if f"row {row}:" in line and cause in line]
+
+
+def test_a_row_with_no_file_is_a_missed_visit(read, tmp_path):
+    assert read(CLEAN + ",008,left,2026-03-01,,,\nn/a,008,right,2026-04-01,,,\n") == read(CLEAN)
+    (tmp_path / "log.csv").write_text(CLEAN + ",008,left,2026-03-01,,,\n")
+    (missed,) = find_inputs([tmp_path / "log.csv"], ScanOptions()).missed
+    assert (missed["subject"], missed["visit"]) == ("008", "2026-03-01")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "separator"),
+    [("a.csv", "cp1252", ","), ("a.csv", "cp1252", ";"), ("a.csv", "utf-8-sig", ","), ("a.txt", "utf-16", "\t")],
+)
+def test_each_of_excels_encodings_reads_the_same(read, tmp_path, name, encoding, separator):
+    text = CLEAN.replace("007", "Müller").replace("depth_step_um", "Depth step (µm)")
+    (tmp_path / name).write_text(text.replace(",", separator), encoding=encoding, newline="\r\n")
+    assert read(name=name) == read(text)
+    assert read(name=name)[0].fields["subject"] == "Müller"
+
+
+def test_a_name_that_a_mac_stored_with_a_separate_accent_is_found(read, tmp_path):
+    (tmp_path / "Mu\N{COMBINING DIAERESIS}ller.png").write_text("x")
+    (entry,) = read("file\nMüller.png\n")
+    assert entry.path.read_text() == "x"
+
+
+def test_a_merged_cell_gives_its_value_to_each_row(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["file", "subject", "depth"], ["v1/a.png", "P1", "optical"], ["v2/a.png", None, None]):
+        workbook.active.append(row)
+    for cells in ("B2:B3", "C2:C3"):
+        workbook.active.merge_cells(cells)
+    workbook.save(tmp_path / "log.xlsx")
+    assert [(each.fields["subject"], each.options.depth) for each in read(name="log.xlsx")] == [("P1", "optical")] * 2
 
 
 def test_a_pattern_takes_fields_from_names_and_a_folder_can_be_a_volume(read):

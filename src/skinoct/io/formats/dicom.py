@@ -138,7 +138,8 @@ def _pixels(path: Path, header: pydicom.FileDataset, order: Sequence[int], colou
     if source is path and (header.file_meta.TransferSyntaxUID.is_deflated or not header.preamble):
         source = _dataset(path, with_pixels=True)
     pixels = None
-    for slot, frame in zip(np.argsort(order), iter_pixels(source), strict=True):
+    frames = iter_pixels(source, decoding_plugin=dicom_codecs.plugin_for(header.file_meta.TransferSyntaxUID))
+    for slot, frame in zip(np.argsort(order), frames, strict=True):
         grey = _grey(frame, header, colours, in_db)
         if pixels is None:
             pixels = np.empty((len(order), *grey.shape), grey.dtype.newbyteorder("="))

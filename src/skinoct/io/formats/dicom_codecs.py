@@ -6,6 +6,7 @@ from pydicom.pixels.decoders.base import DecodeRunner, get_decoder
 
 from skinoct.errors import InputError
 
+PLUGIN = "skinoct"
 CODECS = {
     uid.JPEGExtended12Bit: "jpeg8_decode",
     **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1), "jpegsof3_decode"),
@@ -18,7 +19,7 @@ CODECS = {
 
 def register() -> None:
     for syntax in CODECS:
-        get_decoder(syntax).add_plugin("skinoct", (__name__, "decode"))
+        get_decoder(syntax).add_plugin(PLUGIN, (__name__, "decode"))
 
 
 def check_supported(syntax: uid.UID) -> None:
@@ -26,6 +27,11 @@ def check_supported(syntax: uid.UID) -> None:
         get_decoder(syntax)
     except NotImplementedError:
         raise InputError(f"its encoding, {syntax.name}, is not supported; export it uncompressed") from None
+
+
+def plugin_for(syntax: str) -> str:
+    """Empty leaves the choice to pydicom. Its Pillow plugin would fail on JPEG 2000 whose sign it has to mend."""
+    return PLUGIN if syntax in CODECS else ""
 
 
 def is_available(syntax: str) -> bool:

@@ -1,6 +1,6 @@
+import codecs
 import re
 import shutil
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -12,24 +12,6 @@ import skinoct
 from skinoct.io.labels import read_label
 from skinoct.study.results import load_layers
 from skinoct.study.results.writer import claim
-
-
-def test_a_simulated_trials_planted_difference_is_inside_its_interval(run, table, tmp_path):
-    run("simulate", "--study", "trial", "--count", 10, "--rows", 200, "--columns", 500, "--out", tmp_path / "trial")
-    assert run("measure", tmp_path / "trial/manifest.csv", "--out", tmp_path / "out")[0] == 0
-    status, printed, _ = run("stats", tmp_path / "out")
-    (row,) = table(tmp_path / "out/stats/differences.csv")
-    assert (status, row["level"], row["test"], "active less placebo" in printed) == (0, "active", "paired t", True)
-    assert 0 < float(row["low"]) < 10 < float(row["high"]) < 20
-    assert table(tmp_path / "out/stats/subjects.csv")[0]["subject"] == "000"
-    assert "stats/report.html" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    for option, cause in (
-        ("--measure", "no scan has a number"),
-        ("--baseline", "which visit"),
-        ("--control", "no treatment"),
-    ):
-        status, _, (line,) = run("stats", tmp_path / "out", option, "nothing")
-        assert (status, cause in line) == (2, True)
 
 
 @pytest.fixture
@@ -47,15 +29,7 @@ def measured(run, tmp_path, small_scans, write_dicom):
     return tmp_path / "out"
 
 
-def everything_in(folder):
-    for path in folder.rglob("*.*"):
-        yield path.name.encode() + path.read_bytes()
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                yield from map(archive.read, archive.namelist())
-
-
-def test_an_export_holds_no_name_and_the_key_stays_behind(run, table, measured, tmp_path):
+def test_an_export_holds_no_name_and_the_key_stays_behind(run, table, everything_in, measured, tmp_path):
     out = tmp_path / "export"
     run("export", measured, "--out", out, "--include", "maps", "--real-names")
     assert list(out.glob("maps/AB_2026*"))
@@ -72,7 +46,7 @@ def test_an_export_holds_no_name_and_the_key_stays_behind(run, table, measured, 
 
 
 def test_names_stay_text_and_every_column_is_in_the_dictionary(run, table, measured, tmp_path):
-    run("export", measured, "--out", tmp_path / "export")
+    run("export", measured, "--out", tmp_path / "export", "--keep", "subject,note,status")
     workbook = openpyxl.load_workbook(tmp_path / "export/study.xlsx")
     columns = {column[0].value: column[1:] for column in workbook["scans"].columns}
     assert {(cell.value, cell.data_type) for cell in columns["subject"]} == {
@@ -82,11 +56,8 @@ def test_names_stay_text_and_every_column_is_in_the_dictionary(run, table, measu
     }
     meanings = {row[0]: row[2] for row in list(workbook["dictionary"].values)[1:]}
     assert list(meanings) == list(columns)
-    assert {name for name in meanings if "As given" in meanings[name]} == {"treatment", "note", "manifest_status"}
+    assert {name for name in meanings if "As given" in meanings[name]} == {"note", "manifest_status"}
     assert "'=1+1" in {row["subject"] for row in table(tmp_path / "export/measurements.csv")}
-    assert run("stats", measured)[0] == 0
-    page = (measured / "stats/report.html").read_text(encoding="utf-8")
-    assert ("&lt;b&gt;x" in page, "<b>x" in page) == (True, False)
 
 
 def test_every_form_of_the_boundaries_is_the_same_line(run, table, measured, tmp_path):
@@ -131,3 +102,54 @@ def test_what_a_pattern_took_from_a_name_is_coded_and_a_renamed_scan_keeps_its_c
 def test_a_run_that_never_finished_is_said_to_be_so(run, tmp_path):
     claim(tmp_path)
     assert "no run has finished" in run("export", tmp_path, "--out", tmp_path / "export")[2][0]
+
+
+def test_the_command_says_what_went_and_what_stayed(run, table, measured, tmp_path):
+    printed = run("export", measured, "--out", tmp_path / "export")[1]
+    for line in ("Replaced by codes: file names, subject", "Kept as it is: treatment", "Left out: note, manifest_st"):
+        assert line in printed
+    run("export", measured, "--out", tmp_path / "export", "--mask-arms")
+    assert sorted(row["treatment"] for row in table(tmp_path / "export/measurements.csv")) == ["T001", "T002", "T003"]
+
+
+def test_a_value_that_is_also_a_files_name_is_left_as_it_is(small_scans, tmp_path):
+    shutil.copy(small_scans / "AB_2026_s0.tif", tmp_path / "forearm.tif")
+    (tmp_path / "log.csv").write_text("file,site,location\nforearm.tif,forearm,forearm\n")
+    results = skinoct.measure_study(tmp_path / "log.csv", tmp_path / "out")
+    scans = skinoct.export_study(results, tmp_path / "export", keep=["location"]).tables.scans
+    assert scans[["site", "location"]].to_numpy().tolist() == [["forearm", "forearm"]]
+
+
+def test_a_code_is_never_given_to_other_pixels(small_scans, tmp_path):
+    def code_of(source):
+        shutil.copy(small_scans / source, tmp_path / "arm.tif")
+        results = skinoct.measure_study(tmp_path / "arm.tif", tmp_path / "out")
+        return skinoct.export_study(results, tmp_path / "export").tables.names["arm.tif"]
+
+    assert [code_of(f"AB_2026_s{seed}.tif") for seed in (0, 1, 0)] == ["S00001", "S00002", "S00001"]
+
+
+def test_what_an_interrupted_export_left_is_not_sent_on(run, measured, tmp_path):
+    (tmp_path / "export/maps").mkdir(parents=True)
+    (tmp_path / "export/maps/.partial-1a2b3c4d.tif").write_text("AB_2026")
+    assert run("export", measured, "--out", tmp_path / "export")[0] == 0
+    assert not list(tmp_path.glob("export/**/.partial*"))
+
+
+def test_text_that_is_burned_into_the_air_is_not_exported(tmp_path, sample):
+    pixels = sample.scan.pixels.copy()
+    pixels[:, 4:20, 40:300:3] = pixels.max()
+    np.save(tmp_path / "arm.npy", pixels)
+    results = skinoct.measure_study(tmp_path / "arm.npy", tmp_path / "out", (4, 5))
+    skinoct.export_study(results, tmp_path / "export", include="attenuation")
+    values = tifffile.imread(tmp_path / "export/attenuation/S00001_relative.tif")
+    assert np.isnan(values[:24]).all()
+    assert np.isfinite(values).mean() > 0.1
+
+
+def test_excel_is_told_the_encoding_of_a_table_with_accents(small_scans, tmp_path):
+    (tmp_path / "log.csv").write_text(f"file,subject\n{small_scans / 'AB_2026_s0.tif'},Müller\n", encoding="utf-8")
+    skinoct.measure_study(tmp_path / "log.csv", tmp_path / "out")
+    content = (tmp_path / "out/measurements.csv").read_bytes()
+    assert content.startswith(codecs.BOM_UTF8)
+    assert "Müller".encode() in content

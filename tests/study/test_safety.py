@@ -1,0 +1,124 @@
+"""No work is lost to a missing, damaged, open or read-only file."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+import skinoct
+from skinoct.study import layout
+from skinoct.study.review.workspace import Workspace
+
+
+def published(folder):
+    return [(folder / name).read_bytes() for name in (layout.PROVENANCE, *layout.TABLES_AND_REPORT)]
+
+
+@pytest.fixture
+def reviewed(study):
+    study.measure()
+    study.edit("a.tif", "draw", frame=1, points=[(0, 120), (400, 120)])
+    study.edit("a.tif", "exclude", frame=2, cause="motion")
+    return study.rows()
+
+
+@pytest.mark.parametrize("content", [None, b"", b"not a database" * 99], ids=["missing", "empty", "damaged"])
+def test_a_lost_edit_log_stops_everything_until_it_is_restored(run, study, reviewed, tmp_path, content):
+    before = published(study.out)
+    (study.out / layout.EDITS).unlink()
+    if content is not None:
+        (study.out / layout.EDITS).write_bytes(content)
+    for command in (("export", study.out, "--out", tmp_path / "export"), ("measure", study.inputs, "--out", study.out)):
+        status, _, (line,) = run(*command)
+        assert (status, "skinoct restore" in line) == (2, True)
+    assert published(study.out) == before
+    assert run("restore", study.out)[0] == 0
+    assert study.rows() == reviewed
+
+
+def test_edits_that_the_backup_lacks_too_are_given_up_only_when_asked(run, study, reviewed):
+    for path in study.out.rglob(layout.EDITS):
+        path.unlink()
+    assert "--accept-loss" in run("restore", study.out)[2][0]
+    assert run("restore", study.out, "--accept-loss")[0] == 0
+    assert study.rows()["a.tif"]["review"] == "automatic"
+    assert "corrected" in next(study.out.glob("earlier/*/measurements.csv")).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["boundaries.npz", "frames.json", "summary.json", "overlay.svg", "profiles.png"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_file_of_a_scan_is_made_again(study, name, kept):
+    before = study.measure()
+    (path,) = study.out.glob(f"scans/*/{name}")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(kept * len(whole))])
+    (study.out / layout.REPORT).unlink()
+    assert study.measure() == before
+    assert len(path.read_bytes()) == len(whole)
+
+
+def test_a_lost_picture_is_drawn_again_without_segmenting(study, monkeypatch):
+    study.measure()
+    (path,) = study.out.glob("scans/*/overlay.svg")
+    path.unlink()
+    monkeypatch.delattr("skinoct.study.run.jobs.segment")
+    study.measure()
+    assert path.exists()
+
+
+@pytest.mark.parametrize("name", layout.TABLES_AND_REPORT)
+def test_with_one_table_open_none_is_replaced(run, study, reviewed, open_in_excel, name):
+    before, command = published(study.out), ("measure", study.inputs, "--out", study.out, "--depth", "optical")
+    with open_in_excel(study.out / name):
+        status, _, (line,) = run(*command)
+    assert (status, name in line, "Close it" in line) == (1, True, True)
+    assert published(study.out) == before
+    assert run(*command)[0] == 0
+    assert published(study.out) != before
+
+
+def test_edits_are_saved_while_a_table_is_open_and_the_tables_catch_up(study, table, open_in_excel, until, monkeypatch):
+    monkeypatch.setattr("skinoct.study.review.workspace.QUIET_S", 0.02)
+    study.measure()
+    workspace = Workspace(study.out, on_error=lambda message: None)
+    with workspace.kept_current():
+        with open_in_excel(study.out / layout.FRAMES):
+            study.edit("a.tif", "accept")
+            workspace.touch()
+            assert layout.FRAMES in until(lambda: workspace.problem)
+        until(lambda: not workspace.problem)
+        assert table(study.out / layout.MEASUREMENTS)[0]["review"] == "accepted"
+
+
+@pytest.fixture
+def read_only(monkeypatch):
+    """Permissions do not stop the root user, as whom tests often run, so writing is refused here."""
+
+    def protect(folder):
+        def guarded(function, writes):
+            def call(path, *arguments, **options):
+                if Path(path).is_relative_to(folder) and writes(path, *arguments, **options):
+                    raise OSError(errno.EROFS, "Read-only file system", str(path))
+                return function(path, *arguments, **options)
+
+            return call
+
+        monkeypatch.setattr(Path, "open", guarded(Path.open, lambda _, mode="r", *a, **k: mode not in ("r", "rb")))
+        monkeypatch.setattr(os, "open", guarded(os.open, lambda _, flags, *a, **k: flags & (os.O_RDWR | os.O_WRONLY)))
+        monkeypatch.setattr(os, "mkdir", guarded(os.mkdir, lambda path, *a, **k: not Path(path).exists()))
+
+    return protect
+
+
+def test_a_read_only_folder_can_be_exported_and_used_for_features(run, table, study, read_only, tmp_path):
+    study.measure()
+    study.edit("a.tif", "draw", frame=1, points=[(0, 120), (400, 120)])
+    files = sorted(study.out.rglob("*"))
+    read_only(study.out)
+    assert run("export", study.out, "--out", tmp_path / "export", "--include", "all")[0] == 0
+    assert table(tmp_path / "export/measurements.csv")[0]["review"] == "corrected"
+    assert table(tmp_path / "export-key.csv")[0]["file"] == "a.tif"
+    assert run("features", study.out, "--out", tmp_path / "features.csv")[0] == 0
+    assert len(skinoct.open_results(study.out).frames) == 3
+    assert sorted(study.out.rglob("*")) == files
