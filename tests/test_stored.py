@@ -33,7 +33,12 @@ def test_a_results_folder_opens_with_its_edits(run, table, stored):
 
 
 # The sample was written just before the first release mended the fit of grey values, so the release itself gave these.
-MENDED = ("epidermis_grey_slope_per_mm", "dermis_grey_slope_per_mm", "epidermis_brightness_grey", "dermis_brightness_grey")
+MENDED = (
+    "epidermis_grey_slope_per_mm",
+    "dermis_grey_slope_per_mm",
+    "epidermis_brightness_grey",
+    "dermis_brightness_grey",
+)
 
 
 @pytest.mark.parametrize("name", ["measurements.csv", "frames.csv"])

@@ -171,6 +171,10 @@ REVIEW = (
     ),
     Column("duplicate_of", "Copy of", "The scan of which this file is an identical copy"),
 )
+READING = (
+    Column("rater", "Rater", "Whose reading it is: a person's, or the automatic one"),
+    Column("final", "Final", "Whether this is the reading that the study's tables use", digits=0),
+)
 SCAN = Column("scan", "Scan", "The scan's code, or its file's name")
 # The parts of a study's design, which a manifest or a pattern gives.
 DESIGN = (
@@ -183,7 +187,7 @@ DESIGN = (
     Column("repeat", "Repeat", "Which of several scans of one place at one visit"),
 )
 DESIGN_NAMES = tuple(column.name for column in DESIGN)
-OWN = {column.name: column for column in (SCAN, *MEASURED, *REVIEW)}
+OWN = {column.name: column for column in (SCAN, *READING, *MEASURED, *REVIEW)}
 _POSITIONS = {name: position for position, name in enumerate(OWN)}
 # Stored with each scan's measurements.
 SIGNATURE = digest([(column.name, column.meaning) for column in MEASURED])

@@ -115,7 +115,9 @@ def state_of(row):
 def test_a_study_holds_what_it_should_after_any_sequence(seed, tmp_path, small_scans, edit, open_in_excel):
     rng = random.Random(seed)
     model = Model(rng, tmp_path, sorted(small_scans.iterdir()), edit, open_in_excel)
-    for step in rng.choices(["measure", "edit", "rename", "copy", "lock", "kill", "export"], [1, 4, 2, 1, 2, 3, 2], k=STEPS):
+    for step in rng.choices(
+        ["measure", "edit", "rename", "copy", "lock", "kill", "export"], [1, 4, 2, 1, 2, 3, 2], k=STEPS
+    ):
         getattr(model, step)()
         model.check()
         if step in ("lock", "kill") and rng.random() < 0.5:

@@ -5,6 +5,8 @@ from pathlib import Path
 PROVENANCE = "provenance.json"
 MEASUREMENTS, FRAMES, REPORT = TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "report.html")
 SCANS, EARLIER, HASHES, STATS, UPLOADS, BACKUP = "scans", "earlier", "hashes", "stats", "uploads", "backup"
+# What the app keeps: its queue of files, the visit log, the commands that repeat its steps, and its last package.
+APP, STEPS, TO_SEND = "app", "steps", "to-send"
 EDITS, KEY, LOCK = "edits.sqlite", "key.csv", ".lock"
 STATS_SETTINGS = "settings.json"
 EXPORT_MARK = "skinoct-export.json"

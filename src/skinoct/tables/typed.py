@@ -44,6 +44,13 @@ class NoHeader(ReadError):
     """The file is a table, perhaps, but not of the kind that was wanted."""
 
 
+class RowError(ReadError):
+    """A mistake in one row. `cause` is the message without the file's name."""
+
+    line: int
+    cause: str
+
+
 @dataclass(frozen=True)
 class Row:
     """Cells by their column's plain name, and where to tell the user to look."""
@@ -53,8 +60,10 @@ class Row:
     cells: dict[str, str]
     decimal_mark: DecimalMark = None
 
-    def error(self, message: str) -> ReadError:
-        return ReadError(f"{self.path}, row {self.line}: {message}")
+    def error(self, message: str) -> RowError:
+        error = RowError(f"{self.path}, row {self.line}: {message}")
+        error.line, error.cause = self.line, message
+        return error
 
     def text(self, column: str) -> str:
         """Empty where the cell or its column is missing."""
@@ -123,7 +132,7 @@ def subject_slips(subjects: Sequence[str]) -> Iterator[tuple[int, str]]:
             yield index, f"{cause}; spell them alike, or apart"
 
 
-def check_subjects(rows: Sequence[Row]) -> Iterator[ReadError]:
+def check_subjects(rows: Sequence[Row]) -> Iterator[RowError]:
     for row in rows:
         if "subject" in row.cells and not row.text("subject"):
             yield row.error("its subject is empty; fill it in on every row")

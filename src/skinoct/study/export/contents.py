@@ -10,6 +10,7 @@ from skinoct import columns
 from skinoct.errors import InputError
 from skinoct.study.results.codes import Key
 from skinoct.study.results.folder import Results
+from skinoct.study.results.raters import label, rater_of
 from skinoct.study.results.review import OTHER, Edit, Exclusion
 from skinoct.tables.typed import plain_name
 
@@ -41,6 +42,7 @@ class Tables:
     scans: pd.DataFrame
     frames: pd.DataFrame
     edits: pd.DataFrame
+    readings: pd.DataFrame  # empty unless there were independent raters
     names: dict[str, str]
     as_they_are: list[str] = field(default_factory=list)
     coded: list[str] = field(default_factory=list)
@@ -63,8 +65,9 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
     codes: dict[str, Mapping[str, str]] = {"scan": names, "duplicate_of": names | {"": ""}}
     masked = [*(ARMS if disclosure.mask_arms else ()), *(() if disclosure.allows("subject") else ("subject",))]
     codes |= {name: key.for_names(name, scans[name]) for name in masked if name in scans}
-    edits = [(name, edit) for name in results.provenance.measured for edit in results.result(name).review.history]
-    reviewers = {edit.who: edit.who for _, edit in edits}
+    reviews = [(name, review) for name, each in results.reviews_by_scan.items() for review in each]
+    edits = [(name, review, edit) for name, review in reviews for edit in review.history]
+    reviewers = {edit.who: edit.who for *_, edit in edits}
     if not disclosure.allows(REVIEWERS):
         reviewers = key.for_names("reviewer", reviewers)
 
@@ -84,7 +87,12 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
     tables = Tables(
         _coded(scans, allowed, codes, disclosure),
         _coded(frames, [name for name in allowed if name in columns.DESIGN_NAMES], codes, disclosure),
-        pd.DataFrame(_edit_row(names[name], reviewers[edit.who], edit, disclosure) for name, edit in edits),
+        pd.DataFrame(
+            _edit_row(names[name], reviewers[edit.who], edit, disclosure)
+            | {"reading": "independent" if rater_of(review) else "first"}
+            for name, review, edit in edits
+        ),
+        _coded(_readings(results, reviewers), [], {"scan": names}, disclosure),
         names,
         [name for name in allowed if name not in codes],
         [name for name in own if name in codes],
@@ -97,6 +105,15 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
     if len(tables.edits) and not disclosure.real_names:
         tables.edits = tables.edits.sort_values("scan", kind="stable")
     return tables
+
+
+def _readings(results: Results, reviewers: Mapping[str, str]) -> pd.DataFrame:
+    if not any(map(rater_of, results.reviews.values())):
+        return pd.DataFrame({"scan": []})
+    reviews = (review for name in results.provenance.measured for review, _ in results.each_reading(name))
+    return results.readings.drop(columns="reason").assign(
+        rater=[label(each, reviewers.__getitem__) for each in reviews]
+    )
 
 
 def _causes_only(table: pd.DataFrame, results: Results) -> None:

@@ -96,8 +96,7 @@ def export_study(
         for each in map(columns.described, tables.scans.columns)
     )
     sheets = {"scans": tables.scans, "dictionary": dictionary, "methods": pd.DataFrame({"methods": [methods]})}
-    if len(tables.edits):
-        sheets["edits"] = tables.edits
+    sheets |= {name: table for name, table in (("edits", tables.edits), ("readings", tables.readings)) if len(table)}
 
     written: list[str] = []
     with staged(removing=[out / name for name in earlier]) as stand_in:

@@ -70,14 +70,15 @@ def find_inputs(
     check_index_is_used(options.refractive_index, options.depth)
     listed: list[Entry] = []
     found: dict[Path, Path] = {}
-    skipped, missed = [], []
+    skipped: list[Path] = []
+    missed: list[dict[str, str]] = []
     for path in (match for given in paths for match in _expanded(given)):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
         if path.suffix.lower() in typed.EXTENSIONS and path.is_file():
             manifest = read_manifest(path, options, regions)
-            listed += manifest.entries
-            missed += manifest.missed
+            listed += manifest.entries.values()
+            missed += manifest.missed.values()
             continue
         for file in files_under(path) if path.is_dir() else [path]:
             if file is path or (kinds.holds_scan(file) and (options.shape or kinds.reader_for(file) != "raw")):

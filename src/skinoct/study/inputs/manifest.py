@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from skinoct.errors import InputError, ReadError
 from skinoct.io.kinds import frames_in, reader_for, structure_twin
 from skinoct.io.options import from_text
 from skinoct.study.inputs.entry import OPTION_NAMES, Entry, ScanOptions
-from skinoct.tables.typed import MISSING, Row, check_subjects, folded, read_table
+from skinoct.tables.typed import MISSING, Row, RowError, check_subjects, folded, read_table
 
 STEPS = ("depth_step_um", "lateral_step_um", "frame_step_um")
 OPTIONS = tuple(name for name in OPTION_NAMES if name != "missing_spacing_um")
@@ -38,52 +38,71 @@ NO_FILE = (*MISSING, "missed", "missing", "not done", "no scan")
 LISTED_MISTAKES = 30
 
 
+# Gives the scan that a row names. None leaves the row out, and is no mistake.
+Locate = Callable[[Row], Path | None]
+
+
 @dataclass(frozen=True)
 class Manifest:
-    """`missed` holds the fields of the rows that name no file, which are visits that were missed."""
+    """`entries` is by the number of each one's row. `missed` is the fields of the rows that name no file, which are
+    visits that were missed."""
 
-    entries: list[Entry]
-    missed: list[dict[str, str]]
+    rows: list[Row]
+    entries: dict[int, Entry]
+    missed: dict[int, dict[str, str]]
+    mistakes: list[RowError]
 
 
 def read_manifest(path: Path, given: ScanOptions, several_rows_a_file: bool = False) -> Manifest:
-    """Every row is checked, and the error has a line for each mistake."""
+    """The error has a line for each mistake."""
+    manifest = checked_manifest(path, given, _beside_the_table, several_rows_a_file)
+    lines = [str(mistake) for mistake in manifest.mistakes[:LISTED_MISTAKES]]
+    if len(manifest.mistakes) > LISTED_MISTAKES:
+        lines.append(f"{path}: and {len(manifest.mistakes) - LISTED_MISTAKES} more mistakes")
+    if lines:
+        raise ReadError("\n".join(lines))
+    return manifest
+
+
+def checked_manifest(path: Path, given: ScanOptions, locate: Locate, several_rows_a_file: bool = False) -> Manifest:
+    """Every row is checked. Only a table that cannot be read at all is an error."""
     rows = read_table(path, ALIASES, [("file",)])
-    if not any(map(_names_a_file, rows)):
+    if not (with_files := [row for row in rows if _names_a_file(row)]):
         raise ReadError(f"{path}: it has no rows under its header that name a file")
     # Many logs have a column of this name for a skin type, or for lesional and clear skin.
     skin_is_ours = any(folded(row.text("skin")) in ("thin", "thick", "auto") for row in rows)
     options = [name for name in OPTIONS if name != "skin" or skin_is_ours]
-    missed = [_fields(row, options) for row in rows if not _names_a_file(row)]
-    rows = [row for row in rows if _names_a_file(row)]
-    entries, mistakes = {}, list(check_subjects(rows))
-    for row in rows:
+    missed = {row.line: _fields(row, options) for row in rows if not _names_a_file(row)}
+    entries, mistakes = {}, list(check_subjects(with_files))
+    for row in with_files:
         try:
-            entries[row.line] = _entry(row, given, options)
+            if file := locate(row):
+                entries[row.line] = _entry(row, file, given, options)
         except InputError as error:
-            mistakes.append(error if isinstance(error, ReadError) else row.error(str(error)))
+            mistakes.append(error if isinstance(error, RowError) else row.error(str(error)))
     entries = dict(zip(entries, spelled_alike(list(entries.values())), strict=True))
     mistakes += _doubled([(row, entries[row.line]) for row in rows if row.line in entries], several_rows_a_file)
-    if len(mistakes) > LISTED_MISTAKES:
-        mistakes[LISTED_MISTAKES:] = [ReadError(f"{path}: and {len(mistakes) - LISTED_MISTAKES} more mistakes")]
-    if mistakes:
-        raise ReadError("\n".join(map(str, mistakes)))
-    return Manifest(list(entries.values()), missed)
+    return Manifest(rows, entries, missed, mistakes)
 
 
 def _names_a_file(row: Row) -> bool:
     return folded(row.text("file")) not in NO_FILE or (bool(row.text("file")) and row.file("file").is_file())
 
 
-def _entry(row: Row, given: ScanOptions, options: Sequence[str]) -> Entry:
-    path, rois = row.file("file"), row.file("rois") if row.text("rois") else None
-    for column, named in (("file", path), ("rois", rois)):
-        if named and not os.path.exists(named):  # noqa: PTH110  (Path.exists raises for a name that is too long)
+def _beside_the_table(row: Row) -> Path:
+    path = row.file("file")
+    for column in filter(row.text, ("file", "rois")):
+        if not os.path.exists(row.file(column)):  # noqa: PTH110  (Path.exists raises for a name that is too long)
             raise row.error(f"{row.text(column)} does not exist; give its path from the table's folder")
     if structure := structure_twin(path):
         raise row.error(f"{path.name} holds blood flow, not structure; name {structure.name}")
     if not (frames_in(path) if path.is_dir() else path.is_file() and reader_for(path)):
         raise row.error(f"{row.text('file')} is neither a scan that skinoct reads nor a folder of frames")
+    return path
+
+
+def _entry(row: Row, path: Path, given: ScanOptions, options: Sequence[str]) -> Entry:
+    rois = row.file("rois") if row.text("rois") else None
     entry = Entry(path, given, _listed_options(row, options), _fields(row, options), rois)
     check_index_is_used(entry.options.refractive_index, entry.options.depth)
     return entry
@@ -115,7 +134,7 @@ def _fields(row: Row, options: Sequence[str]) -> dict[str, str]:
     return {name: text.replace(",", ".") if re.fullmatch(r"-?\d+,\d+", text) else text for name, text in texts.items()}
 
 
-def _doubled(rows: Sequence[tuple[Row, Entry]], several_rows_a_file: bool) -> Iterator[ReadError]:
+def _doubled(rows: Sequence[tuple[Row, Entry]], several_rows_a_file: bool) -> Iterator[RowError]:
     files: dict[tuple[Path, str | None], int] = {}
     facts: dict[tuple[str, ...], int] = {}
     for row, entry in rows:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from skinoct.files import digest
+from skinoct.study.results.raters import scan_key_of
 from skinoct.study.results.records import MeasuredScan, Provenance, Record
 
 
@@ -14,6 +15,7 @@ def with_keys(records: Mapping[str, Record], earlier: Provenance, edited: Collec
     An identical copy beside a file has edits of its own. `edited` is the keys that the log has.
     """
     measured = {name: record for name, record in records.items() if isinstance(record, MeasuredScan)}
+    edited = dict.fromkeys(map(scan_key_of, edited))
     keys: dict[str, str] = {}
     taken: set[str] = set()
 

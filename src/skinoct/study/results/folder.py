@@ -1,7 +1,7 @@
 """An open results folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from skinoct.files import digest
 from skinoct.layers import NO_OFFSETS, Layers
 from skinoct.scan import Scan
 from skinoct.study import layout
+from skinoct.study.results import raters
 from skinoct.study.results.edit_log import EditLog
 from skinoct.study.results.records import FailedScan, MeasuredScan, Provenance
 from skinoct.study.results.review import Review
@@ -60,6 +61,8 @@ class Results:
         A row for each scan, as in measurements.csv.
     frames : pandas.DataFrame
         A row for each frame, as in frames.csv.
+    readings : pandas.DataFrame
+        A row for each scan and independent rater.
 
     Examples
     --------
@@ -84,10 +87,13 @@ class Results:
             raise InputError(f"{self.folder}: {name!r} was not measured; see the scan column of {layout.MEASUREMENTS}")
         return record
 
-    def result(self, name: str) -> ScanResult:
-        """All that the folder holds of one measured scan."""
+    def review_of(self, key: str) -> Review:
+        return self.reviews.get(key) or Review(key)
+
+    def result(self, name: str, review: Review | None = None) -> ScanResult:
+        """All that the folder holds of one measured scan, under its final review unless another is given."""
         record, model = self._record(name), self.provenance.model
-        review = self.reviews.get(record.edits) or Review(record.edits)
+        review = review or raters.final_review(record.edits, self.review_of)
         offsets_um = model.landmarks.from_physical_um if model else NO_OFFSETS
         return ScanResult(self.folder, record, review, self.log, offsets_um, partial(self._original, name))
 
@@ -168,6 +174,36 @@ class Results:
             for column in columns.in_order(set().union(*found.values()))
         }
         return self._with_fields(counts, cells)
+
+    @cached_property
+    def reviews_by_scan(self) -> dict[str, list[Review]]:
+        """Each measured scan's ordinary review, and then its raters'."""
+        by_key = {record.edits: [self.review_of(record.edits)] for record in self.provenance.measured.values()}
+        for key in filter(raters.is_a_raters, self.reviews):
+            by_key.get(raters.scan_key_of(key), []).append(self.reviews[key])
+        return {name: by_key[record.edits] for name, record in self.provenance.measured.items()}
+
+    def each_reading(self, name: str) -> Iterator[tuple[Review, bool]]:
+        """The model's, which has no edits, and each finished reading by a person; with whether it is the final one."""
+        result = self.result(name)
+        final = result.review if result.review.changes_figures else Review("")
+        yield Review(""), not final.scan
+        for review in self.reviews_by_scan[name]:
+            if review.is_finished(result.frame_count) or review.scan == final.scan:
+                yield review, review.scan == final.scan
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        """A row for each scan and rater, with whose reading is `final`. The model is the rater "automatic"."""
+        found = {name: list(self.each_reading(name)) for name in self.provenance.measured}
+        rows: list[Row] = [
+            self.result(name, review).measurements().summary.row | {"rater": raters.label(review), "final": final}
+            for name, readings in found.items()
+            for review, final in readings
+        ]
+        cells = {name: [row.get(name) for row in rows] for name in columns.in_order(set().union(*rows))}
+        table = self._with_fields({name: len(readings) for name, readings in found.items()}, cells)
+        return table.assign(final=table["final"] == 1) if rows else table
 
     def _with_fields(self, rows_each: Mapping[str, int], cells: Columns) -> pd.DataFrame:
         names = [name for name, count in rows_each.items() for _ in range(count)]

@@ -58,6 +58,11 @@ def relative_path(folder: Path, path: Path) -> str:
         return path.absolute().as_posix()
 
 
+def is_an_upload(folder: Path, path: Path) -> bool:
+    """Whether it is the results folder's own copy of a file that was dropped on the app."""
+    return path.resolve().is_relative_to(folder.resolve() / layout.UPLOADS)
+
+
 def find_input(folder: Path, record: MeasuredScan) -> Path:
     for path in (folder / record.relative_path, Path(record.path)):
         if (path.is_file() or path.is_dir()) and content_hash(folder, path) == record.sha256:

@@ -22,6 +22,8 @@ class Details(TypedDict, total=False):
     box: list[int]
     label: str
     roi: int
+    rater: str
+    every_frame: bool
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Review:
                 review.undone.append(review.done.pop())
             elif edit.action == "redo":
                 review.done.append(review.undone.pop())
-            else:
+            elif edit.action != "assign":  # A rater cannot undo having been given the scan.
                 review.done.append(edit)
                 review.undone.clear()
         for edit in review.done:
@@ -98,6 +100,8 @@ class Review:
             self.corrections = {at: each for at, each in self.corrections.items() if frame not in (at, None)}
         elif edit.action == "exclude":
             self.excluded[frame] = Exclusion(edit.details.get("cause", OTHER), edit.details["reason"])
+        elif edit.action == "include" and edit.details.get("every_frame"):
+            self.excluded.clear()
         elif edit.action == "include":
             self.excluded.pop(frame, None)
         elif edit.action == "roi":
@@ -115,6 +119,10 @@ class Review:
             return "corrected"
         accepted = [bool(self.source(at)) for at in range(frames if self.lines else 0) if at not in self.excluded]
         return "automatic" if not any(accepted) else "accepted" if all(accepted) else "partly_accepted"
+
+    def is_finished(self, frames: int) -> bool:
+        """Whether every frame has been accepted, corrected or excluded."""
+        return None in self.excluded or all(self.source(at) or at in self.excluded for at in range(frames))
 
     def state_of(self, frame: int) -> str:
         return "corrected" if frame in self.corrections else "accepted" if self.source(frame) else "automatic"

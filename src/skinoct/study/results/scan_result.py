@@ -15,6 +15,7 @@ from skinoct.measurement.table import measured
 from skinoct.scan import Scan
 from skinoct.study.results import originals
 from skinoct.study.results.edit_log import EditLog
+from skinoct.study.results.raters import is_a_raters
 from skinoct.study.results.records import MeasuredScan
 from skinoct.study.results.review import Edit, Review
 from skinoct.study.results.scan_folder import Columns, Row, ScanFolder, Summary, as_columns
@@ -123,7 +124,11 @@ class ScanResult:
     def current_place(self) -> ScanFolder:
         if not self.review.changes_figures:
             return self.place
-        return ScanFolder(self.place.path / f"reviewed-{digest(self.review.scan, self.review.history)}")
+        return ScanFolder(self.place.path / f"{self._prefix}-{digest(self.review.scan, self.review.history)}")
+
+    @property
+    def _prefix(self) -> str:
+        return f"rater-{digest(self.review.scan)}" if is_a_raters(self.review.scan) else "reviewed"
 
     def measurements(self) -> Measured:
         """Those that are stored, unless they are missing or were made with other columns."""
@@ -149,6 +154,6 @@ class ScanResult:
         if not flags:
             with unless_read_only():
                 place.write(scan, measurements, layers.to_bytes())
-                for stale in set(self.place.path.glob("reviewed-*")) - {self.current_place.path}:
+                for stale in set(self.place.path.glob(f"{self._prefix}-*")) - {self.current_place.path}:
                     shutil.rmtree(stale, ignore_errors=True)
         return Measured(place, Summary.of(scan, measurements, {}), as_columns(measurements.frames))

@@ -1,7 +1,6 @@
 """Measure a study into a results folder, doing only what has not been done."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -17,9 +16,11 @@ from skinoct.segmentation.settings import Settings
 from skinoct.study import layout
 from skinoct.study.inputs.entry import Entry, ScanOptions
 from skinoct.study.inputs.finding import Inputs, Paths, as_paths, find_inputs, say_skipped
+from skinoct.study.results import originals
 from skinoct.study.results.codes import pin_codes
 from skinoct.study.results.folder import Results, RunSummary
 from skinoct.study.results.publishing import publish
+from skinoct.study.results.raters import scan_key_of
 from skinoct.study.results.records import Despeckle, FailedScan, MeasuredScan, Provenance, Record
 from skinoct.study.results.writer import claim, set_aside, writing
 from skinoct.study.run.jobs import ScanJob
@@ -143,7 +144,7 @@ def run_study(
         if reused < len(jobs):
             sweep(folder, "", f"{layout.HASHES}/", f"{layout.SCANS}/*/")
     keys = {record.edits for record in results.provenance.measured.values()}
-    stranded = sum(key not in keys for key, review in results.reviews.items() if review.done)
+    stranded = len({scan_key_of(key) for key, review in results.reviews.items() if review.done} - keys)
     changed = _changed(before.provenance, results.provenance)
     results.last_run = RunSummary(reused, changed, stranded, kept, failures, settings.remembered())
     return results
@@ -151,14 +152,10 @@ def run_study(
 
 def _dropped_on_the_page(folder: Path, earlier: Provenance, inputs: Inputs) -> Iterator[Entry]:
     """They are in the results folder itself, where no list of inputs would name them."""
-    taken = {entry.name for entry in inputs.entries}
+    taken = {entry.name for entry in inputs.entries} | {str(entry.path.resolve()) for entry in inputs.entries}
     for name, record in earlier.scans.items():
         path = folder / record.relative_path
-        if (
-            re.fullmatch(rf"{layout.UPLOADS}/\w+/[^/\\]+", record.relative_path)
-            and path.is_file()
-            and name not in taken
-        ):
+        if originals.is_an_upload(folder, path) and path.exists() and not {name, str(path.resolve())} & taken:
             yield record.entry(name, path)
 
 

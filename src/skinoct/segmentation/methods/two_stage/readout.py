@@ -40,7 +40,7 @@ LEAST_LIVING_UM = 40.0
 DISPUTE = 0.3
 # The most that a column's thickness may be in doubt, on average: its standard deviation over itself.
 VAGUEST = 0.45
-DEBUG = {}
+DEBUG: dict[str, float] = {}
 
 
 def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None) -> Trace:
@@ -88,14 +88,22 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
     if verdict.skin == "thick" and not surroundings.brightens():
         return declining.NO_STEP
     columns = visible[first]
-    surface = (depths[0] - evidence.guide)[columns].mean()
     thickness = (depths[first] - depths[0])[columns].mean()
-    DEBUG.update(thickness=thickness, vague=np.median((_spread(evidence.lines[first]) / np.maximum(depths[first] - depths[0], 1))[columns]), dispute=0)
+    DEBUG.update(
+        thickness=thickness,
+        vague=np.median((_spread(evidence.lines[first]) / np.maximum(depths[first] - depths[0], 1))[columns]),
+        dispute=0,
+    )
     if DEBUG["vague"] > VAGUEST:
         return declining.TOO_FAINT
     rival = evidence.rival
     if rival and thickness < rival.band.edges[-12]:
-        DEBUG["dispute"] = np.median(np.log(np.maximum((rival.medians() + evidence.guide - depths[0])[columns], 1) / np.maximum((depths[first] - depths[0])[columns], 1)))
+        DEBUG["dispute"] = np.median(
+            np.log(
+                np.maximum((rival.medians() + evidence.guide - depths[0])[columns], 1)
+                / np.maximum((depths[first] - depths[0])[columns], 1)
+            )
+        )
         if abs(DEBUG["dispute"]) > DISPUTE:
             return declining.DISPUTED
     visible[1:] &= _long_runs(surroundings.lit())
