@@ -1,59 +1,53 @@
 """Starting and stopping the app's server."""
 
-import getpass
 import secrets
 import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import uvicorn
 
-from skinoct.app.routes import Session, create_app
+from skinoct.app.routes import create_app
+from skinoct.app.session import Session, Start
 from skinoct.errors import InputError
-from skinoct.study.review.workspace import Workspace
+from skinoct.study.review.open_study import OpenStudy
+
+# Ctrl+C; a request to terminate; a closed terminal; and Ctrl+Break, or a closed window, on Windows.
+STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 @contextmanager
-def serving(
-    workspace: Workspace,
-    port: int = 0,
-    reviewer: str | None = None,
-    blind: bool = False,
-    watching: bool = False,
-) -> Iterator[str]:
-    """Serves on loopback in the background, and yields the page's address. The tables are saved at the end."""
+def serving(study: OpenStudy | None, start: Start, stop: threading.Event, port: int = 0) -> Iterator[str]:
+    """Serves on loopback in the background, and yields the page's address. The tables are saved at the end.
+
+    The page's Quit button sets `stop`.
+    """
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(f"--port {port}: {error.strerror}; choose another, or leave it out") from error
-    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each small reply waits 40 ms.
-    app = create_app(Session(workspace, token, port, reviewer or _user(), blind, watching))
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5)
+    session = Session(secrets.token_urlsafe(24), listener.getsockname()[1], start, stop, reviewer=start.reviewer)
+    config = uvicorn.Config(
+        create_app(session), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
     )
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with listener, workspace.kept_current():
+    with listener, session.closing:
+        session.first = session.take(study) if study else None
         thread.start()
-        threading.Thread(target=workspace.tracer.warm_up).start()
         try:
-            yield f"http://127.0.0.1:{port}/?token={token}"
+            yield f"http://127.0.0.1:{session.port}/?token={session.token}"
         finally:
             server.should_exit = True
             thread.join()
 
 
-def _user() -> str:
-    with suppress(OSError, KeyError):  # a container's user may have no name
-        return getpass.getuser()
-    return "reviewer"
-
-
 def stop_on_signal() -> threading.Event:
-    """Set by Ctrl+C, or by a request to terminate."""
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    for name in STOPPING_SIGNALS:
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: stop.set())
     return stop

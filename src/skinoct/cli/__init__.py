@@ -23,6 +23,8 @@ FEWER_COLLECTIONS = 200_000
 Command = Callable[..., None]
 
 COMMANDS: tuple[Command, ...] = (
+    app.app,
+    app.shortcut,
     measure.measure,
     app.review,
     *stats.COMMANDS,

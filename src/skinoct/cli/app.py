@@ -1,5 +1,6 @@
-"""`skinoct review` and `skinoct watch`."""
+"""`skinoct app`, `review`, `watch` and `shortcut`."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,39 +11,71 @@ import typer
 from skinoct.cli import options
 from skinoct.cli.measure import outcome
 from skinoct.cli.output import complain, counted
+from skinoct.errors import InputError
 
 if TYPE_CHECKING:
     from skinoct.study.inputs.entry import ScanOptions
-    from skinoct.study.review.workspace import Item, Workspace
+    from skinoct.study.review.open_study import OpenStudy
+    from skinoct.study.review.workspace import Item
     from skinoct.study.run.memory import StudyOptions
 
 DEFAULT_FOLDER = Path("skinoct-results")
 
-Page = Callable[..., AbstractContextManager[None]]
+Page = Callable[..., AbstractContextManager[threading.Event]]
 
 
 @options.group
 def page(
     reviewer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Recorded with each edit. Your login, unless given.")
+        str | None, typer.Option(metavar="NAME", help="Recorded with each edit. As last time, unless given.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> Page:
     @contextmanager
-    def opened(workspace: "Workspace", blind: bool = False, watching: bool = False) -> Iterator[None]:
-        import threading
+    def opened(
+        study: "OpenStudy | None", blind: bool = False, rater: str = "", watching: bool = False
+    ) -> Iterator[threading.Event]:
+        """Yields the event that says when to stop."""
         import webbrowser
 
-        from skinoct.app.server import serving
+        from skinoct.app.preferences import usual_reviewer
+        from skinoct.app.server import serving, stop_on_signal
+        from skinoct.app.session import Start
 
-        with serving(workspace, port, reviewer, blind, watching) as address:
-            typer.echo(f"Open {address}\nResults are in {workspace.folder}. Press Ctrl+C to stop.")
+        stop = stop_on_signal()
+        with serving(study, Start(reviewer or usual_reviewer(), blind, rater, watching), stop, port) as address:
+            place = f"Results are in {study.folder}. " if study else ""
+            typer.echo(f"Open {address}\n{place}Keep this window open. Press Ctrl+C to stop.")
             if browser:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            yield
+            yield stop
 
     return opened
+
+
+def _until(stop: threading.Event) -> None:
+    while not stop.wait(0.2):  # Windows delivers no signal during a longer wait.
+        pass
+
+
+def app(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="A study to open at once.")] = None,
+    opened: Page = page,
+) -> None:
+    """Open the app, in which a whole study is measured, reviewed and analysed."""
+    from skinoct.study.review.open_study import OpenStudy
+    from skinoct.study.review.workspace import Workspace
+
+    with opened(folder and OpenStudy(Workspace(folder, on_error=complain))) as stop:
+        _until(stop)
+
+
+def shortcut() -> None:
+    """Put a shortcut to the app on the desktop."""
+    from skinoct.app.shortcut import make_shortcut
+
+    typer.echo(f"Made {make_shortcut()}. Double-click it to open skinoct.")
 
 
 def review(
@@ -53,21 +86,38 @@ def review(
         ),
     ] = None,
     blind: Annotated[bool, typer.Option("--blind", help="Hide file names and all that the manifest says.")] = False,
+    rater: Annotated[
+        str, typer.Option(metavar="NAME", help="Read a sample independently, blind to everyone else's edits.")
+    ] = "",
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Scans for --rater: those of the other raters, or else 30.")
+    ] = None,
     opened: Page = page,
     given: "ScanOptions" = options.scans,
 ) -> None:
-    """Look through results in the browser, and correct them."""
-    from skinoct.app.server import stop_on_signal
+    """Open the app on a results folder, to look through the scans and correct them."""
     from skinoct.study.results.writer import claim
+    from skinoct.study.review.open_study import OpenStudy
+    from skinoct.study.review.second_reading import assign
     from skinoct.study.review.workspace import Workspace
     from skinoct.study.run.memory import StudyOptions
 
+    if sample and not rater:
+        raise InputError("--sample is the size of a rater's sample; add --rater NAME")
     if folder is None:
         claim(DEFAULT_FOLDER)
-    workspace, stop = Workspace(folder or DEFAULT_FOLDER, StudyOptions(given), complain), stop_on_signal()
-    with opened(workspace, blind):
-        while not stop.wait(0.2):  # Windows delivers no signal during a longer wait.
-            pass
+    study = OpenStudy(Workspace(folder or DEFAULT_FOLDER, StudyOptions(given), complain))
+    if rater:
+        assign(study.workspace, rater, sample)
+    changing = study.apply_options(given) if given.given else 0
+    with opened(study, blind, rater) as stop:
+        _say_changing(changing)
+        _until(stop)
+
+
+def _say_changing(count: int) -> None:
+    if count:
+        typer.echo(f"{counted(count, 'scan')} will change: measured again with the options given.")
 
 
 def watch(
@@ -78,11 +128,11 @@ def watch(
     given: "StudyOptions" = options.study,
 ) -> None:
     """Measure and show each scan as the scanner exports it. An option that is left out is as it was before."""
-    from skinoct.app.server import stop_on_signal
     from skinoct.study.results.records import MeasuredScan
     from skinoct.study.review import watching
+    from skinoct.study.review.open_study import OpenStudy
 
-    workspace, stop = watching.workspace_for(folder, out, given, complain), stop_on_signal()
+    workspace = watching.workspace_for(folder, out, given, complain)
 
     def tell(item: "Item") -> None:
         if isinstance(item.record, MeasuredScan):
@@ -94,9 +144,8 @@ def watch(
     def ready(changing: int) -> None:
         if remembered := workspace.settings.remembered():
             typer.echo(f"As before: {' '.join(remembered)}")
-        if changing:
-            typer.echo(f"{counted(changing, 'scan')} will change: measured again with the options given.")
+        _say_changing(changing)
         typer.echo(f"Watching {folder}")
 
-    with opened(workspace, watching=True):
+    with opened(OpenStudy(workspace), watching=True) as stop:
         watching.watch(folder, workspace, stop, settle_s, tell, ready)

@@ -22,7 +22,10 @@ JOIN_UM = 60.0
 def retraced(
     frame: Scan, lines: Layers, anchors: Sequence[Anchor], by_hand: NDArray[np.bool_], model: Model[Settings]
 ) -> Layers:
-    """`lines` traced again round the last of `anchors`. Columns `by_hand` change only right beside it."""
+    """`lines` traced again round the last of `anchors`. Columns `by_hand` change only right beside it.
+
+    A span that was marked unmeasurable stays so, unless the click is in it.
+    """
     click = anchors[-1]
     index = BOUNDARIES.index(click.boundary)
     _check_order(lines, index, click.column, click.depth)
@@ -33,7 +36,8 @@ def retraced(
     away_um = np.abs(np.arange(len(by_hand)) - click.column) * frame.calibration.working_step_um[1]
     share = np.clip(np.where(by_hand, 1 - away_um / REACH_UM, 2 - away_um / REPLACED_UM), 0, 1)
     old, new = (each.boundaries[click.boundary][0] for each in (lines, found))
-    share = np.where(by_hand, share, 1) if np.isnan(old).all() else share
+    erased = by_hand & np.isnan(old)
+    share *= erased[click.column] | ~erased
     line = np.where(np.isnan(old) & (share > 0), new, old + share * np.nan_to_num(new - old))
     sure = share * found.confidence[click.boundary][0] + (1 - share) * lines.confidence[click.boundary][0]
     return _with_line(lines, index, line, sure, found)

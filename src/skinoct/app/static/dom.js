@@ -1,79 +1,156 @@
 // Small helpers for the page. Text always goes in as text, never as markup.
 
-export const $ = (id) => document.getElementById(id);
+/** @typedef {HTMLInputElement & HTMLCanvasElement & HTMLDialogElement} AnyElement */
+/** @typedef {string | Node} Child */
+
+const MESSAGE_MS = 10000;
+const ROWS_AT_A_TIME = 150;
+
+/** @param {string} id */
+export const $ = (id) => /** @type {AnyElement} */ (document.getElementById(id));
+/** @param {ParentNode} parent @param {string} selector */
+export const all = (parent, selector) => /** @type {AnyElement[]} */ ([...parent.querySelectorAll(selector)]);
+/** @param {string} name */
 export const words = (name) => name.replaceAll("_", " ");
-export const sentence = (text) => (text ? `${text[0].toUpperCase()}${text.slice(1)}.` : "");
+/** @param {string} text */
+export const sentence = (text) => (text ? `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}` : "");
+/** @param {?number} value @param {string} unit */
 export const length = (value, unit) => (value == null ? "–" : `${value.toFixed(1)} ${unit}`);
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {string} name */
+export const tag = (name, text = words(name)) => element("span", { className: `tag ${name}` }, text);
+/** Puts "week 4" before "week 12". */
+export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
+/** @param {string} name @param {object} properties @param {...Child} children */
+export function element(name, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
   made.append(...children);
-  return made;
+  return /** @type {AnyElement} */ (made);
 }
 
+/** @param {string[][]} entries Each a term, its value, and perhaps what the term means. */
 export function pairs(entries) {
-  return entries.flatMap(([term, value]) => [element("dt", { title: term }, term), element("dd", {}, value)]);
+  return entries.flatMap(([term, value, title]) => [element("dt", { title: title ?? term }, term), element("dd", {}, value)]);
 }
 
-/** Shows a message, and returns its element. News stays until it is removed. */
+/** @param {HTMLElement} select @param {string[][]} options Each a value and its text. @param {string} chosen */
+export function fillOptions(select, options, chosen = options[0]?.[0]) {
+  select.replaceChildren(...options.map(([value, text]) => element("option", { value, selected: value === chosen }, text)));
+  return select;
+}
+
+/**
+ * Fills `parent` a part at a time as `scroller` nears its end, so that thousands of items cost no more than a screenful.
+ * Returns a function that makes sure that the item at an index is there.
+ * @template T
+ * @param {HTMLElement} scroller
+ * @param {HTMLElement} parent
+ * @param {T[]} items
+ * @param {(item: T) => Node} make
+ */
+export function fillLazily(scroller, parent, items, make) {
+  /** @param {number} index */
+  const reach = (index) => parent.append(...items.slice(parent.childElementCount, index + ROWS_AT_A_TIME).map(make));
+  const top = scroller.scrollTop;
+  const had = parent.childElementCount;
+  parent.replaceChildren();
+  reach(top ? had - ROWS_AT_A_TIME : 0);
+  scroller.scrollTop = top;
+  scroller.onscroll = () => {
+    if (scroller.scrollTop + 3 * scroller.clientHeight > scroller.scrollHeight) reach(parent.childElementCount);
+  };
+  return reach;
+}
+
+/** @template T @param {HTMLElement} scroller @param {Child[]} headings @param {T[]} items @param {(item: T) => Node} row */
+export function fillTable(scroller, headings, items, row) {
+  const cells = headings.map((each) => (each instanceof HTMLTableCellElement ? each : element("th", {}, each)));
+  const body = element("tbody");
+  scroller.replaceChildren(element("table", {}, element("thead", {}, element("tr", {}, ...cells)), body));
+  scroller.hidden = false;
+  fillLazily(scroller, body, items, row);
+}
+
+/** @param {string} text */
 export function tell(text, news = false) {
   const message = element("p", { className: news ? "news" : "", onclick: () => message.remove() }, text);
   $("messages").append(message);
-  if (!news) setTimeout(() => message.remove(), 10000);
-  return message;
+  setTimeout(() => message.remove(), MESSAGE_MS);
 }
 
-/** Resolves to the answer, or to null if the question was cancelled. */
-export function ask(question, { value = "", note = "", suggestions = [], required = true } = {}) {
+/** @param {Error} error */
+export const complain = (error) => tell(sentence(error.message));
+
+/**
+ * A handler that shows what goes wrong, in `place` if one is given. Its button is disabled while it works.
+ * @param {(event: any) => unknown} action
+ * @param {HTMLElement} [place]
+ */
+export function guarded(action, place) {
+  return async (/** @type {any} */ event) => {
+    if (event?.type === "submit") event.preventDefault();
+    const button = event?.submitter ?? (event?.type === "click" ? event.target.closest("button") : null);
+    if (place) place.textContent = "";
+    if (button) button.disabled = true;
+    try {
+      await action(event);
+    } catch (error) {
+      if (place) place.textContent = sentence(error.message);
+      else complain(error);
+    } finally {
+      if (button) button.disabled = false;
+    }
+  };
+}
+
+/**
+ * Resolves to the typed text and the choice, or to null if it was cancelled. With no `value`, nothing can be typed.
+ * @param {string} question
+ * @param {{value?: string, note?: string, placeholder?: string, suggestions?: string[], choices?: string[], verb?: string}} options
+ * @returns {Promise<?{text: string, choice: string}>}
+ */
+export function ask(question, { value, note = "", placeholder = "", suggestions = [], choices = [], verb = "OK" } = {}) {
   const dialog = $("ask");
-  const input = Object.assign(dialog.querySelector("input"), { value, required });
+  const [input, select] = [dialog.querySelector("input"), dialog.querySelector("select")];
+  Object.assign(input, { value: value ?? "", hidden: value === undefined, placeholder });
+  fillOptions(select, choices.map((text) => [text, sentence(text).slice(0, -1)]), choices.at(-1)).hidden = !choices.length;
+  // The last choice is "other", which says nothing without a note.
+  const requireNote = () => (input.required = !input.hidden && select.selectedIndex === choices.length - 1);
+  select.onchange = requireNote;
+  requireNote();
   dialog.querySelector("h2").textContent = question;
   dialog.querySelector("p").textContent = note;
-  $("suggestions").replaceChildren(...suggestions.map((text) => element("option", { value: text })));
-  $("cancel").onclick = () => dialog.close();
+  dialog.querySelector(".primary").textContent = verb;
+  fillOptions($("suggestions"), suggestions.map((text) => [text, text]), "");
   dialog.returnValue = "";
   dialog.showModal();
+  input.focus();
   input.select();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === "ok" ? input.value.trim() : null);
+    dialog.onclose = () => resolve(dialog.returnValue === "ok" ? { text: input.value.trim(), choice: select.value } : null);
   });
 }
 
-/** A cleared context that draws in CSS pixels, with the canvas's width and height in those. */
-export function surface(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  const [wide, high] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== wide || canvas.height !== high) Object.assign(canvas, { width: wide, height: high });
-  const context = canvas.getContext("2d");
-  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  context.clearRect(0, 0, width, height);
-  Object.assign(context, { font: "11px system-ui, sans-serif", lineJoin: "bevel", textAlign: "left" });
-  return [context, width, height];
-}
-
-/** Strokes through `points`, lifting the pen at each null. */
-export function stroke(context, points, strokeStyle, lineWidth, dash = []) {
-  Object.assign(context, { strokeStyle, lineWidth });
-  context.setLineDash(dash);
-  context.beginPath();
-  points.forEach((point, at) => point && (points[at - 1] ? context.lineTo(...point) : context.moveTo(...point)));
-  context.stroke();
-  context.setLineDash([]);
-}
-
-/** A canvas of 8-bit `values`, each drawn in its [red, green, blue] of `palette`. A `spare` of that size is reused. */
-export function coloured(values, width, height, palette, spare = null) {
-  const canvas = spare?.width === width && spare.height === height ? spare : new OffscreenCanvas(width, height);
-  canvas.image ??= new ImageData(width, height);
-  const table = new Uint32Array(new Uint8ClampedArray(palette.flatMap((colour) => [...colour, 255])).buffer);
-  const pixels = new Uint32Array(canvas.image.data.buffer);
-  for (let at = 0; at < pixels.length; at++) pixels[at] = table[values[at]];
-  canvas.getContext("2d", { alpha: false }).putImageData(canvas.image, 0, 0);
-  return canvas;
-}
-
-/** The largest of 1, 2 or 5 times a power of ten that is no more than `value`. */
+/**
+ * The largest of 1, 2 or 5 times a power of ten that is no more than `value`.
+ * @param {number} value
+ */
 export function roundBelow(value) {
   const power = 10 ** Math.floor(Math.log10(value));
   return power * [5, 2, 1].find((factor) => factor * power <= value * 1.000001);
 }
+
+/** A set of named events, for the parts of a screen to redraw on. */
+export function events() {
+  const target = new EventTarget();
+  return {
+    /** @param {string} names @param {() => unknown} listener */
+    on: (names, listener) => names.split(" ").forEach((name) => target.addEventListener(name, guarded(listener))),
+    /** @param {string} name */
+    emit: (name) => target.dispatchEvent(new Event(name)),
+  };
+}
+
+for (const button of all(document, "[data-close]")) button.onclick = () => button.closest("dialog").close();

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.display import as_grey
-from skinoct.layers import Floats, Layers
+from skinoct.layers import Floats
 from skinoct.measurement.attenuation import attenuation_map
 from skinoct.scan import Scan
 
@@ -43,7 +43,7 @@ def frame_view(frame: Scan, view: View) -> tuple[NDArray[np.uint8], str]:
     return as_grey(frame.pixels[0], frame.calibration), ""
 
 
-def map_view(layers: Layers, step: float) -> dict[str, Any]:
-    thickness = layers.epidermis_px[:, :: max(layers.dej.shape[1] // MAP_COLUMNS, 1)] * step
+def map_view(thickness: Floats) -> dict[str, Any]:
+    thickness = thickness[:, :: max(thickness.shape[1] // MAP_COLUMNS, 1)]
     low, high = np.nanpercentile(thickness, [1, 99]).tolist() if np.isfinite(thickness).any() else (0, 0)
     return {"values": _coded(thickness, low, high).tolist(), "low": low, "high": high}

@@ -9,7 +9,7 @@ from skinoct.errors import InputError
 from skinoct.files import change_time_ns, digest, naming_the_file, unless_read_only, write_whole
 from skinoct.io.kinds import parts_of
 from skinoct.study import layout
-from skinoct.study.results.records import MeasuredScan
+from skinoct.study.results.records import MeasuredScan, ScanRecord
 
 
 def known_hash(folder: Path, path: Path) -> str | None:
@@ -61,6 +61,12 @@ def relative_path(folder: Path, path: Path) -> str:
 def is_an_upload(folder: Path, path: Path) -> bool:
     """Whether it is the results folder's own copy of a file that was dropped on the app."""
     return path.resolve().is_relative_to(folder.resolve() / layout.UPLOADS)
+
+
+def locate(folder: Path, record: ScanRecord) -> Path:
+    """Where a scan's file is, without looking into it: beside the results if the two have moved together."""
+    beside = Path(os.path.normpath(folder.resolve() / record.relative_path))
+    return beside if str(beside) == record.path or beside.exists() else Path(record.path)
 
 
 def find_input(folder: Path, record: MeasuredScan) -> Path:

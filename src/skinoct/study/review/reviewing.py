@@ -11,8 +11,9 @@ from skinoct.files import digest
 from skinoct.layers import BOUNDARIES, Floats, Layers
 from skinoct.measurement.regions import as_regions
 from skinoct.segmentation import corrections
-from skinoct.segmentation.anchors import Anchor, check_anchors
+from skinoct.segmentation.anchors import Anchor
 from skinoct.study.results.edit_log import Conflict
+from skinoct.study.results.raters import is_a_raters, rater_of, reading_key
 from skinoct.study.results.records import MeasuredScan
 from skinoct.study.results.review import CAUSES, OTHER, Details, Review
 from skinoct.study.results.scan_result import ScanResult
@@ -25,7 +26,10 @@ Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
 
 
 class EditRequest(BaseModel):
-    """`version` is that of the scan as the reviewer saw it. Without a `frame`, the action is on the whole scan."""
+    """`version` is that of the scan as the reviewer saw it. Without a `frame`, the action is on the whole scan.
+
+    `target` is the revision that an undo or a redo is meant for.
+    """
 
     version: str
     action: Literal[
@@ -38,10 +42,20 @@ class EditRequest(BaseModel):
     text: str = Field("", max_length=500)
     cause: str = OTHER
     roi: int = 0
+    target: int | None = None
 
 
 def version_of(result: ScanResult) -> str:
     return f"{digest(result.record.folder)}.{result.review.revision}"
+
+
+def reading_of(workspace: Workspace, record: MeasuredScan, rater: str) -> ScanResult:
+    """A `rater` sees the automatic lines and their own edits, and nothing of anyone else's."""
+    if not rater:
+        return workspace.result(record)
+    if not (review := workspace.log.review(reading_key(record.edits, rater))).history:
+        raise InputError("this scan is not in your sample")
+    return workspace.result(record, review)
 
 
 def marks(review: Review, frame: int, width: int) -> tuple[list[Anchor], dict[str, NDArray[np.bool_]]]:
@@ -61,18 +75,22 @@ def marks(review: Review, frame: int, width: int) -> tuple[list[Anchor], dict[st
     return anchors, by_hand
 
 
-def apply(workspace: Workspace, item: Item, request: EditRequest) -> ScanResult:
-    """The edit is on disk when this returns."""
+def apply(workspace: Workspace, item: Item, request: EditRequest, rater: str = "") -> ScanResult:
+    """To the ordinary review, or to a `rater`'s own reading. The edit is on disk when this returns."""
     if not isinstance(item.record, MeasuredScan):
         raise InputError("this scan was not measured, so there is nothing to edit")
-    result = workspace.result(item.record)
+    result = reading_of(workspace, item.record, rater)
+    if not rater and is_a_raters(result.review.scan):
+        raise InputError("an independent reading of this scan is the final one; to edit it, make the first one final")
+    if result.frame_count == 1 and request.action in ("exclude", "include"):
+        request = request.model_copy(update={"frame": None})
     if request.version != version_of(result):
         raise Conflict
     if request.frame is not None and request.frame not in range(result.frame_count):
         raise InputError(f"there is no frame {request.frame}")
     details, lines = _effect(workspace, result, request)
     workspace.keep_record(item.name)
-    who = " ".join(request.who.split())
+    who = rater_of(result.review) or " ".join(request.who.split())
     review = workspace.log.add(result.review, who, request.action, request.frame, details, lines)
     workspace.touch()
     return workspace.result(item.record, review)
@@ -81,8 +99,16 @@ def apply(workspace: Workspace, item: Item, request: EditRequest) -> ScanResult:
 def _effect(workspace: Workspace, result: ScanResult, request: EditRequest) -> tuple[Details, Layers | None]:
     review, frame, text = result.review, request.frame, " ".join(request.text.split())
     match request.action:
-        case "undo" | "redo" if not (review.done if request.action == "undo" else review.undone):
-            raise InputError(f"there is nothing to {request.action}")
+        case "undo" | "redo":
+            if not (edits := review.done if request.action == "undo" else review.undone):
+                raise InputError(f"there is nothing to {request.action}")
+            if request.target not in (None, edits[-1].revision):
+                raise InputError(
+                    f"this scan was edited elsewhere since, so there is nothing of yours to {request.action}"
+                )
+            return {}, None
+        case "include" if frame is None and None not in review.excluded:
+            return {"every_frame": True}, None
         case "exclude":
             if request.cause not in CAUSES or (request.cause == OTHER and not text):
                 raise InputError(f"give a reason for leaving it out: a note, or one of {', '.join(CAUSES[:-1])}")
@@ -112,9 +138,8 @@ def _place(result: ScanResult, request: EditRequest) -> tuple[int, Floats]:
     if frame is None or not request.points or one_point != (len(request.points) == 1):
         raise InputError(f"{request.action} needs a frame and {'one point' if one_point else 'at least two points'}")
     points, (_, rows, width) = np.array(request.points).round(2), result.record.shape
-    if one_point:
-        check_anchors([Anchor(request.boundary, int(np.floor(points[0, 0])), points[0, 1], frame)], result.record.shape)
-    if points[:, 0].max() < 0 or points[:, 0].min() > width:
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    if right < 0 or left >= width or (one_point and (bottom < 0 or top >= rows)):
         raise InputError("that is outside the scan")
     return frame, points.clip(0, (width, rows))
 

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,8 @@ from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.inputs.entry import Entry
 from skinoct.study.inputs.pattern import with_pattern
 from skinoct.study.layout import is_our_output
-from skinoct.study.results.records import FailedScan, Record
+from skinoct.study.results.originals import locate
+from skinoct.study.results.records import FailedScan, MeasuredScan, Record
 from skinoct.study.results.writer import claim
 from skinoct.study.review.workspace import Item, Workspace
 from skinoct.study.run.jobs import ScanJob
@@ -28,6 +29,8 @@ POLL_S = 0.05
 LISTING_SHARE = 0.1
 # A file that cannot be read may be waiting for a slow writer, and a flow file for its structure file.
 PATIENCE_S = 10.0
+# Some programs give a file its full size and then fill it. One that ends in this many zeros is waited for this long.
+ZERO_BYTES, SIZED_PATIENCE_S = 2**14, 60.0
 UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart")
 
 
@@ -44,19 +47,38 @@ class Arrivals:
     def __init__(self, folder: Path, settle_s: float) -> None:
         self._folder, self._settle_s = folder.absolute(), settle_s
         self.seen: dict[str, FileState] = {}
+        self._listed: dict[str, tuple[int, int]] = {}
 
     def settled(self, now: float) -> Iterator[Path]:
-        for name, signature in _listing(str(self._folder)):
+        self._listed = dict(_listing(str(self._folder)))
+        for name, signature in self._listed.items():
             seen = self.seen.get(name)
             if seen is None or seen.signature != signature:
                 self.seen[name] = FileState(signature, now)
             elif not seen.taken and signature[0] and now - seen.since >= self._wait_s(name):
+                if now - seen.since < SIZED_PATIENCE_S and _ends_in_zeros(name, signature[0]):
+                    continue
                 seen.taken = True
                 if not name.lower().endswith(UNFINISHED) and holds_scan(Path(name)):
                     yield Path(name)
 
+    def gone(self) -> set[str]:
+        """The files that were there, and were not at the last look."""
+        gone = self.seen.keys() - self._listed.keys()
+        self.seen = {name: state for name, state in self.seen.items() if name not in gone}
+        return gone
+
     def _wait_s(self, name: str) -> float:
         return max(self._settle_s, PATIENCE_S) if name.lower().endswith("_d.dcm") else self._settle_s
+
+
+def _ends_in_zeros(name: str, size: int) -> bool:
+    try:
+        with Path(name).open("rb") as file:
+            file.seek(max(size - ZERO_BYTES, 0))
+            return not any(file.read(ZERO_BYTES))
+    except OSError:  # Windows lets no one read a file while it is being copied.
+        return True
 
 
 def _listing(folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
@@ -107,6 +129,7 @@ def watch(
             item for item in workspace.items().values() if Path(item.record.path).is_relative_to(folder.absolute())
         ]
         entries = workspace.settings.recalled([Entry(Path(item.record.path), name=item.name) for item in inside])
+        _drop_failed(workspace, {item.record.path for item in inside if not Path(item.record.path).exists()})
         on_ready(sum(entry.options != item.record.reading for entry, item in zip(entries, inside, strict=True)))
         while not stop.is_set():
             if (now := time.monotonic()) >= next_look:
@@ -115,17 +138,43 @@ def watch(
                     job = workspace.job_for(_entry(path, folder, workspace.settings.pattern))
                     if not ((done := job.done()) and workspace.holds(job.entry.name, done)):
                         workers.add(job)
+                if gone := arrivals.gone():
+                    doubted = {path: each for path, each in doubted.items() if path not in gone}
+                    _drop_failed(workspace, gone)
                 next_look = now + max(POLL_S, (time.monotonic() - now) / LISTING_SHARE)
             if not workers:
                 stop.wait(POLL_S)
             for job, record in workers.finished(POLL_S):
-                if isinstance(record, FailedScan):
-                    doubted[record.path] = job, record
-                else:
+                if isinstance(record, MeasuredScan):
                     doubted.pop(record.path, None)
-                    on_scan(workspace.add(job, record))
+                    on_scan(_added(workspace, job.entry.name, record))
+                elif record.path in arrivals.seen:
+                    doubted[record.path] = job, record
             for name in [name for name in doubted if now - arrivals.seen[name].since > PATIENCE_S]:
-                on_scan(workspace.add(*doubted.pop(name)))
+                job, record = doubted.pop(name)
+                on_scan(_added(workspace, job.entry.name, record))
+
+
+def _added(workspace: Workspace, name: str, record: Record) -> Item:
+    """A file that was only renamed takes the place of its old row, with its edits."""
+    renamed = [
+        item.name
+        for item in workspace.items().values()
+        if isinstance(record, MeasuredScan)
+        and isinstance(item.record, MeasuredScan)
+        and item.record.sha256 == record.sha256
+        and not locate(workspace.folder, item.record).exists()
+    ]
+    if renamed:
+        workspace.save_records(removed=renamed[:1])
+    return workspace.add({name: record})[0]
+
+
+def _drop_failed(workspace: Workspace, gone: Collection[str]) -> None:
+    """A measured scan stays when its file goes, since scanners' folders get cleared. A failed one does not."""
+    items = workspace.items().values()
+    if failed := [item.name for item in items if isinstance(item.record, FailedScan) and item.record.path in gone]:
+        workspace.save_records(removed=failed)
 
 
 def _entry(path: Path, folder: Path, pattern: str | None) -> Entry:

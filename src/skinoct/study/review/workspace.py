@@ -1,15 +1,15 @@
-"""A results folder that is open in the app: its scans, the ones being added, and keeping its tables current."""
+"""A results folder that is open in the app: its scans, and the ones that are being added."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
-from skinoct.errors import FileInUse, InputError, SkinoctError
-from skinoct.files import digest, write_whole
+from skinoct.errors import InputError
+from skinoct.files import digest, encoded, staged
 from skinoct.layers import NO_OFFSETS, Layers
 from skinoct.scan import Scan
 from skinoct.segmentation.registry import ModelChoice
@@ -21,15 +21,14 @@ from skinoct.study.results.edit_keys import with_keys
 from skinoct.study.results.edit_log import EditLog
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import publish
+from skinoct.study.results.raters import final_review
 from skinoct.study.results.records import MeasuredScan, Provenance, Record
 from skinoct.study.results.review import Review
 from skinoct.study.results.scan_result import ScanResult, read_original
-from skinoct.study.results.writer import WAIT_FOR_LOCK_S, Busy, set_aside, writing
+from skinoct.study.results.writer import WAIT_FOR_LOCK_S, set_aside, writing
 from skinoct.study.run.jobs import ScanJob, Segmenter
 from skinoct.study.run.memory import StudyOptions, StudySettings
 
-# Tables are rewritten once edits have paused for this long, and at least this often while scans keep coming.
-QUIET_S, AT_LEAST_EVERY_S = 2.0, 30.0
 SCANS_IN_MEMORY = 2
 AS_BEFORE = StudyOptions()
 
@@ -53,22 +52,17 @@ class Workspace:
     def __init__(
         self, folder: Path, given: StudyOptions = AS_BEFORE, on_error: Callable[[str], object] = print
     ) -> None:
-        self.folder, self.log, self._given, self._on_error = (
-            folder.absolute(),
-            EditLog(folder.absolute()),
-            given,
-            on_error,
-        )
+        self.folder, self._given, self.on_error = folder.absolute(), given, on_error
+        self.log = EditLog(self.folder)
         self._lock, self._reading, self._saving = threading.RLock(), threading.Lock(), threading.Lock()
         self._stamp: object = None
         self._items: dict[str, Item] = {}
         self._added: dict[str, Item] = {}
         self._scans: OrderedDict[str, Scan] = OrderedDict()
         self._automatic = lru_cache(maxsize=4)(lambda place, offsets_um: place.layers(offsets_um))
-        self._changed, self._closing = threading.Event(), threading.Event()
+        self.changed = threading.Event()
         self.newest: Item | None = None
-        self.additions = 0
-        self.problem = ""  # why the tables are behind the edits, if they are
+        self.changes = 0  # of the list of scans
         self.items()
 
     def items(self) -> dict[str, Item]:
@@ -80,6 +74,11 @@ class Workspace:
                 self._stamp = stamp
                 self._list()
             return self._items
+
+    def provenance(self) -> Provenance:
+        """As it is on disk."""
+        self.items()
+        return self.settings.earlier
 
     def _list(self) -> None:
         by_name = {name: Item.of(name, record) for name, record in self.settings.earlier.scans.items()} | self._added
@@ -94,10 +93,10 @@ class Workspace:
             return Segmenter.of(ModelChoice.of())
 
     def result(self, record: MeasuredScan, review: Review | None = None) -> ScanResult:
-        """As it is now."""
+        """As it is now, under its final review unless another is given."""
         model = self.settings.earlier.model
         offsets_um = model.landmarks.from_physical_um if model else NO_OFFSETS
-        review = review or self.log.review(record.edits)
+        review = review or final_review(record.edits, self.log.review)
         return ScanResult(self.folder, record, review, self.log, offsets_um, lambda: self._scan(record))
 
     def automatic_layers(self, result: ScanResult) -> Layers:
@@ -112,13 +111,15 @@ class Workspace:
             self._scans.move_to_end(record.folder)
             return self._scans[record.folder]
 
+    def has_another_model(self) -> bool:
+        """Whether what is added would not be measured as the folder's scans were."""
+        segmenter, earlier = self.tracer, self.settings.earlier
+        before = earlier.model and (earlier.model.sha256, earlier.despeckle)
+        return bool(earlier.measured) and before != (segmenter.record.sha256, segmenter.despeckle)
+
     def segmenter(self) -> Segmenter:
-        """For what is added, which must be measured as the folder's scans were."""
-        segmenter, earlier = self.settings.segmenter, self.settings.earlier
-        if earlier.model and (earlier.model.sha256, earlier.despeckle) != (
-            segmenter.record.sha256,
-            segmenter.despeckle,
-        ):
+        segmenter = self.settings.segmenter
+        if self.has_another_model():
             raise InputError(
                 f"{self.folder}: its scans were measured with another model; first measure them again with "
                 "`skinoct measure`, or use a new folder"
@@ -126,16 +127,45 @@ class Workspace:
         return segmenter
 
     def job_for(self, entry: Entry) -> ScanJob:
-        """A file that is in the folder already keeps its name and fields. A new one never takes another's name."""
+        """A file that is in the folder already keeps its name, fields and options."""
         with self._lock:
-            path, items = str(entry.path.absolute()), self.items().values()
-            if same := next((item for item in items if item.record.path == path), None):
-                entry = replace(entry, name=same.name)
-            elif any(item.name == entry.name for item in items):
-                entry = replace(entry, name=f"{entry.name} ({digest(path)[:4]})")
+            path, items = entry.path.absolute(), self.items().values()
+            same = next((item.name for item in items if item.record.path == str(path)), None)
+            entry = replace(entry, path=path, name=same or _free_name(entry.name, {item.name for item in items}))
             settings = replace(self.settings, earlier=self._with_added(self.settings.earlier))
-            (entry,) = settings.recalled([replace(entry, path=Path(path))])
-            return ScanJob(self.folder, entry, self.segmenter())
+            return ScanJob(self.folder, settings.recalled([entry])[0], self.segmenter())
+
+    def sorted_out(self, found: Sequence[Entry], waiting: Collection[Entry]) -> tuple[list[Entry], list[Entry]]:
+        """The entries that are new, each under a name of its own, and those that the study has.
+
+        A new one takes the place of a scan of its name that could not be read.
+        """
+        paths, taken = {entry.path.resolve() for entry in waiting}, {entry.name for entry in waiting}
+        hashes: dict[str, set[str]] = defaultdict(set)
+        for item in self.items().values():
+            if isinstance(item.record, MeasuredScan):
+                hashes[Path(item.record.path).name].add(item.record.sha256)
+                taken.add(item.name)
+        new, repeated = [], []
+        for entry in found:
+            alike = hashes.get(entry.path.name)
+            if entry.path.resolve() in paths or (
+                alike and originals.hash_if_readable(self.folder, entry.path) in alike
+            ):
+                repeated.append(entry)
+            else:
+                new.append(replace(entry, name=_free_name(entry.name, taken)))
+                taken.add(new[-1].name)
+        return new, repeated
+
+    def copies_among(self, names: Collection[str]) -> dict[str, str]:
+        """What to say of those of these scans that have the same pixels as another."""
+        firsts: dict[str, str] = {}
+        return {
+            name: f"it is an identical copy of {first}, so statistics count only one of them"
+            for name, record in sorted(self.settings.earlier.measured.items(), key=lambda pair: pair[0] in names)
+            if (first := firsts.setdefault(record.content, name)) != name and name in names
+        }
 
     def _with_added(self, provenance: Provenance) -> Provenance:
         if not self._added:
@@ -143,27 +173,26 @@ class Workspace:
         added = {name: item.record for name, item in self._added.items()}
         return replace(provenance, scans=provenance.scans | added, model=self.settings.segmenter.record)
 
-    def add(self, job: ScanJob, record: Record) -> Item:
-        name = job.entry.name
+    def add(self, records: Mapping[str, Record]) -> list[Item]:
+        """Each takes the place of any scan of its name. They are on disk after `save_records`."""
         with self._lock:
-            before = self._with_added(self.settings.earlier)
-            if isinstance(record, MeasuredScan):
-                # Only scans with the same pixels can have a claim on the same edits.
-                alike = {other: each for other, each in before.measured.items() if each.sha256 == record.sha256}
-                record = with_keys(alike | {name: record}, replace(before, scans={**alike}), self.log.reviews())[name]
-            old = before.scans.get(name)
-            if (
-                isinstance(old, MeasuredScan)
-                and old.edits != getattr(record, "edits", "")
-                and self.log.review(old.edits).done
-            ):
-                self._on_error(f"{name} was written over after it was reviewed; its edits no longer apply")
-            item = self._added[name] = Item.of(name, record)
-            self._items = {code: each for code, each in self._items.items() if each.name != name} | {item.code: item}
-            self.newest = item if isinstance(record, MeasuredScan) else self.newest
-            self.additions += 1
+            before, reviews = self._with_added(self.settings.earlier), self.log.reviews()
+            # Only scans with the same pixels can have a claim on the same edits.
+            hashes = {record.sha256 for record in records.values() if isinstance(record, MeasuredScan)}
+            alike = {name: record for name, record in before.measured.items() if record.sha256 in hashes}
+            keyed = with_keys({**alike, **records}, replace(before, scans={**alike}), reviews)
+            for name in records.keys() & before.measured.keys():
+                edits = before.measured[name].edits
+                if edits != getattr(keyed[name], "edits", "") and edits in reviews and reviews[edits].done:
+                    self.on_error(f"{name} was written over after it was reviewed; its edits no longer apply")
+            items = [Item.of(name, keyed[name]) for name in records]
+            self._added |= {item.name: item for item in items}
+            self._items = {code: each for code, each in self._items.items() if each.name not in records}
+            self._items |= {item.code: item for item in items}
+            self.newest = next((each for each in reversed(items) if isinstance(each.record, MeasuredScan)), self.newest)
+            self.changes += len(items)
         self.touch()
-        return item
+        return items
 
     def holds(self, name: str, record: MeasuredScan) -> bool:
         listed = self.items().get(Item.of(name, record).code)
@@ -172,71 +201,61 @@ class Workspace:
     def keep_record(self, name: str) -> None:
         """Before a scan's first edit, the folder must know of the scan. Its tables can wait."""
         if name in self._added:
-            with self._saving, writing(self.folder):
-                self._save_records()
+            self.save_records()
 
     def touch(self) -> None:
         """The tables are out of date."""
-        self._changed.set()
+        self.changed.set()
 
-    def save(self, wait_s: float = WAIT_FOR_LOCK_S) -> None:
+    def save(self) -> None:
         """Rewrite the tables and the report now."""
-        with self._saving, writing(self.folder, wait_s):
-            if (provenance := self._save_records()).scans:
-                publish(Results(self.folder, provenance))
+        self.save_records()
+        publish_folder(self.folder)
 
-    def _save_records(self) -> Provenance:
-        with self._lock:
-            added = dict(self._added)
-        provenance = Provenance.load(self.folder)
-        if not added:
-            return provenance
-        pin_codes(self.folder, provenance)
-        earlier, records = provenance.measured, {name: item.record for name, item in added.items()}
-        if any(earlier[name].folder != getattr(records[name], "folder", "") for name in earlier.keys() & records):
-            set_aside(self.folder, provenance)
-        provenance = replace(self.settings, earlier=provenance).provenance(provenance.scans | records)
-        write_whole(self.folder / layout.PROVENANCE, provenance.text())
-        with self._lock:
-            self._added = {name: item for name, item in self._added.items() if added.get(name) is not item}
-            self._stamp = None
-            self.items()
-        return provenance
+    def save_records(
+        self, removed: Collection[str] = (), missed: list[dict[str, str]] | None = None, wait_s: float = WAIT_FOR_LOCK_S
+    ) -> None:
+        """Tell the folder of the scans that were added, those that are `removed`, and the visits that were `missed`."""
+        with self._saving:
+            with self._lock:
+                added = dict(self._added)
+            if not (added or removed or missed not in (None, self.settings.earlier.missed)):
+                return
+            with writing(self.folder, wait_s):
+                self._write({name: item.record for name, item in added.items()}, removed, missed)
+            with self._lock:
+                self._added = {name: item for name, item in self._added.items() if added.get(name) is not item}
+                self._stamp = None
+                self.items()
+                self.changes += len(removed)
+        self.touch()
 
-    @contextmanager
-    def kept_current(self) -> Iterator[None]:
-        """Saves in the background, and once more at the end."""
-        saver = threading.Thread(target=self._keep_saving, daemon=True)
-        self.touch()  # The last server may have been killed between an edit and its tables.
-        saver.start()
-        try:
-            yield
-        finally:
-            self._closing.set()
-            self._changed.set()
-            saver.join()
-            self._try_to_save()
+    def _write(
+        self, added: Mapping[str, Record], removed: Collection[str], missed: list[dict[str, str]] | None
+    ) -> None:
+        before = Provenance.load(self.folder)
+        pin_codes(self.folder, before)
+        records = {name: record for name, record in {**before.scans, **added}.items() if name not in removed}
+        if any(record.folder != getattr(records.get(name), "folder", "") for name, record in before.measured.items()):
+            set_aside(self.folder, before)
+        if added:
+            after = replace(self.settings, earlier=before).provenance(records, missed)
+        else:
+            departed = before.departed | {name: each for name, each in before.measured.items() if name in removed}
+            after = replace(
+                before, scans=records, departed=departed, missed=before.missed if missed is None else missed
+            )
+        emptied = [] if records else [self.folder / name for name in layout.TABLES_AND_REPORT]
+        with staged(removing=emptied) as stand_in:
+            stand_in(self.folder / layout.PROVENANCE).write_bytes(encoded(after.text()))
 
-    def _keep_saving(self) -> None:
-        while not self._closing.is_set() and self._changed.wait():
-            for _ in range(round(AT_LEAST_EVERY_S / QUIET_S)):
-                self._changed.clear()
-                if self._closing.wait(QUIET_S) or not self._changed.is_set():
-                    break
-            self._try_to_save()
 
-    def _try_to_save(self) -> None:
-        """While a table is open in Excel this keeps trying, so that the tables catch up once it is closed."""
-        problem = ""
-        try:
-            self.save(wait_s=1)
-        except Busy:
-            self.touch()
-        except FileInUse as error:
-            problem = f"the edits are safe, and the tables will catch up. {error}"
-            self.touch()
-        except (SkinoctError, OSError) as error:
-            problem = f"the tables could not be updated, but the edits are safe: {error}"
-        if problem and problem != self.problem:
-            self._on_error(problem)
-        self.problem = problem
+def publish_folder(folder: Path, wait_s: float = WAIT_FOR_LOCK_S) -> None:
+    with writing(folder, wait_s):
+        if (results := Results(folder)).provenance.scans:
+            publish(results)
+
+
+def _free_name(name: str, taken: Collection[str]) -> str:
+    names = (name if number == 1 else f"{name} ({number})" for number in count(1))
+    return next(each for each in names if each not in taken)

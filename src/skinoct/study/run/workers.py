@@ -3,9 +3,10 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
@@ -24,7 +25,8 @@ CONNECT_S = 10
 class Workers:
     """Each is a pool of one process, so a crash is known to be its own job's. That job is tried once more."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, in_background: bool = False) -> None:
+        self._in_background = in_background
         # Each worker waits on this pipe, and ends when it is closed: by `close`, or by this process's death.
         self._lifeline, self._held = multiprocessing.Pipe(duplex=False)
         self._pools = [self._pool() for _ in range(count)]
@@ -38,6 +40,14 @@ class Workers:
 
     def warm_up(self, segmenter: Segmenter) -> None:
         wait([pool.submit(segmenter.warm_up) for pool in self._pools])
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        """Run any function in the first worker, and wait for it."""
+        try:
+            self._pools[0].submit(function, *arguments).result()
+        except BrokenProcessPool:
+            self._pools[0] = self._pool()
+            raise SkinoctError("the process that did it was stopped") from None
 
     def add(self, job: ScanJob) -> None:
         self._waiting.append((job, True))
@@ -77,7 +87,8 @@ class Workers:
         self._lifeline.close()
 
     def _pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_the_parent, (self._lifeline,))
+        context = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(1, context, _follow_the_parent, (self._lifeline, self._in_background))
 
 
 def on_this_machine(jobs: Sequence[ScanJob], count: int) -> Generator[tuple[ScanJob, Record], None, None]:
@@ -88,7 +99,7 @@ def on_this_machine(jobs: Sequence[ScanJob], count: int) -> Generator[tuple[Scan
             yield from workers.finished()
 
 
-def _follow_the_parent(lifeline: Connection) -> None:
+def _follow_the_parent(lifeline: Connection, in_background: bool) -> None:
     """Leave Ctrl+C to the parent, and never outlive it."""
 
     def exit_with_it() -> None:
@@ -98,6 +109,19 @@ def _follow_the_parent(lifeline: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_it, daemon=True).start()
+    if in_background:
+        _give_way()
+
+
+def _give_way() -> None:
+    """So that the app answers at once while this process works."""
+    if sys.platform == "win32":
+        import ctypes
+
+        this_process, below_normal = ctypes.c_void_p(-1), 0x4000
+        ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
+    else:
+        os.nice(10)
 
 
 def _run(job: ScanJob, threads: int) -> Record:

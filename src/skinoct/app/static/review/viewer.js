@@ -1,25 +1,35 @@
 // The B-scan: drawing it, zooming and panning, and turning gestures on it into edits.
 
-import { $, ask, coloured, roundBelow, stroke, surface } from "./dom.js";
+import { app } from "../app.js";
+import { $, ask, roundBelow } from "../dom.js";
+import { paintValues, stroke, surface } from "./canvas.js";
 import { edit, emit, on, state } from "./state.js";
+
+/** @typedef {{tool: string, points: ?number[][], frame: number, x: number, y: number, left: number, top: number, moved?: boolean}} Gesture */
 
 const SURE = 0.5; // a line is solid where its confidence is at least this
 const CLICK_PIXELS = 4;
 const POINT_PIXELS = 3;
+/** @type {HTMLCanvasElement} */
 const canvas = $("picture");
 
 /** A scan pixel (column, row) is drawn at (left + column * across, top + row * down). */
-export const camera = { left: 0, top: 0, across: 1, down: 1, pointer: null };
+export const camera = { left: 0, top: 0, across: 1, down: 1, pointer: /** @type {?number[]} */ (null) };
+/** @param {number} x @param {number} y */
 export const toScreen = (x, y) => [camera.left + x * camera.across, camera.top + y * camera.down];
+/** @param {number[]} point */
+const onScreen = ([x, y]) => toScreen(x, y);
+/** @param {MouseEvent} event */
 const toScan = (event) => [(event.offsetX - camera.left) / camera.across, (event.offsetY - camera.top) / camera.down];
 
-let image = null;
+const image = document.createElement("canvas");
+/** @type {?Gesture} */
 let gesture = null;
 let fitted = { shown: "", across: 1 };
 let lastLabel = "";
 
 export function fit() {
-  if (!state.scan) return;
+  if (!state.scan || !canvas.clientWidth) return;
   const { shape, step } = state.scan;
   const scale = Math.min(canvas.clientWidth / (shape.columns * step.lateral), canvas.clientHeight / (shape.rows * step.depth));
   Object.assign(camera, { across: scale * step.lateral, down: scale * step.depth });
@@ -29,6 +39,7 @@ export function fit() {
   draw();
 }
 
+/** @param {number} factor */
 export function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
   const by = Math.max(0.5, Math.min((camera.across / fitted.across) * factor, 40)) * (fitted.across / camera.across);
   camera.left = x + (camera.left - x) * by;
@@ -50,14 +61,13 @@ function paint() {
   if (!state.scan) return;
   const [black, white] = [+$("black").value, +$("white").value];
   const grey = Array.from({ length: 256 }, (_, value) => Array(3).fill((255 * (value - black)) / Math.max(white - black, 1)));
-  const { columns, rows } = state.scan.shape;
-  image = coloured(state.picture.values, columns, rows, state.picture.legend ? state.session.palette : grey, image);
+  paintValues(image, state.picture.values, state.scan.shape.columns, state.picture.legend ? app.session.palette : grey);
   draw();
 }
 
 function draw() {
   const [context, , height] = surface(canvas);
-  if (!state.scan || !image) return;
+  if (!state.scan) return;
   context.imageSmoothingEnabled = camera.across < 3;
   context.drawImage(image, camera.left, camera.top, image.width * camera.across, image.height * camera.down);
   if (state.lines) drawLines(context);
@@ -70,12 +80,13 @@ function draw() {
   emit("drawn");
 }
 
+/** @param {CanvasRenderingContext2D} context */
 function drawLines(context) {
   const { lines, confidence, automatic, anchors } = state.frame;
   const columns = columnsInView();
-  const points = (depths) => columns.map((at) => (depths[at] === null ? null : toScreen(at + 0.5, depths[at])));
+  const points = (/** @type {(?number)[]} */ depths) => columns.map((at) => (depths[at] === null ? null : toScreen(at + 0.5, depths[at])));
   for (const [name, depths] of Object.entries(lines)) {
-    const [colour, whole] = [state.session.colours[name], points(depths)];
+    const [colour, whole] = [app.session.colours[name], points(depths)];
     if (automatic) stroke(context, points(automatic[name]), "#ffffff70", 1);
     if (state.picture.legend) stroke(context, whole, "#000", 4);
     const sure = columns.map((at) => confidence[name][at] >= SURE);
@@ -83,30 +94,34 @@ function drawLines(context) {
     stroke(context, whole.map((point, at) => (sure[at] ? point : null)), colour, 1.6);
   }
   for (const { boundary, column, depth } of anchors) {
-    Object.assign(context, { fillStyle: state.session.colours[boundary], strokeStyle: "#000", lineWidth: 1.5 });
+    Object.assign(context, { fillStyle: app.session.colours[boundary], strokeStyle: "#000", lineWidth: 1.5 });
     context.beginPath();
-    context.arc(...toScreen(column + 0.5, depth), 4, 0, 2 * Math.PI);
+    const [x, y] = toScreen(column + 0.5, depth);
+    context.arc(x, y, 4, 0, 2 * Math.PI);
     context.fill();
     context.stroke();
   }
 }
 
+/** @param {CanvasRenderingContext2D} context @param {number[]} from @param {number[]} to @param {string} colour */
 function drawBox(context, from, to, colour, label = "") {
-  const [[left, top], [right, bottom]] = [toScreen(...from), toScreen(...to)];
+  const [[left, top], [right, bottom]] = [from, to].map(onScreen);
   Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5 });
   context.strokeRect(left, top, right - left, bottom - top);
   context.fillText(label, left + 4, bottom - 5);
 }
 
+/** @param {CanvasRenderingContext2D} context @param {number} height */
 function drawGesture(context, height) {
   const { points, tool } = gesture;
-  if (tool === "draw") return stroke(context, points.map((point) => toScreen(...point)), "#fff", 1.6);
+  if (tool === "draw") return stroke(context, points.map(onScreen), "#fff", 1.6);
   if (tool === "roi") return drawBox(context, points[0], points.at(-1), "#fff");
-  const [[start], [end]] = [toScreen(...points[0]), toScreen(...points.at(-1))];
+  const [[start], [end]] = [points[0], points.at(-1)].map(onScreen);
   context.fillStyle = "#ff5a4d50";
   context.fillRect(start, 0, end - start, height);
 }
 
+/** @param {CanvasRenderingContext2D} context @param {number} height */
 function drawScaleBar(context, height) {
   const perPixel = state.scan.step.lateral / camera.across;
   const size = roundBelow(130 * perPixel);
@@ -115,18 +130,30 @@ function drawScaleBar(context, height) {
   context.fillText(`${size} ${state.scan.unit}`, 14, height - 21);
 }
 
+export function cancelGesture() {
+  gesture = null;
+  draw();
+}
+
+/**
+ * A click beside the picture is no edit.
+ * @param {Gesture} gesture
+ * @param {MouseEvent} event
+ */
 async function finish({ tool, points, frame, moved }, event) {
   const { boundary, scan } = state;
-  if (tool === "anchor" && !moved) edit("anchor", { frame, boundary, points: [toScan(event)] });
+  const [x, y] = toScan(event);
+  const inside = x >= 0 && x < scan.shape.columns && y >= 0 && y < scan.shape.rows;
+  if (tool === "anchor" && !moved && inside) edit("anchor", { frame, boundary, points: [[x, y]] });
   if (!points || !moved) return;
   const ends = [points[0], points.at(-1)];
   if (tool === "draw") edit("draw", { frame, boundary, points });
   if (tool === "erase") edit("erase", { frame, points: ends });
   if (tool === "roi") {
     const suggestions = [...new Set(state.scan.rois.map((roi) => roi.label))];
-    const text = await ask("What is this region?", { value: lastLabel, suggestions, note: "Its class, such as healthy." });
-    if (text === null || !(await edit("roi", { frame, points: ends, text }, scan))) return;
-    lastLabel = text;
+    const answer = await ask("What is this region?", { value: lastLabel, suggestions, note: "Its class, such as healthy." });
+    if (!answer || !(await edit("roi", { frame, points: ends, text: answer.text }, scan))) return;
+    lastLabel = answer.text;
     state.roi = scan.rois.at(-1).id;
     emit("roi");
   }
@@ -158,7 +185,7 @@ canvas.onpointerup = (event) => {
   if (done?.points) draw();
 };
 
-canvas.onpointercancel = () => (gesture = null);
+canvas.onpointercancel = cancelGesture;
 canvas.oncontextmenu = (event) => event.preventDefault();
 canvas.onwheel = (event) => {
   event.preventDefault();

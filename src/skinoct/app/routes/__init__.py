@@ -1,0 +1,68 @@
+"""The app's addresses, a module for each screen. A scan is named only by its code, so no request can name a file.
+
+All that a blinded reviewer may ask for is in `review`. Every other route is refused while anyone is blinded.
+"""
+
+import mimetypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException as Refusal
+from starlette.requests import ClientDisconnect
+
+from skinoct.app.guard import Guard
+from skinoct.app.replies import UNREADABLE
+from skinoct.app.routes import downloads, readings, review, scans, studies
+from skinoct.app.routes.asked import refuse_if_blind
+from skinoct.app.session import Session
+from skinoct.errors import ReadError, SkinoctError
+from skinoct.study.results.edit_log import Conflict
+
+# Windows takes these from its registry, where .js is often text/plain, and browsers then refuse the page's code.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+STATIC = Path(__file__).parents[1] / "static"
+
+
+def create_app(session: Session) -> Guard:
+    app = FastAPI(openapi_url=None)
+    app.state.session = session
+    for ending, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, ending)
+    app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
+    app.include_router(review.router, prefix="/api")
+    for screen in (studies, scans, readings, downloads):
+        app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])
+    _explain_errors(app, session)
+
+    @app.get("/")
+    def page() -> Response:
+        return HTMLResponse((STATIC / "index.html").read_text(encoding="utf-8").replace("TOKEN", session.token))
+
+    return Guard(app, session.token, session.port)
+
+
+def _explain_errors(app: FastAPI, session: Session) -> None:
+    def own(error: Exception) -> tuple[int, str]:
+        # Any message that has a path in it could unblind the reviewer.
+        names_a_file = isinstance(error, ReadError) or any(mark in str(error) for mark in "/\\")
+        return 409 if isinstance(error, Conflict) else 400, UNREADABLE if session.blind and names_a_file else str(error)
+
+    explanations: dict[type[Exception], Callable[[Any], tuple[int, str]]] = {
+        SkinoctError: own,
+        OSError: lambda error: (507, f"nothing was saved: {error.strerror}; check the free space and permissions"),
+        Refusal: lambda error: (error.status_code, error.detail),
+        ClientDisconnect: lambda error: (400, "the upload was cut short"),
+        RequestValidationError: lambda error: (422, "{loc[0]}: {msg}".format(**error.errors()[0])),
+    }
+    for kind, explain in explanations.items():
+
+        def reply(request: Request, error: Exception, explain: Callable[[Any], tuple[int, str]] = explain) -> Response:
+            status, message = explain(error)
+            return JSONResponse({"error": message}, status)
+
+        app.add_exception_handler(kind, reply)

@@ -1,0 +1,47 @@
+// Starting a blinded review or an independent reading, and choosing whose reading is final.
+
+import * as api from "../api.js";
+import { on, restart } from "../app.js";
+import { $, element, fillTable, guarded, length, words } from "../dom.js";
+
+/** @typedef {{rater: string, finished: boolean, final: boolean, status: string, epidermis_um: ?number, epidermis_px: ?number}} Reading */
+/** @typedef {{code: string, name: string, readings: Reading[]}} Sampled */
+
+/** @param {string[]} codes @param {string} rater */
+const makeFinal = (codes, rater) => guarded(() => api.post("readings/final", { codes, rater }).finally(load));
+
+/** @param {Sampled} scan @param {string} rater */
+function cell({ code, readings }, rater) {
+  const reading = readings.find((each) => each.rater === rater);
+  if (!reading || (rater && !reading.finished)) return element("td", { className: "quiet" }, reading ? "not yet read" : "");
+  const value = reading.epidermis_um ?? reading.epidermis_px;
+  const text = value === null ? words(reading.status) : length(value, reading.epidermis_um === null ? "px" : "µm");
+  const radio = element("input", { type: "radio", name: code, checked: reading.final, onchange: makeFinal([code], rater) });
+  return element("td", {}, element("label", { title: "Make this the final reading" }, radio, ` ${text}`));
+}
+
+async function load() {
+  /** @type {Sampled[]} */
+  const scans = await api.get("readings");
+  const raters = [...new Set(scans.flatMap((scan) => scan.readings.map((reading) => reading.rater)))];
+  const headings = raters.map((rater) => {
+    const read = scans.filter((scan) => scan.readings.some((each) => each.rater === rater && (each.finished || !rater)));
+    const onclick = makeFinal(read.map((scan) => scan.code), rater);
+    return element("span", {}, `${rater || "First reading"} `, element("button", { className: "link", onclick }, "make all final"));
+  });
+  fillTable($("readings"), ["Epidermal thickness of", ...headings], scans, (scan) => {
+    return element("tr", {}, element("td", {}, scan.name), ...raters.map((rater) => cell(scan, rater)));
+  });
+  $("readings").hidden = !scans.length;
+  Object.assign($("agreement-link"), { href: api.address("agreement"), hidden: !scans.length });
+}
+
+on("analysis", load);
+$("start-blind").onclick = guarded(async () => {
+  await api.post("blind");
+  restart("review");
+});
+$("start-reading").onsubmit = guarded(async () => {
+  await api.post("readings", { rater: $("rater").value, sample: Number($("sample").value) || null });
+  restart("review");
+});

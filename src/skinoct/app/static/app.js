@@ -1,0 +1,101 @@
+// What all screens share: the session, which screen is showing, and whether the server is still there.
+
+import * as api from "./api.js";
+import { $, all, ask, events, guarded, sentence } from "./dom.js";
+
+const [LIVE_MS, WATCHING_MS, PATIENCE_MS] = [500, 200, 4000];
+const LOST = "skinoct is not answering, so nothing can be saved now. What was saved is safe. If its window was closed, start it again.";
+const STOPPED = "skinoct has stopped, and everything is saved. You can close this tab.";
+
+export const app = {
+  /** @type {import("./types.js").Session} */
+  session: null,
+  /** @type {import("./types.js").Live} */
+  live: { blind: false },
+  screen: "",
+  stopped: false,
+};
+
+/** A screen's name is emitted as it is shown; "changed" when the study's scans have; "live" often; and "lost". */
+export const { on, emit } = events();
+
+/** The address holds the study, the screen and the place in it, so that a reload comes back to them. */
+export const place = () => location.hash.slice(1).split("/");
+/** @param {...(string | number)} parts */
+export const remember = (...parts) => history.replaceState(null, "", `#${[app.session.study?.id ?? "", app.screen, ...parts].join("/")}`);
+
+/** @param {string} screen @param {...(string | number)} parts */
+export function show(screen, ...parts) {
+  const { study, blind } = app.session;
+  app.screen = blind ? "review" : study && $(`screen-${screen}`) ? screen : "studies";
+  remember(...parts);
+  for (const each of all(document, ".screen")) each.hidden = each.id !== `screen-${app.screen}`;
+  for (const tab of all($("tabs"), "button")) tab.ariaSelected = String(tab.value === app.screen);
+  emit(app.screen);
+}
+
+/**
+ * Loads the page afresh, so that nothing of another study, or from before a blinding, is left in it.
+ * @param {string} screen
+ */
+export function restart(screen, study = app.session.study?.id ?? "") {
+  history.replaceState(null, "", `#${study}/${screen}`);
+  location.reload();
+}
+
+export async function start() {
+  const [study, screen, ...parts] = place();
+  api.useStudy(study);
+  const session = (app.session = await api.get("session"));
+  api.useStudy(session.study?.id ?? "");
+  const mode = session.rater ? `${session.rater} is reading` : session.blind ? "blinded" : session.watching ? "live" : "";
+  Object.assign($("mode"), { textContent: mode, hidden: !mode });
+  Object.assign($("study-name"), { textContent: session.study?.name ?? "", title: session.study?.folder ?? "" });
+  Object.assign($("unblind"), { textContent: session.rater ? "Finish reading" : "End blinding", hidden: !session.blind || session.locked });
+  [$("tabs").hidden, $("to-studies").disabled] = [!session.study || session.blind, session.blind];
+  emit("started");
+  listen();
+  const isEmpty = async () => session.study && !session.blind && !session.watching && !(await api.get("intake")).scans;
+  show(screen || ((await isEmpty()) ? "scans" : "review"), ...parts);
+}
+
+async function listen() {
+  while (!app.stopped) {
+    const late = setTimeout(() => showLost(LOST), PATIENCE_MS);
+    try {
+      const [before, live] = [app.live, await api.get("live")];
+      if (app.stopped) return;
+      if (live.blind !== app.session.blind) return restart(app.screen);
+      app.live = live;
+      $("lost").hidden = true;
+      Object.assign($("held-up"), { textContent: sentence(live.problem), hidden: !live.problem });
+      emit("live");
+      if (before.job && (live.count !== before.count || live.job.total !== before.job.total)) emit("changed");
+    } catch {
+      showLost(LOST);
+    } finally {
+      clearTimeout(late);
+    }
+    await new Promise((resolve) => setTimeout(resolve, app.session.watching ? WATCHING_MS : LIVE_MS));
+  }
+}
+
+/** @param {string} text */
+function showLost(text) {
+  Object.assign($("lost"), { textContent: app.stopped ? STOPPED : text, hidden: false });
+  emit("lost");
+}
+
+for (const tab of all($("tabs"), "button")) tab.onclick = () => show(tab.value);
+$("to-studies").onclick = () => show("studies");
+$("unblind").onclick = guarded(async () => {
+  if (!(await ask("Show the names and the design again?", { verb: "Show them" }))) return;
+  await api.post("unblind");
+  restart("analysis");
+});
+$("quit").onclick = guarded(async () => {
+  if (!(await ask("Stop skinoct?", { note: "Any measuring carries on when the study is next opened.", verb: "Quit" }))) return;
+  await api.post("quit");
+  app.stopped = true;
+  showLost(STOPPED);
+});

@@ -1,0 +1,156 @@
+// The words and buttons round the viewer.
+
+import * as api from "../api.js";
+import { app, remember } from "../app.js";
+import { $, all, element, length, pairs, sentence, words } from "../dom.js";
+import { thicknessColumn, verdict } from "./queue.js";
+import { edit, emit, goTo, on, state } from "./state.js";
+
+/** @type {Record<string, string>} */
+const NAMES = { surface: "surface", stratum_corneum: "stratum corneum's lower edge", dej: "DEJ" };
+/** @type {Record<string, () => string>} */
+const HINTS = {
+  move: () => "",
+  anchor: () => `Click where the ${NAMES[state.boundary]} should be`,
+  draw: () => `Drag along the ${NAMES[state.boundary]}`,
+  erase: () => "Drag across a span that cannot be measured",
+  roi: () => "Drag a rectangle",
+};
+/** @type {Record<string, string>} */
+const DEEDS = {
+  anchor: "corrected", draw: "drew in", erase: "marked a span of", accept: "accepted", exclude: "excluded",
+  include: "included", reset: "reset", roi: "added a region to", remove_roi: "removed a region from",
+  undo: "undid an edit to", redo: "redid an edit to", assign: "were given",
+};
+/** @type {Record<string, string>} */
+const DEPTHS = { as_stated: "used as it is", optical: "in air, divided by", tissue: "in skin, index" };
+
+let remembering = 0;
+
+/** @param {import("../types.js").Edit} edit */
+export function described({ who, action, frame }) {
+  return `${who} ${DEEDS[action]} ${state.scan.shape.frames > 1 && frame !== null ? `frame ${frame}` : "the scan"}`;
+}
+
+function showEmpty() {
+  const { watching, blind } = app.session;
+  const idle = watching ? ["Waiting for the scanner", "Each scan is shown here as soon as it is exported."]
+    : ["There is nothing to review yet", "Scans are listed here as they are measured."];
+  const [title, note] = state.problem ? ["This scan cannot be shown", sentence(state.problem)] : idle;
+  $("empty").hidden = Boolean(state.scan);
+  $("side").classList.toggle("idle", !state.scan);
+  $("empty").querySelector("h1").textContent = title;
+  $("empty").querySelector("p").textContent = note;
+  [$("empty-add").hidden, $("empty-remove").hidden] = [blind || Boolean(state.problem), blind || !state.problem];
+}
+
+function showScan() {
+  showEmpty();
+  const { scan } = state;
+  if (!scan) return;
+  const final = scan.finalOf && `The independent reading of ${scan.finalOf} is the final one, so it cannot be edited here.`;
+  Object.assign($("name"), { textContent: scan.name, title: scan.name });
+  $("about").textContent = Object.entries(scan.fields).map(([name, text]) => `${words(name)} ${text}`).join("  ·  ");
+  $("status").replaceWith(Object.assign(verdict(scan), { id: "status" }));
+  $("reason").textContent = `${sentence(scan.reason)} ${final}`.trim();
+  $("exclude").replaceChildren(scan.status === "excluded" ? "Include" : "Exclude", element("kbd", {}, "X"));
+  const undoes = state.acceptedBefore ? "Your acceptance of the last scan" : scan.undo ? described(scan.undo) : "";
+  Object.assign($("undo"), { disabled: !undoes, title: undoes });
+  Object.assign($("redo"), { disabled: !scan.redo, title: scan.redo ? described(scan.redo) : "" });
+  $("frames-row").hidden = $("map-section").hidden = $("frame-actions").hidden = scan.shape.frames === 1;
+  $("flow-view").hidden = !scan.flow;
+  $("frame").max = String(scan.shape.frames - 1);
+  $("history").replaceChildren(...scan.history.map((each) => {
+    return element("li", {}, `${new Date(each.at).toLocaleString([], { dateStyle: "short", timeStyle: "short" })}: ${described(each)}`);
+  }));
+  showFigures();
+  showCalibration();
+  showChoices();
+  return showRois();
+}
+
+/**
+ * A term with its declared meaning.
+ * @param {string} name
+ * @param {string} value
+ */
+function explained(name, value) {
+  const { label, meaning } = app.session.columns[name];
+  return [label, value, sentence(meaning)];
+}
+
+function showFigures() {
+  const { scan } = state;
+  const column = thicknessColumn(scan);
+  const [label, value, title] = explained(column, length(scan[column], scan.unit));
+  Object.assign($("layer-name"), { textContent: label, title });
+  Object.assign($("thickness"), { textContent: value, title });
+  const epidermis = column.replace("stratum_corneum", "epidermis");
+  $("figures").replaceChildren(...pairs([
+    ...(epidermis === column ? [] : [explained(epidermis, length(scan[epidermis], scan.unit))]),
+    explained("coverage", scan.coverage === null ? "–" : `${Math.round(100 * scan.coverage)}%`),
+    explained("confidence", scan.confidence?.toFixed(2) ?? "–"),
+  ]));
+}
+
+function showCalibration() {
+  const { calibration: { spacing, source, depth, index }, skin } = state.scan;
+  const steps = spacing?.map((step) => +step.toPrecision(4)).join(" × ");
+  $("calibration").replaceChildren(...pairs([
+    ["Pixel", spacing ? `${steps} µm` : "unknown", "Its size in depth, across, and between frames."],
+    explained("spacing_source", { file: "the file", user: "you" }[source] ?? "–"),
+    explained("depth_basis", `${DEPTHS[depth]}${depth === "as_stated" ? "" : ` ${index}`}`),
+    explained("skin", skin || "not decided"),
+  ]));
+}
+
+function showFrame() {
+  const { scan, frame } = state;
+  if (!scan) return;
+  $("frame").value = String(state.wanted);
+  $("frame-label").textContent = `Frame ${frame.frame}: ${frame.excluded ? "excluded" : length(frame.mean, scan.unit)}`;
+  $("exclude-frame").textContent = frame.excluded ? "Include frame" : "Exclude frame";
+  $("reset").disabled = !frame.automatic;
+  const legend = state.picture.legend && `${sentence(state.picture.view).slice(0, -1)}: ${state.picture.legend}`;
+  $("hint").textContent = [frame.excluded && `Excluded: ${frame.excluded}`, legend, HINTS[state.tool]()].filter(Boolean).join("  ·  ");
+  clearTimeout(remembering); // Browsers limit how often the address may change.
+  remembering = setTimeout(() => app.screen === "review" && remember(scan.code, frame.frame), 150);
+}
+
+async function showRois() {
+  const { code, rois } = state.scan;
+  const chosen = rois.find((roi) => roi.id === state.roi);
+  const select = (/** @type {import("../types.js").Roi} */ roi) => {
+    state.roi = roi.id;
+    goTo(roi.frame);
+    emit("roi");
+  };
+  $("roi-section").hidden = !rois.length;
+  $("rois").replaceChildren(
+    ...rois.map((roi) => element(
+      "li",
+      { className: "row" },
+      element("button", { onclick: () => select(roi), ariaPressed: roi === chosen }, `${roi.label || "Region"}, frame ${roi.frame}`),
+      element("button", { onclick: () => edit("remove_roi", { roi: roi.id }), ariaLabel: "Remove" }, "×"),
+    )),
+  );
+  $("features").replaceChildren();
+  if (!chosen) return;
+  const features = Object.entries(await api.get(`scans/${code}/rois/${chosen.id}`));
+  if (state.scan?.code !== code || state.roi !== chosen.id) return;
+  $("features").replaceChildren(...pairs(features.map(([name, value]) => [words(name), value === null ? "–" : String(+value.toPrecision(4))])));
+}
+
+function showChoices() {
+  for (const button of all(document, "[data-sets] button")) {
+    button.ariaPressed = String(Reflect.get(state, button.parentElement.dataset.sets) === button.value);
+  }
+  $("picture").className = state.tool;
+  showFrame();
+}
+
+on("opened edited", showScan);
+on("overview", showFigures);
+on("frame", showFrame);
+on("roi", showRois);
+on("choice", showChoices);

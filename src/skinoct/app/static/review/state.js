@@ -1,0 +1,198 @@
+// What the review screen is showing, and the requests that change it. Each part redraws on the events it needs.
+
+import * as api from "../api.js";
+import { app, on as onApp } from "../app.js";
+import { $, complain, events } from "../dom.js";
+
+/** @typedef {import("../types.js").Scan} Scan */
+/** @typedef {{code: string, revision: number}} Deed */
+
+// The map is redrawn a moment after an edit, so that the line is not kept waiting for it.
+const OVERVIEW_DELAY_MS = 100;
+
+export const state = {
+  /** @type {import("../types.js").QueueRow[]} */
+  queue: [],
+  code: "", // the scan that is wanted; `scan` is the one that has arrived
+  /** @type {?Scan} */
+  scan: null,
+  problem: "",
+  wanted: 0, // likewise for `frame`
+  /** @type {?import("../types.js").Frame} */
+  frame: null,
+  /** @type {?import("../types.js").Picture} */
+  picture: null,
+  /** @type {?import("../types.js").Overview} */
+  overview: null,
+  tool: "move",
+  boundary: "dej",
+  view: "plain",
+  lines: true,
+  roi: 0,
+  /**
+   * The acceptance that brought us to this scan.
+   * @type {?Deed}
+   */
+  acceptedBefore: null,
+};
+
+export const { on, emit } = events();
+
+/** @param {string} name @param {string | boolean} value */
+export function choose(name, value) {
+  Object.assign(state, { [name]: value });
+  emit("choice");
+  if (name === "view") goTo(state.wanted);
+}
+
+/** Unless it is sorted `afresh`, the list keeps its order while it is worked through, and new scans go at its end. */
+export async function loadQueue(afresh = false) {
+  const places = new Map(afresh ? [] : state.queue.map((row, at) => [row.code, at]));
+  /** @type {import("../types.js").QueueRow[]} */
+  const queue = await api.get("queue");
+  state.queue = queue.sort((one, other) => (places.get(one.code) ?? places.size) - (places.get(other.code) ?? places.size));
+  emit("queue");
+}
+
+/** @param {string} code @param {?number} frame */
+export async function open(code, frame = null) {
+  state.code = code;
+  emit("selected");
+  try {
+    const row = state.queue.find((each) => each.code === code);
+    if (!code || row?.status === "failed") throw new Error(row?.reason ?? "");
+    /** @type {Scan} */
+    const scan = await api.get(`scans/${code}`);
+    if (state.view === "flow" && !scan.flow) state.view = "plain";
+    const wanted = Math.min(frame ?? scan.shape.frames >> 1, scan.shape.frames - 1);
+    const loaded = await fetchFrame(scan, wanted);
+    if (state.code !== code) return;
+    Object.assign(state, { scan, wanted, overview: null, roi: 0, problem: "" }, loaded);
+    loadOverview();
+  } catch (error) {
+    if (state.code !== code) return;
+    Object.assign(state, { scan: null, frame: null, problem: error.message });
+  }
+  emit("opened");
+}
+
+/** @type {{key?: string, loading?: Promise<object>}} */
+let ahead = {};
+
+/**
+ * The frame after the one asked for, in the direction of travel, is fetched while that one is drawn.
+ * @param {Scan} scan
+ * @param {number} at
+ */
+function fetchFrame(scan, at, direction = 0) {
+  const key = (/** @type {number} */ frame) => [scan.code, scan.version, state.view, frame].join();
+  const load = async (/** @type {number} */ frame) => {
+    const [lines, picture] = await Promise.all([api.get(`scans/${scan.code}/frames/${frame}`), api.picture(scan.code, frame, state.view)]);
+    return { frame: lines, picture };
+  };
+  const wanted = ahead.key === key(at) ? ahead.loading : load(at);
+  const next = at + direction;
+  ahead = {};
+  if (Math.abs(direction) === 1 && next >= 0 && next < scan.shape.frames) {
+    ahead = { key: key(next), loading: wanted.then(() => load(next)) };
+    ahead.loading.catch(() => (ahead = {}));
+  }
+  return wanted;
+}
+
+let stepping = false;
+
+/**
+ * Frames that are asked for while one is on its way are skipped, so a held key never builds a backlog.
+ * @param {number} frame
+ */
+export async function goTo(frame) {
+  if (!state.scan) return;
+  state.wanted = Math.max(0, Math.min(frame, state.scan.shape.frames - 1));
+  if (stepping) return;
+  stepping = true;
+  try {
+    while (state.scan && (state.frame.frame !== state.wanted || state.picture.view !== state.view)) {
+      const { code, version } = state.scan;
+      const loaded = await fetchFrame(state.scan, state.wanted, state.wanted - state.frame.frame);
+      if (state.scan?.code !== code || state.scan.version !== version) continue;
+      Object.assign(state, loaded);
+      emit("frame");
+    }
+  } catch (error) {
+    complain(error);
+    Object.assign(state, { wanted: state.frame?.frame, view: state.picture.view });
+    emit("choice");
+  } finally {
+    stepping = false;
+  }
+}
+
+async function loadOverview() {
+  if (!state.scan) return;
+  const { code, version } = state.scan;
+  const overview = await api.get(`scans/${code}/overview`).catch(complain);
+  if (state.scan?.code !== code || state.scan.version !== version || !overview) return;
+  state.overview = overview;
+  Object.assign(state.scan, overview.figures);
+  Object.assign(state.queue.find((row) => row.code === code) ?? {}, overview.figures);
+  emit("overview");
+}
+
+let saving = Promise.resolve(true);
+let unsaved = 0;
+addEventListener("beforeunload", (event) => unsaved && !app.stopped && event.preventDefault());
+
+/**
+ * Edits are sent one after another, each on the version that the last one made. Resolves to whether it was saved.
+ * @param {string} action
+ * @param {object | (() => object)} details A function is called when the edit's turn comes.
+ */
+export function edit(action, details = {}, scan = state.scan) {
+  if (!scan) return Promise.resolve(false);
+  state.acceptedBefore = null;
+  unsaved++;
+  showSaved("Saving…", "waiting");
+  saving = saving.then(() => send(scan, { action, ...(typeof details === "function" ? details() : details) }));
+  return saving;
+}
+
+/** @param {Scan} target @param {object} body */
+async function send(target, body) {
+  let reply;
+  try {
+    const who = $("who").value.trim() || app.session.reviewer;
+    reply = await api.post(`scans/${target.code}/edits`, { ...body, who, version: target.version });
+  } catch (error) {
+    unsaved--;
+    showSaved("Not saved", "failed");
+    complain(error);
+    if (error.status === 409 && state.scan === target) await open(target.code, state.wanted);
+    return false;
+  }
+  Object.assign(target, reply.scan);
+  Object.assign(state.queue.find((row) => row.code === target.code) ?? {}, reply.scan);
+  await showEdit(target, reply.frame).catch(complain);
+  if (--unsaved === 0) showSaved("Saved", "");
+  emit("edited");
+  return true;
+}
+
+/** @param {Scan} target @param {?import("../types.js").Frame} frame */
+async function showEdit(target, frame) {
+  if (state.scan === target) {
+    const at = state.frame.frame;
+    const lines = frame?.frame === at ? frame : await api.get(`scans/${target.code}/frames/${at}`);
+    if (state.scan === target && state.frame.frame === at) state.frame = lines;
+    setTimeout(loadOverview, OVERVIEW_DELAY_MS);
+  }
+  // The scan was left and opened again while the edit was on its way.
+  if (state.code === target.code && state.scan !== target) await open(target.code, state.wanted);
+}
+
+/** @param {string} textContent @param {string} className */
+function showSaved(textContent, className) {
+  Object.assign($("saved"), { textContent, className });
+}
+
+onApp("lost", () => $("saved").className || showSaved("", ""));
