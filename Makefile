@@ -20,6 +20,16 @@ pytest: .venv/.development
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
+.PHONY: docs pictures
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+	@echo "Open build/manual/index.html"
+
+pictures: .venv/.development
+	$(BIN)/python scripts/manual/diagram.py
+	$(BIN)/python scripts/manual/screens.py
+
 model: .venv/.development
 	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled
 
@@ -31,6 +41,10 @@ $(BIN)/python:
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable .
+	touch $@
+
+.venv/.docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[docs]"
 	touch $@
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/python
