@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint pytest model benchmark
+.PHONY: demo test test-firefox lint pytest model benchmark
 
 demo: .venv/.product
 	$(BIN)/skinoct demo
@@ -14,11 +14,17 @@ lint: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@# The page's code is checked through its JSDoc. CI always has TypeScript; elsewhere it is used if it is installed.
+	if [ -n "$$CI" ] || command -v tsc >/dev/null; then tsc --project jsconfig.json; fi
 
 # Beside another busy process, torch's threads spend their time waiting for each other.
 pytest: .venv/.development
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Needs Firefox: on Debian, the package firefox-esr.
+test-firefox: .venv/.development
+	CI=1 SKINOCT_BROWSER=firefox $(BIN)/pytest tests/app
 
 model: .venv/.development
 	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled

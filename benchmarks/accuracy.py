@@ -1,9 +1,8 @@
-"""The figures of docs/accuracy.md that `score.py` does not give.
+"""The bundled model's figures in docs/accuracy.md.
 
     python benchmarks/accuracy.py [DATA_FOLDER] [--model MODEL]
 
-The simulated figures need no data. The real ones need the folder that holds labelled-skin, second-scanner and
-under-glass.
+The simulated figures need no data. The real ones need the folder that holds labelled-skin and under-glass.
 """
 
 import argparse
@@ -13,15 +12,19 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 
 import skinoct
 from skinoct import Layers, Scan
 from skinoct.segmentation.confidence import TOLERANCE_UM
 from skinoct.simulation import Scanner, Skin
 from skinoct.simulation.detector import speckled
-from skinoct.simulation.population import random_scanner, random_skin
+from skinoct.simulation.population import random_sample
 
 STEP_UM = 4.4
+PLANTED_ROWS = (-4, -2, 3, 6, 12, 25, 50)
+# A planted change leaves alone the rows this near the labelled surface and DEJ, which hold their edges.
+UNDER_SURFACE_ROWS, OVER_DEJ_ROWS = 6, 5
 Segment = Callable[[Scan], Layers]
 
 CHANGES = {
@@ -48,6 +51,33 @@ def reliability(confidence: np.ndarray, error_um: np.ndarray) -> str:
         f"{confidence[bins == each].mean():.2f} -> {(error_um[bins == each] <= TOLERANCE_UM).mean():.2f}"
         for each in np.unique(bins)
     )
+
+
+def planted(frame: np.ndarray, mask: np.ndarray, rows: int) -> np.ndarray:
+    """With the middle of the epidermis longer by `rows`. All that is under it is moved, and not changed."""
+    depth, width = np.arange(len(frame)), frame.shape[1]
+    labelled = np.flatnonzero(mask.any(axis=0))
+    edges = mask.argmax(axis=0), len(mask) - mask[::-1].argmax(axis=0)
+    top, bottom = (np.interp(np.arange(width), labelled, each[labelled]) for each in edges)
+    start = top + UNDER_SURFACE_ROWS
+    end = np.maximum(bottom - OVER_DEJ_ROWS, start + 1 - min(rows, 0))
+    sources = [
+        np.interp(depth, [0, first, last + rows, len(frame) + rows], [0, first, last, len(frame)])
+        for first, last in zip(start, end, strict=True)
+    ]
+    return np.take_along_axis(frame, np.round(sources).astype(int).clip(0, len(frame) - 1).T, axis=0)
+
+
+def planted_recovery(folder: Path, segment: Segment, changes: tuple[int, ...] = PLANTED_ROWS) -> dict[int, np.ndarray]:
+    """For each change, each scan's change in thickness as a share of it. NaN where a scan is declined."""
+    shares: dict[int, list[float]] = {rows: [] for rows in changes}
+    for path in sorted((folder / "images").iterdir()):
+        frame, mask = skinoct.read(path).pixels[0], skinoct.read(folder / "masks" / path.name).pixels[0] > 0
+        before = segment(Scan(frame, (STEP_UM, STEP_UM))).epidermis_px
+        for rows, found in shares.items():
+            change = segment(Scan(planted(frame, mask, rows), (STEP_UM, STEP_UM))).epidermis_px - before
+            found.append(np.nanmean(change) / rows if np.isfinite(change).any() else np.nan)
+    return {rows: np.array(found) for rows, found in shares.items()}
 
 
 def labelled_skin(folder: Path, segment: Segment) -> None:
@@ -82,24 +112,35 @@ def labelled_skin(folder: Path, segment: Segment) -> None:
         f"Stretched 1.3 times: mean {stretched.mean():.3f}, range {stretched.min():.2f} to {stretched.max():.2f}, "
         f"{((stretched >= 1.2) & (stretched <= 1.35)).sum()} of {len(scans)} within 1.2 to 1.35"
     )
+    for rows, shares in planted_recovery(folder, segment).items():
+        print(f"{rows:+} rows planted: {np.nanmean(shares):.2f} recovered, in {np.isfinite(shares).sum()} scans")
 
 
-def other_scanners(data: Path, segment: Segment) -> None:
-    frames = {path.stem: skinoct.read(path).pixels[0] for path in sorted(data.glob("second-scanner/*.png"))}
-    frames["thumb"] = np.fromfile(data / "second-scanner/thumb.raw", np.uint8).reshape(-1, 1024).T
-    for name, frame in frames.items():
-        scan = Scan(frame, (5.75, 4000 / frame.shape[1]), depth="optical")
-        layers = segment(scan)
-        row = skinoct.summarise(scan, layers).iloc[0]
-        print(
-            f"{name}: surface in {np.isfinite(layers.surface).mean():.0%} of columns, epidermis {row.epidermis_um:.0f} "
-            f"µm, stratum corneum {row.stratum_corneum_um:.0f} µm, confidence {row.confidence:.2f} ({row['flags']})"
-        )
+def under_glass(data: Path, segment: Segment) -> None:
     for path in sorted(data.glob("under-glass/*.tif")):
         scan, mask = skinoct.read(path), skinoct.read(path.with_name(f"{path.stem}_mask.png")).pixels[0] > 0
         layers = segment(scan)
         error = np.abs(layers.surface[0] - (len(mask) - mask[::-1].argmax(axis=0))) * scan.calibration.air_step_um
         print(f"{path.stem}: surface within a median of {np.nanmedian(error):.1f} µm; {layers}")
+
+
+def every_kind(segment: Segment, errors_um: Callable[..., np.ndarray], count: int = 1000) -> np.ndarray:
+    """Scans drawn as the training's were, from other seeds. Returns each DEJ column's confidence and error."""
+    rng, rows, confidence = np.random.default_rng(12345), [], []
+    for seed in range(2000, 2000 + count):
+        sample = skinoct.simulate(seed, *random_sample(rng, 1970, 4500))
+        layers, step = segment(sample.scan), sample.scan.calibration.air_step_um
+        physical = (layers.depths - np.reshape(layers.offsets_um, (3, 1, 1)) / step)[:, 0]
+        found, true = physical[1:] - physical[0], sample.geometry[1:, 0] - sample.geometry[0, 0]
+        given = [(one[known], other[known]) for one, other in zip(found, true, strict=True) if (known := np.isfinite(one)).any()]
+        is_skin = sample.skin.kind in ("thin", "thick")
+        off = any(not is_skin or abs(one.mean() - other.mean()) > other.mean() / 4 for one, other in given)
+        rows.append({"kind": sample.skin.kind, "scans": 1, "given a thickness": bool(given), "off by a quarter": off})
+        error = np.abs(errors_um(sample, layers))[2, 0]
+        confidence.append(np.array([layers.confidence["dej"][0], error])[:, np.isfinite(error)])
+    counts = pd.DataFrame(rows).groupby("kind").sum()
+    print(f"Simulated, every kind:\n{counts}\n{counts.sum().to_dict()}")
+    return np.concatenate(confidence, axis=1)
 
 
 def simulated(segment: Segment, offsets_um: np.ndarray) -> None:
@@ -117,20 +158,8 @@ def simulated(segment: Segment, offsets_um: np.ndarray) -> None:
     slope, intercept = np.polyfit(true, measured, 1)
     print(f"Simulated, 50 to 400 µm: slope {slope:.3f}, intercept {intercept:.1f} µm, {len(true)} of 120 measured")
 
-    rng = np.random.default_rng(12345)
-    by_kind, confidence = {"thin": [], "thick": [], "phantom": []}, []
-    for seed in range(2000, 2500):
-        sample = skinoct.simulate(seed, random_skin(rng), random_scanner(rng, 1800, 5000))
-        layers = segment(sample.scan)
-        error = np.abs(errors_um(sample, layers))[:, 0]
-        by_kind[sample.skin.kind].append((error, [np.isfinite(d).any() for d in layers.boundaries.values()]))
-        confidence.append(np.array([layers.confidence["dej"][0], error[2]])[:, np.isfinite(error[2])])
-    for kind, results in by_kind.items():
-        errors = np.concatenate([error for error, _ in results], axis=1)
-        medians = [f"{np.median(each[np.isfinite(each)]):.1f}" if np.isfinite(each).any() else "-" for each in errors]
-        shares = np.mean([found for _, found in results], axis=0).round(2)
-        print(f"Simulated {kind} ({len(results)}): surface, SC, DEJ found in {shares} of scans, median µm {medians}")
-    print(f"Simulated confidence -> share within {TOLERANCE_UM:g} µm: {reliability(*np.concatenate(confidence, 1))}")
+    confidence = every_kind(segment, errors_um)
+    print(f"Simulated confidence -> share within {TOLERANCE_UM:g} µm: {reliability(*confidence)}")
 
     figures = []
     for seed in range(3000, 3006):
@@ -176,7 +205,7 @@ def main() -> None:
 
     if arguments.data:
         labelled_skin(arguments.data / "labelled-skin", segment)
-        other_scanners(arguments.data, segment)
+        under_glass(arguments.data, segment)
     sine_response(segment)
     simulated(segment, np.array(landmarks.offsets_um))
 

@@ -13,7 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 from timing import SKINOCT, command, duration, linked, table, volume, write_dicom
 
 SCANNER_RATE = 20
-MODULES = """const load = (name) => import(document.querySelector("script").src.replace("main", name));
+MODULES = """const load = (name) => import(document.querySelector("script").src.replace("main", `review/${name}`));
     const [{ state, on, goTo, choose }, { toScreen }] = [await load("state"), await load("viewer")];
     const next = (name) => new Promise((resolve) => on(name, resolve));"""
 STEP = f"""async (count) => {{ {MODULES}
@@ -33,6 +33,11 @@ VIEW = f"""async (view) => {{ {MODULES}
     choose("view", view);
     return shown.then(() => performance.now() - start); }}"""
 
+MEASURE = """async (folder) => {
+    const { post } = await import(document.querySelector("script").src.replace("main", "api"));
+    await post("batch/folder", { folder });
+    await post("batch/measure", { texts: {}, stack: false }); }"""
+
 
 @contextmanager
 def opened(*arguments: object) -> Iterator[tuple[subprocess.Popen, Page, str]]:
@@ -46,46 +51,53 @@ def opened(*arguments: object) -> Iterator[tuple[subprocess.Popen, Page, str]]:
         server.communicate()
 
 
+def clicks(page: Page, columns: range) -> str:
+    taken = []
+    for column in columns:
+        page.mouse.click(*page.evaluate(AIM, column))
+        taken.append(page.evaluate("window.taken") / 1000)
+        page.wait_for_timeout(400)
+    return f"{duration(statistics.median(taken))}, at worst {duration(max(taken))}"
+
+
 def review(work: Path) -> None:
+    long = write_dicom(work / "long.dcm", volume().pixels[::-1].copy())
+
     def viewer(frames: int) -> list[str]:
         command("measure", write_dicom(work / f"{frames}.dcm", volume().pixels[:frames]), "--out", work / f"{frames}")
         with opened("review", work / f"{frames}") as (server, page, address):
             page.goto(address)
             page.wait_for_selector("#thickness:not(:empty)")
             page.wait_for_timeout(2000)
-            rate, clicks = page.evaluate(STEP, frames), []
+            rate = page.evaluate(STEP, frames)
             page.keyboard.press("c")
-            for column in range(100, 1300, 60):
-                page.mouse.click(*page.evaluate(AIM, column))
-                clicks.append(page.evaluate("window.taken") / 1000)
-                page.wait_for_timeout(400)
+            idle = clicks(page, range(100, 1300, 60))
             views = [duration(page.evaluate(VIEW, view) / 1000) for view in ("attenuation", "despeckled")]
-            click = f"{duration(statistics.median(clicks))}, at worst {duration(max(clicks))}"
-            return [
-                f"{frames} frames",
-                click,
-                f"{rate:.0f}",
-                *views,
-                f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB",
-            ]
+            memory = f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB"
+            page.evaluate(VIEW, "plain")
+            page.evaluate(MEASURE, str(linked(long, work / f"job-{frames}", 200)))
+            page.wait_for_timeout(5000)
+            return [f"{frames} frames", idle, clicks(page, range(130, 1300, 60)), f"{rate:.0f}", *views, memory]
 
-    def queue(count: int) -> list[str]:
+    def opening(count: int) -> list[str]:
         scan = write_dicom(work / "small.dcm", volume().pixels[0, :260, :400])
         command("measure", linked(scan, work / f"in-{count}", count), "--out", work / f"queue-{count}")
         with opened("review", work / f"queue-{count}") as (_, page, address):
             page.wait_for_timeout(1500)  # about as long as a browser takes to start
             start = time.perf_counter()
             page.goto(address, wait_until="commit")
-            page.wait_for_selector(f"#queue li:nth-child({count})", state="attached")
-            listed = time.perf_counter() - start
-            page.goto((work / f"queue-{count}/report.html").as_uri())
-            return [f"{count} scans", duration(listed), duration(time.perf_counter() - start - listed)]
+            page.wait_for_selector("#queue li")
+            listed = time.perf_counter()
+            page.click("[role=tab][value=results]")
+            page.wait_for_selector("#table tbody tr")
+            return [f"{count} scans", duration(listed - start), duration(time.perf_counter() - listed)]
 
     table(
-        "Viewer | Click to redrawn line | Frames a second | Attenuation view | Despeckled view | Server's memory",
+        "Viewer | Click to redrawn line | While a job runs | Frames a second | Attenuation view | Despeckled view | "
+        "Server's memory",
         map(viewer, (12, 120)),
     )
-    table("Opening | The queue | report.html", map(queue, (100, 1000)))
+    table("Opening | The queue | The results table", map(opening, (100, 5000)))
 
 
 def watch(work: Path) -> None:

@@ -1,10 +1,22 @@
+import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import httpx
+import matplotlib
 import pytest
+
+from skinoct.cli import main
+
+# Where a point of the scan is on the page.
+ON_PAGE = """async ([x, y]) => {
+    const { toScreen } = await import(document.querySelector("script").src.replace("main", "review/viewer"));
+    const [box, [left, top]] = [document.getElementById("picture").getBoundingClientRect(), toScreen(x, y)];
+    return [box.left + left, box.top + top];
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -14,9 +26,8 @@ def measured_study(small_scans, tmp_path_factory):
     (folder / "scans/AB_2026_cut.tif").write_bytes(files[0].read_bytes()[:900])
     rows = [f"scans/{file.name},person{at},verum,week{at}\n" for at, file in enumerate(files)]
     (folder / "log.csv").write_text("file,subject,group,visit\n" + "".join(rows) + "scans/AB_2026_cut.tif,person9,,\n")
-    subprocess.run(
-        [sys.executable, "-m", "skinoct", "measure", "log.csv", "--out", "results"], cwd=folder, capture_output=True
-    )
+    with pytest.raises(SystemExit):
+        main(["measure", str(folder / "log.csv"), "--out", str(folder / "results")])
     return folder
 
 
@@ -27,14 +38,37 @@ def study(measured_study, tmp_path):
 
 
 class Server(httpx.Client):
-    """A running `skinoct review` or `watch`, and a client of it."""
+    """A running `skinoct app`, `review` or `watch` whose user's home is `cwd`, and a client of it."""
 
-    def __init__(self, arguments, cwd):
-        command = [sys.executable, "-m", "skinoct", *map(str, arguments), "--no-browser", "--reviewer", "RA"]
-        self.process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True)
+    def __init__(self, arguments, cwd, reviewer):
+        command = [sys.executable, "-m", "skinoct", *map(str, arguments), "--no-browser"]
+        command += ["--reviewer", reviewer] if reviewer else []
+        home = {"HOME": str(cwd), "USERPROFILE": str(cwd), "MPLCONFIGDIR": matplotlib.get_cachedir()}
+        self.process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True, env=os.environ | home)
         self.address = self.process.stdout.readline().split()[1]
         self.origin, self.token = self.address.split("/?token=")
-        super().__init__(base_url=f"{self.origin}/api", headers={"x-token": self.token}, timeout=60, trust_env=False)
+        super().__init__(base_url=f"{self.origin}/api", headers={"x-token": self.token}, timeout=120, trust_env=False)
+
+    def rows(self):
+        return {row["name"]: row for row in self.get("queue").json()}
+
+    def drop(self, files):
+        """Each name's bytes."""
+        self.post("batch/expect", json={"files": [[name, len(content)] for name, content in files.items()]})
+        for name, content in files.items():
+            self.put("batch/files", params={"name": name}, content=content).raise_for_status()
+
+    def measure(self, **texts):
+        return self.post("batch/measure", json={"texts": texts, "stack": False})
+
+    def finish(self):
+        """Wait until nothing is being measured. Returns the queue's rows by name."""
+        deadline = time.monotonic() + 300
+        while (job := self.get("live").json()["job"])["total"]:
+            assert not job["problem"]
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        return self.rows()
 
     def codes(self):
         return [row["code"] for row in sorted(self.get("queue").json(), key=lambda row: row["name"]) if row["frames"]]
@@ -47,18 +81,59 @@ class Server(httpx.Client):
         return self.get(f"scans/{code}/frames/{frame}").json()["lines"]["dej"]
 
     def stop(self):
-        self.process.terminate()
-        self.process.communicate(timeout=60)
+        """As the page's Quit button does, which is the same on every system."""
+        self.post("quit")
+        self.process.communicate(timeout=120)
         return self.process.returncode
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @pytest.fixture
 def serve(tmp_path):
     with ExitStack() as stack:
 
-        def start(*arguments):
-            server = Server(arguments, tmp_path)
-            stack.callback(server.process.kill)
+        def start(*arguments, reviewer="RA"):
+            server = Server(arguments, tmp_path, reviewer)
+            stack.callback(server.kill)
             return server
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, or Firefox if SKINOCT_BROWSER says so."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    firefox = os.environ.get("SKINOCT_BROWSER") == "firefox"
+    names = ("firefox-esr", "firefox") if firefox else ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program and not os.environ.get("CI"):
+        pytest.skip(f"{names[0]} is not installed")
+    playwright.expect.set_options(timeout=60_000)
+    with playwright.sync_playwright() as driver:
+        if firefox:
+            yield driver.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens an address. The test fails if the page's code does."""
+    errors, context = [], browser.new_context(viewport={"width": 1366, "height": 720})
+    context.set_default_timeout(90_000)
+
+    def open_(address):
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(address)
+        page.at = lambda column, row: page.evaluate(ON_PAGE, [column, row])
+        return page
+
+    yield open_
+    context.close()
+    assert not errors

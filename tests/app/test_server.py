@@ -8,11 +8,12 @@ import httpx
 import numpy as np
 import pytest
 
+import skinoct
 from skinoct.study.results import load_layers, open_results
 from skinoct.study.results.edit_log import EditLog
 from skinoct.study.review.labelled import reviewed_frames
 
-FIRST, SECOND = "AB_2026_s0.tif", "AB_2026_s1.tif"
+FIRST, SECOND, CUT = "AB_2026_s0.tif", "AB_2026_s1.tif", "AB_2026_cut.tif"
 
 
 def test_only_its_own_page_is_answered_and_only_about_its_own_scans(serve, study):
@@ -22,10 +23,15 @@ def test_only_its_own_page_is_answered_and_only_about_its_own_scans(serve, study
     assert plain.get(server.address).status_code == plain.get(f"/static/{server.token}/main.js").status_code == 200
     for path in ("/", "/?token=wrong", "/api/queue", f"/api/scans/{code}/frames/0/plain", "/static/x/main.js"):
         assert plain.get(path).status_code == 403
+    for path in ("folders", "studies", "table", "workbook", "package"):
+        assert plain.get(f"/api/{path}").status_code == 403
+        assert server.get(path, headers={"origin": "null"}).status_code == 403
+    for path in ("studies", "batch/folder", "removal", "quit"):
+        assert plain.post(f"/api/{path}", json={}).status_code == 403
     for header in ({"origin": "http://example.org"}, {"origin": "null"}, {"host": f"example.org:{port}"}):
         assert server.get("queue", headers=header).status_code == 403
         assert server.post(f"scans/{code}/edits", json={}, headers=header).status_code == 403
-    for path in (f"/static/{server.token}/../routes.py", "/api/scans/..%2F..%2Flog.csv", f"/api/scans/{code}/frames/3"):
+    for path in (f"/static/{server.token}/../server.py", "/api/scans/..%2F..%2Flog.csv", f"/api/scans/{code}/frames/3"):
         connection = http.client.HTTPConnection("127.0.0.1", port)  # It sends a path as it is.
         connection.request("GET", path, headers={"x-token": server.token})
         assert connection.getresponse().status == 404
@@ -33,13 +39,15 @@ def test_only_its_own_page_is_answered_and_only_about_its_own_scans(serve, study
 
 def test_blinded_replies_name_no_file_and_no_field(serve, study, measured_study):
     server = serve("review", study / "results", "--blind")
-    paths = ["session", "queue", "live", "workbook"]
+    closed = ["workbook", "table", "intake", "batch", "log", "readings", "downloads", "studies", "folders"]
+    assert {server.get(path).status_code for path in closed} == {server.post("unblind").status_code} == {403}
+    paths = ["session", "queue", "live", *closed]
     paths += [f"scans/{code}{part}" for code in server.codes() for part in ("", "/overview", "/frames/0")]
     replies = [server.get(path).text for path in paths] + [server.edit(server.codes()[0], "accept").text]
     (study / "results/provenance.json").write_text("{}")
     replies.append(server.get("queue").text)
     assert "Scan " in replies[1]
-    assert not re.findall(r"AB_2026|person|verum|week|pytest|study", "".join(replies))
+    assert not re.findall(r"AB_2026|person\d|verum|week\d|pytest|results", "".join(replies))
 
 
 def test_each_tool_changes_only_what_it_should_and_a_stale_tab_changes_nothing(serve, study):
@@ -54,7 +62,8 @@ def test_each_tool_changes_only_what_it_should_and_a_stale_tab_changes_nothing(s
     assert server.edit(code, "reset", frame=1, version=stale).status_code == 409
     for action, details, cause in (
         ("anchor", {"frame": 1, "points": [[60, 1]]}, "across another boundary"),
-        ("anchor", {"frame": 1, "points": [[9999, 90]]}, "not on a column"),
+        ("anchor", {"frame": 1, "points": [[9999, 90]]}, "that is outside the scan"),
+        ("anchor", {"frame": 1, "points": [[60, 520]]}, "that is outside the scan"),
         ("draw", {"frame": 1, "points": [[1, 1], [90, 2]]}, "across another boundary"),
         ("draw", {"frame": 1, "points": [[450, 99], [500, 99]]}, "outside the scan"),
         ("draw", {"frame": 7, "points": [[1, 1], [2, 2]]}, "no frame 7"),
@@ -131,25 +140,61 @@ def test_a_killed_server_loses_no_edit_that_it_answered(run, table, serve, study
     assert table(study / "results/measurements.csv")[0]["reviewed_at"] == review.history[-1].at
 
 
-def test_an_upload_is_measured_and_a_bad_one_says_why(run, serve, table, small_scans, tmp_path):
-    server, content = serve("review"), (small_scans / FIRST).read_bytes()
-    for name, body, cause in (
-        ("cut.tif", content[:900], "truncated"),
-        ("a.png", b"", "empty"),
-        ("a.doc", b"x", "not a kind"),
-    ):
-        assert cause in server.put("uploads", params={"name": name}, content=body).json()["error"]
-    connection = http.client.HTTPConnection(server.origin.removeprefix("http://"))
-    connection.request(
-        "PUT", "/api/uploads?name=a.dcm", headers={"x-token": server.token, "content-length": str(2**33)}
-    )
-    assert b"size limit of 4 GiB" in connection.getresponse().read()
-    for name, body in (("../../a.tif", content), ("a.tif", (small_scans / SECOND).read_bytes())):
-        assert server.put("uploads", params={"name": name}, content=body).status_code == 200
-    server.stop()
-    run("measure", small_scans / "AB_2026_s2.tif", "--out", tmp_path / "skinoct-results")
-    assert len({row["epidermis_um"] for row in table(tmp_path / "skinoct-results/measurements.csv")}) == 3
-    assert [path.name for path in tmp_path.glob("skinoct-results/uploads/*/*")] == ["a.tif", "a.tif"]
+def test_a_click_fills_only_its_own_surroundings_and_leaves_an_unmeasurable_span_alone(serve, study):
+    server = serve("review", study / "results")
+    code = server.codes()[0]
+    automatic = server.dej(code)
+    server.edit(code, "erase", frame=1, points=[[100, 0], [140, 0]])
+    server.edit(code, "anchor", frame=1, points=[[95.5, automatic[95] + 4]])
+    assert server.dej(code)[100:141] == [None] * 41
+
+    server.edit(code, "erase", frame=1, points=[[0, 0], [399, 0]])
+    server.edit(code, "anchor", frame=1, points=[[200.5, automatic[200]]])
+    filled = [column for column, depth in enumerate(server.dej(code)) if depth is not None]
+    assert 200 in filled
+    assert 5 * len(filled) < 1000, "in µm, of 2000"
+
+
+def test_a_scan_is_done_only_when_all_its_frames_are_and_a_failed_one_needs_nothing(serve, study):
+    server = serve("review", study / "results")
+    code = server.codes()[0]
+    server.edit(code, "draw", frame=1, points=[[0, 120], [400, 120]])
+    assert {name: row["done"] for name, row in server.rows().items()} == {FIRST: False, SECOND: False, CUT: True}
+    server.edit(code, "accept", frame=0)
+    server.edit(code, "exclude", frame=2, text="moved")
+    assert server.rows()[FIRST]["done"]
+
+
+def test_the_queue_has_the_corrected_thickness_at_once_and_after_a_kill(serve, study):
+    server = serve("review", study / "results")
+    code, automatic = server.codes()[0], server.rows()[FIRST]["epidermis_um"]
+    server.edit(code, "draw", frame=1, points=[[0, 150], [400, 150]])
+    at_once = server.rows()[FIRST]["epidermis_um"]
+    server.kill()
+    layers = load_layers(study / "results", FIRST)
+    corrected = 4 * np.nanmean(layers.dej - layers.surface)
+    assert corrected > automatic + 30
+    assert at_once == pytest.approx(corrected, abs=0.1)
+    assert serve("review", study / "results").rows()[FIRST]["epidermis_um"] == pytest.approx(corrected, abs=0.1)
+
+
+def test_watch_follows_a_rename_forgets_a_deleted_failure_and_waits_for_a_sized_file(
+    run, serve, until, small_scans, write_dicom, tmp_path
+):
+    exports, pixels = tmp_path / "exports", skinoct.read(small_scans / SECOND).pixels
+    exports.mkdir()
+    shutil.copy(small_scans / FIRST, exports)
+    (exports / "bad.dcm").write_text("hello " * 100)
+    run("measure", exports, "--out", tmp_path / "results")
+    content = write_dicom(tmp_path / "whole.dcm", pixels.astype(np.uint16)).read_bytes()
+    (exports / "sized.dcm").write_bytes(content[: len(content) // 3].ljust(len(content), b"\0"))
+    server = serve("watch", exports, "--out", tmp_path / "results", "--settle-s", 0.1)
+    next(line for line in server.process.stdout if line.startswith("Watching"))
+    (exports / FIRST).rename(exports / "renamed.tif")
+    (exports / "bad.dcm").unlink()
+    until(lambda: list(server.rows()) == ["renamed.tif"])
+    (exports / "sized.dcm").write_bytes(content)
+    assert until(lambda: server.rows().get("sized.dcm"))["coverage"] > 0.9
 
 
 def test_watch_measures_a_file_only_once_it_is_whole(serve, table, until, small_scans, tmp_path):

@@ -1,6 +1,7 @@
-"""The bundled model on real scans, held to the targets in docs/accuracy.md."""
+"""The bundled model on real scans."""
 
 import runpy
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -33,6 +34,18 @@ def test_the_independent_score(shared_data):
     limits = {"surface_px": 1.1, "dej_px": 4.8, "thickness_px": 2.2, "worst_subject_bias": 0.1}
     assert all(figures[name] <= limit for name, limit in limits.items()), figures
     assert figures["coverage"] >= 0.95
+
+
+def test_other_scanners_are_measured_rightly_or_declined(shared_data):
+    figures = runpy.run_path(str(shared_data.parent / "score_scanners.py"))["score"](shared_data / "scanners.csv")
+    assert figures["wrong"] <= 0.02
+    assert figures["skin_right"] >= 0.85
+
+
+def test_a_change_planted_in_a_real_epidermis_is_recovered(shared_data):
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/accuracy.py"))
+    for shares in benchmark["planted_recovery"](shared_data / "labelled-skin", segment, (6, 25)).values():
+        assert np.nanmean(shares) == pytest.approx(1, abs=0.1)
 
 
 def test_confident_columns_have_the_smaller_errors(shared_data, frames):

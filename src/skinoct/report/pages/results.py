@@ -90,14 +90,15 @@ def _how_to_read(rows: Sequence[Row]) -> Iterator[str]:
 def _scan_sections(folder: Path, scans: Sequence[ReportedScan]) -> Iterator[Section]:
     room = EMBEDDED_BYTES
     for number, scan in enumerate(scans):
-        pictures, row = [], scan.row
+        pictures, notes, row = [], [], scan.row
         for path, caption in scan.pictures.items():
             room -= path.stat().st_size
             if room > 0:
                 pictures.append(Picture(data_uri(path.read_bytes(), MEDIA_TYPES[path.suffix]), PICTURE_WIDTH, caption))
             else:
                 pictures.append(Picture(path.relative_to(folder).as_posix(), PICTURE_WIDTH, caption))
-        notes = []
+        if room <= 0 and pictures:
+            notes.append("So that this page can be mailed, these pictures show only while it is in its results folder.")
         if row.get("duplicate_of"):
             notes.append(f"An identical copy of {row['duplicate_of']}.")
         if row.get("review") == "corrected":

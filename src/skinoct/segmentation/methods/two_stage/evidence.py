@@ -17,10 +17,21 @@ VISIBLE = 0.5
 # The second look stretches the band until the epidermis is this many rows thick, within the range visible in training.
 USUAL_ROWS = 25.0
 STRETCH_RANGE = (0.6, 1.6)
-FIRST_LOOK_WEIGHT = 0.25
-DEEP_WEIGHT = 0.0
-# A weak log-normal prior round the frame's own median thickness, which keeps doubtful spans out of the deep dermis.
-THICKNESS_LOG_SD = 0.45
+
+
+@dataclass(frozen=True)
+class Blend:
+    """How the looks at thin skin's DEJ are combined: the weights of the first look and of the deep network.
+
+    A weak log-normal prior round the frame's own median thickness keeps doubtful spans out of the deep dermis.
+    """
+
+    first_look: float
+    deep: float
+    thickness_log_sd: float
+
+
+WITH_DEEP_NETWORK, RELEASED = Blend(0.5, 0.3, 0.6), Blend(0.25, 0.0, 0.45)
 
 
 @dataclass(frozen=True)
@@ -38,12 +49,12 @@ class Networks:
 
 @dataclass(frozen=True)
 class Evidence:
-    """On the working grid. `rival` is the other network's line for the first boundary under the surface."""
+    """On the working grid. `rivals` is each network's own line for the first boundary under the surface, if there are two."""
 
     image: Floats
     guide: Floats  # (width,): the depth that the bands are flattened to
     lines: tuple[Line, ...]  # in the order of `BOUNDARIES`
-    rival: Line | None
+    rivals: tuple[Line, ...]
     kinds: list[Floats]  # each network's probabilities, in this frame alone
     texture: Floats  # (width,): the upper dermis's brightness, by which neighbouring frames are aligned
 
@@ -52,7 +63,7 @@ class Evidence:
             self.image[:, ::-1],
             self.guide[::-1],
             tuple(line.mirrored() for line in self.lines),
-            self.rival and self.rival.mirrored(),
+            tuple(line.mirrored() for line in self.rivals),
             self.kinds,
             self.texture[::-1].copy(),
         )
@@ -81,48 +92,47 @@ class Look:
         return replace(line, visible=np.minimum(line.visible, self._guide_visible))
 
     def evidence(self, skin: SkinKind | None) -> Evidence:
-        corneum, rival = self._fine.lines[1], None
+        corneum = self._fine.lines[1]
+        rivals: tuple[Line, ...]
         if self._deep and skin == "thick":
-            (_, corneum, dej), rival = self._deep.lines, corneum
+            rivals = self._deep.lines[1], corneum
+            _, corneum, dej = self._deep.lines
         else:
-            dej, rival = self._thin_dej(), self._deep.lines[0] if self._deep else None
+            dej, fine = self._thin_dej()
+            rivals = (fine, self._deep.lines[0]) if self._deep else ()
         texture = FINE.relative(self._fine.brightness)[slice(*FINE.lit_rows)].mean(axis=0)
-        found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rival, self.kinds, texture)
+        found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rivals, self.kinds, texture)
         return found.mirrored() if self._mirrored else found
 
-    def _thin_dej(self) -> Line:
-        surface, corneum, dej = self._fine.lines
+    def _thin_dej(self) -> tuple[Line, Line]:
+        """From all the looks at it, and from the fine network's alone."""
+        surface, corneum, first = self._fine.lines
         plausible = not_dimming(FINE.relative(self._fine.brightness))
-        dej = dej.weighted(plausible)
-        thin = self._deep or corneum.visible.sum() < 0.5 * surface.visible.sum()
-        if self._networks.second_look and thin and dej.visible.max() > VISIBLE:
-            return self._at_usual_size(dej, plausible)
-        return dej
+        first = first.weighted(plausible)
+        thin, visible = self._deep or corneum.visible.sum() < 0.5 * surface.visible.sum(), first.visible > VISIBLE
+        if not (self._networks.second_look and thin and visible.any()):
+            return first, first
+        blend = WITH_DEEP_NETWORK if self._deep else RELEASED
+        top = float(np.median(self.surface.medians()[visible]))
 
-    def _at_usual_size(self, first: Line, plausible: Floats) -> Line:
-        """A second look at the DEJ of thin skin.
+        def thickness(line: Line) -> float:
+            return max(float(np.median(line.medians()[visible])) - top, 1)
+
+        both = fine = first.blended(self._at_usual_size(thickness(first)) * plausible, 1 - blend.first_look)
+        if self._deep:
+            deep = DEEP.rebinned(self._deep.lines[0].depth_probability, FINE.edges)
+            both = fine.blended(deep * plausible, blend.deep)
+        relative = np.maximum(FINE.centres - top, 1) / thickness(both)
+        return both.weighted(np.exp(-0.5 * (np.log(relative) / blend.thickness_log_sd) ** 2)), fine
+
+    def _at_usual_size(self, thickness: float) -> Floats:
+        """The depth probabilities of a second look at the DEJ of thin skin.
 
         Where the junction is faint, any network leans towards the thickness that it has met most. Stretching the band
         until the first look's thickness is the usual one turns that into a lean towards this frame's own thickness.
         The band is also mirrored, so that the two looks' chance errors differ.
         """
-        visible = first.visible > VISIBLE
-        surface = float(np.median(self.surface.medians()[visible]))
-
-        def thickness(line: Line) -> float:
-            return max(float(np.median(line.medians()[visible])) - surface, 1)
-
-        stretch = float(np.clip(USUAL_ROWS / thickness(first), *STRETCH_RANGE))
+        stretch = float(np.clip(USUAL_ROWS / thickness, *STRETCH_RANGE))
         mirrored = np.asarray(cv2.flip(self._image, 1)), self._guide[::-1].copy()
         stretched = ask(self._networks.band, FINE, *mirrored, self._alone, stretch).lines[2]
-        second = FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1] * plausible
-        log_first, log_second = cv2.log(first.depth_probability + 1e-12), cv2.log(second + 1e-12)
-        both = replace(first, depth_probability=cv2.exp(FIRST_LOOK_WEIGHT * (log_first - log_second) + log_second))
-        both = both.weighted()
-        if self._deep and DEEP_WEIGHT:
-            deep = DEEP.rebinned(self._deep.lines[0].depth_probability, FINE.edges) * plausible
-            log_both = cv2.log(both.depth_probability + 1e-12)
-            mixed = cv2.exp(DEEP_WEIGHT * (cv2.log(deep + 1e-12) - log_both) + log_both)
-            both = replace(both, depth_probability=mixed).weighted()
-        relative = np.maximum(FINE.centres - surface, 1) / thickness(both)
-        return both.weighted(np.exp(-0.5 * (np.log(relative) / THICKNESS_LOG_SD) ** 2))
+        return FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1]

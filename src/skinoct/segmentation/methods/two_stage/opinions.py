@@ -38,6 +38,11 @@ class Line:
         product = self.depth_probability * weights
         return replace(self, depth_probability=product / product.sum(axis=1, keepdims=True))
 
+    def blended(self, probability: Floats, weight: float) -> "Line":
+        """The geometric mean with another look's depth probabilities, which has this `weight`."""
+        own, other = cv2.log(self.depth_probability + 1e-12), cv2.log(probability + 1e-12)
+        return replace(self, depth_probability=cv2.exp(weight * (other - own) + own)).weighted()
+
     def mirrored(self) -> "Line":
         return Line(self.band, self.depth_probability[::-1].copy(), self.visible[::-1])
 

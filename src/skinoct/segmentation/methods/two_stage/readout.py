@@ -40,7 +40,8 @@ LEAST_LIVING_UM = 40.0
 DISPUTE = 0.3
 # The most that a column's thickness may be in doubt, on average: its standard deviation over itself.
 VAGUEST = 0.45
-DEBUG: dict[str, float] = {}
+# A network's line counts only while the boundary is this many of its rows above the bottom of its band.
+MARGIN_ROWS = 12
 
 
 def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None) -> Trace:
@@ -87,27 +88,20 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
         return declining.NO_TISSUE
     if verdict.skin == "thick" and not surroundings.brightens():
         return declining.NO_STEP
-    columns = visible[first]
-    thickness = (depths[first] - depths[0])[columns].mean()
-    DEBUG.update(
-        thickness=thickness,
-        vague=np.median((_spread(evidence.lines[first]) / np.maximum(depths[first] - depths[0], 1))[columns]),
-        dispute=0,
-    )
-    if DEBUG["vague"] > VAGUEST:
+    columns, thickness = visible[first], np.maximum(depths[first] - depths[0], 1)
+    if np.median((_spread(evidence.lines[first]) / thickness)[columns]) > VAGUEST:
         return declining.TOO_FAINT
-    rival = evidence.rival
-    if rival and thickness < rival.band.edges[-12]:
-        DEBUG["dispute"] = np.median(
-            np.log(
-                np.maximum((rival.medians() + evidence.guide - depths[0])[columns], 1)
-                / np.maximum((depths[first] - depths[0])[columns], 1)
-            )
-        )
-        if abs(DEBUG["dispute"]) > DISPUTE:
-            return declining.DISPUTED
+    if _is_disputed(evidence, depths[0], columns, thickness[columns].mean()):
+        return declining.DISPUTED
     visible[1:] &= _long_runs(surroundings.lit())
     return ""
+
+
+def _is_disputed(evidence: Evidence, surface: Depths, columns: Columns, thickness: float) -> bool:
+    if not evidence.rivals or thickness >= evidence.rivals[1].band.edges[-MARGIN_ROWS]:
+        return False
+    one, other = (np.maximum(line.medians() + evidence.guide - surface, 1)[columns] for line in evidence.rivals)
+    return bool(abs(np.median(np.log(one / other))) > DISPUTE)
 
 
 def _anchored(line: Line, anchors: Pins, evidence: Evidence) -> Line:
