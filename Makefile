@@ -31,6 +31,7 @@ docs: .venv/.docs
 pictures: .venv/.development
 	$(BIN)/python scripts/manual/diagram.py
 	$(BIN)/python scripts/manual/screens.py
+
 # Needs Firefox: on Debian, the package firefox-esr.
 test-firefox: .venv/.development
 	CI=1 SKINOCT_BROWSER=firefox $(BIN)/pytest tests/app

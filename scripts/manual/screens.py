@@ -16,11 +16,12 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 PICTURES = Path(__file__).parents[2] / "docs/pictures"
 SKINOCT = [sys.executable, "-m", "skinoct"]
 TRIAL = ["simulate", "--study", "trial", "--count", "6", "--rows", "260", "--columns", "700", "--out", "trial"]
-PATIENCE_MS = 300_000
-# The scratch folder's path would mean nothing to a reader.
-WITHOUT_PATH = """(path) => {
+PATIENCE_MS = 120_000
+# What the pictures show in place of the scratch folder's path.
+SHOWN_HOME = "/home/ann"
+REPLACE_TEXT = """([before, after]) => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-    while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(path, "/home/ann");
+    while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(before, after);
 }"""
 
 
@@ -39,8 +40,9 @@ def running_app(home: Path) -> Iterator[str]:
 def follow_the_guide(page: Page, home: Path) -> None:
     def save(name: str, part: Page | Locator = page) -> None:
         page.wait_for_timeout(1500)  # Canvases are drawn after their data has arrived.
-        page.evaluate(WITHOUT_PATH, str(home))
+        page.evaluate(REPLACE_TEXT, [str(home), SHOWN_HOME])
         picture = Image.open(io.BytesIO(part.screenshot())).convert("RGB")
+        page.evaluate(REPLACE_TEXT, [SHOWN_HOME, str(home)])  # The page reads a new study's place from its own text.
         picture.quantize(128, Image.Quantize.FASTOCTREE).save(PICTURES / f"{name}.png", optimize=True)
 
     def open_screen(name: str) -> None:
@@ -61,11 +63,11 @@ def follow_the_guide(page: Page, home: Path) -> None:
     page.set_input_files("#log-file", home / "trial/manifest.csv")
     expect(page.locator("#log-summary")).to_contain_text("48 rows matched")
     save("visit-log", page.locator(".card", has=page.locator("#log-summary")))
+    expect(page.locator("#job")).to_be_hidden()
 
     open_screen("Review")
     page.locator("#queue li", has_text="000_right_baseline_1").click()
     expect(page.locator("#about")).to_contain_text("treatment")
-    expect(page.locator("#job-brief")).to_be_empty()
     save("review")
 
     open_screen("Results")
