@@ -110,7 +110,7 @@ def test_drops_wait_through_a_reload_and_a_decimal_comma_is_one_number(serve, ta
     page.reload()
     expect(page.locator("#batch-title")).to_contain_text("4 new scans")
     for box in page.locator("#batch [name=spacing_um]").all()[:2]:
-        box.fill("4,4")
+        box.fill("4,4 µm")
     expect(page.locator("#batch-samples")).to_contain_text("1.8 mm wide and 0.9 mm deep")
     page.click("#batch-measure")
     expect(page.locator("#scan-count")).to_contain_text("4 in the study")
@@ -204,7 +204,7 @@ def test_results_are_sorted_filtered_and_opened_and_no_screen_overlaps_itself(se
         page.click("#table th:has-text('Epidermal thickness (µm)') button")
         orders.append(page.locator("#table tbody td:nth-child(2)").all_inner_texts())
     assert orders[0][:2] == orders[1][1::-1]
-    assert "share" in page.get_attribute("#table th:has-text('Coverage')", "title")
+    assert "Share of the columns" in page.get_attribute("#table th:has-text('Coverage')", "title")
     page.fill("#table-search", "week1")
     page.click("#plot circle")
     expect(page.locator("#name")).to_have_text(SECOND)

@@ -155,6 +155,16 @@ def test_a_click_fills_only_its_own_surroundings_and_leaves_an_unmeasurable_span
     assert 5 * len(filled) < 1000, "in µm, of 2000"
 
 
+def test_the_figures_in_an_edits_reply_are_those_that_the_tables_will_have(serve, study):
+    server = serve("review", study / "results")
+    code = server.codes()[0]
+    server.edit(code, "exclude", frame=2, text="moved")
+    shown = server.edit(code, "erase", frame=1, points=[[0, 0], [200, 0]]).json()["scan"]
+    row = open_results(study / "results").rows[FIRST]
+    for name in ("coverage", "confidence", "epidermis_um"):
+        assert shown[name] == pytest.approx(row[name], rel=1e-4)
+
+
 def test_a_scan_is_done_only_when_all_its_frames_are_and_a_failed_one_needs_nothing(serve, study):
     server = serve("review", study / "results")
     code = server.codes()[0]

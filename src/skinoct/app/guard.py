@@ -4,7 +4,7 @@ import secrets
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("127.0.0.1", "localhost")
@@ -32,7 +32,11 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(HTTPConnection(scope))
-        app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
+        app: ASGIApp = self._app
+        if refusal:
+            status, message = refusal
+            is_page = scope["path"] == "/"
+            app = PlainTextResponse(message, status) if is_page else JSONResponse({"error": message}, status)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, request: HTTPConnection) -> tuple[int, str] | None:

@@ -76,13 +76,21 @@ class Replies:
             if stored := self.table.stored(result):
                 return {name: stored.summary.row.get(name) for name in ROW}
             earlier = result.place.summary() or result.measurements().summary
-            return {name: earlier.row.get(name) for name in ROW} | self._thickness(result)
+            row = {name: earlier.row.get(name) for name in ROW} | self._thickness(result)
+            if not row["coverage"]:
+                return row | {"status": "not_measurable", "reason": "", "flags": ""}
+            return row | ({"status": "ok", "reason": ""} if row["status"] == "not_measurable" else {})
         except InputError as error:
             return _failed(str(error))
 
     def _thickness(self, result: ScanResult) -> Row:
         layers, step_um = self._counted_layers(result), result.record.calibration.tissue_step_um
+        thickness, confidence = first_layer(layers)
+        seen, counted = np.isfinite(thickness), result.frame_count - len(result.review.exclusions(result.frame_count))
         return {
+            "coverage": float(seen.mean(axis=1).sum()) / max(counted, 1),
+            "confidence": _mean(confidence[seen], 1),
+        } | {
             f"{name}_{unit}": _mean(rows, step)
             for name, rows in (("epidermis", layers.epidermis_px), ("stratum_corneum", layers.stratum_corneum_px))
             for unit, step in (("um", step_um), ("px", 1))
@@ -159,9 +167,11 @@ class Replies:
 
 def form_texts(options: ScanOptions, spacing_um: tuple[float, ...] | None = None) -> dict[str, object]:
     """What the calibration form starts from."""
-    names = ("depth", "refractive_index", "skin", "landmarks", "intensity", "db_range")
+    names = ("depth", "refractive_index", "skin", "landmarks", "intensity", "db_range", "axes")
     spacing_um = spacing_um or options.spacing_um or options.missing_spacing_um
-    return {"spacing_um": spacing_um} | {name: getattr(options, name) for name in names}
+    return {"spacing_um": spacing_um, "focus": str(options.focus or "")} | {
+        name: getattr(options, name) for name in names
+    }
 
 
 def _failed(cause: str) -> Row:

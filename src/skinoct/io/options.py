@@ -78,6 +78,7 @@ def from_text(texts: Mapping[str, str | None]) -> dict[str, Any]:
 def _parsed(name: str, text: str) -> object:
     match name:
         case "spacing_um" | "missing_spacing_um":
+            text = re.sub(r"\s*[µ\N{GREEK SMALL LETTER MU}u]m\b", "", text)
             return numbers(text, (2, 3), "the spacing", "DEPTH,LATERAL or DEPTH,LATERAL,FRAME", "4.4,4.4")
         case "shape":
             return tuple(map(int, numbers(text, (2, 3), "the shape", "each axis's length", "120,460,1355")))

@@ -17,6 +17,8 @@ TOO_LITTLE = "too little of the phantom shows above the noise; scan an even, wea
 # Range widths in dB that are tried first. The fit needs a few dB over the noise, so it fails at the narrowest.
 TRIED_WIDTHS = (15, 22, 33, 50, 75, 110, 170, DB_SPANS[1])
 DEEPEST_UM = 1500.0
+# A gain that changes by less than this down the phantom is speckle: it moves an attenuation by about 0.03 /mm.
+FLAT_DB = 0.3
 
 
 def db_width_from_phantom(scan: Scan, layers: Layers, per_mm: float, bits: int | None = None) -> float:
@@ -71,4 +73,5 @@ def focus_from_phantom(scan: Scan, layers: Layers, per_mm: float) -> Focus:
 
     bounds = [-5000, 20, 0], [depth_um[-1] + 5000, 1e5, 30]
     fits = [least_squares(misfit, [start, 300, 1], bounds=bounds) for start in np.percentile(depth_um, [10, 50, 90])]
-    return Focus(*min(fits, key=lambda fit: fit.cost).x.tolist())
+    focus = Focus(*min(fits, key=lambda fit: fit.cost).x.tolist())
+    return focus if np.ptp(10 * np.log10(focus.gain(depth_um))) > FLAT_DB else Focus()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from skinoct.calibration import Focus
 from skinoct.errors import InputError, ReadError
 from skinoct.io.options import ReadOptions
 from skinoct.io.reading import load, read_as
@@ -23,6 +24,8 @@ def option_from_phantom(path: Path, options: ReadOptions, per_mm: float) -> str:
     try:
         if scan.calibration.is_absolute or scan.pixels.dtype.kind == "f":
             found = focus_from_phantom(scan, segment(scan), per_mm)
+            if found == Focus():
+                return "--focus=flat"
             return f"--focus={found.depth_um:.0f},{found.rayleigh_um:.0f},{found.roll_off_db_per_mm:.2f}"
         width_db = db_width_from_phantom(scan, segment(scan), per_mm, load(path, options).bits)
         return f"--db-range=0,{width_db:.1f} --focus={scan.calibration.focus or 'flat'}"

@@ -32,7 +32,7 @@ NO_ROOM = "there is not enough free space for a copy of it; choose its folder in
 PREVIEW_WIDTH = 520
 # Of each kind of file in a batch, this many are tried to find one that can be shown.
 TRIED_FILES = 3
-FORM = ("spacing_um", "depth", "refractive_index", "skin", "landmarks", "intensity", "db_range")
+FORM = ("spacing_um", "depth", "refractive_index", "skin", "landmarks", "intensity", "db_range", "focus", "axes")
 
 Codes = Annotated[list[str], Body(embed=True)]
 

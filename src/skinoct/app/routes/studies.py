@@ -20,6 +20,7 @@ from skinoct.study.review.intake import IntakeFile
 
 # Not in Documents, which is often copied to a cloud service.
 STUDIES = "skinoct studies"
+EXAMPLE, EXAMPLE_SUBJECTS = "Simulated trial", 6
 
 router = APIRouter()
 
@@ -46,6 +47,23 @@ def start(session: AskedSession, name: Annotated[str, Body()], place: Annotated[
         raise InputError(f"there is already something called {name} there; open it, or choose another name")
     claim(folder)
     return {"id": session.open(folder).id}
+
+
+@router.post("/studies/example")
+def example(session: AskedSession, place: Annotated[str, Body(embed=True)]) -> dict[str, str]:
+    """A simulated trial, whose scans and visit log wait for their calibration as a user's own would."""
+    from skinoct.simulation import Scanner
+    from skinoct.workflows.simulated_study import simulate_study
+
+    if layout.is_results_folder(folder := _absolute(place) / EXAMPLE):
+        return {"id": session.open(folder).id}
+    scans = folder.with_name(f"{EXAMPLE} scans")
+    log = simulate_study(scans, "trial", EXAMPLE_SUBJECTS, scanner=Scanner((1, 260, 700), surface_um=280))
+    claim(folder)
+    study = session.open(folder)
+    study.opened.adding.choose(scans / "images")
+    study.opened.set_log("visit log.csv", log.read_bytes())
+    return {"id": study.id}
 
 
 @router.post("/studies/open")

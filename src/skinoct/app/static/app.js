@@ -29,6 +29,7 @@ export function show(screen, ...parts) {
   const { study, blind } = app.session;
   app.screen = blind ? "review" : study && $(`screen-${screen}`) ? screen : "studies";
   remember(...parts);
+  $("opening").hidden = true;
   for (const each of all(document, ".screen")) each.hidden = each.id !== `screen-${app.screen}`;
   for (const tab of all($("tabs"), "button")) tab.ariaSelected = String(tab.value === app.screen);
   emit(app.screen);

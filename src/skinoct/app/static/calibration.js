@@ -34,8 +34,9 @@ export function readForm(place) {
  * @param {string[]} codes
  * @param {string} title
  * @param {import("./types.js").Answers} answers
+ * @param {() => void} onSent
  */
-export function recalibrate(codes, title, answers) {
+export function recalibrate(codes, title, answers, onSent = () => {}) {
   const place = $("recalibrate-form");
   const touched = new Set();
   fillForm(place, answers);
@@ -46,8 +47,11 @@ export function recalibrate(codes, title, answers) {
   $("recalibrate-error").textContent = "";
   $("recalibrate").querySelector("form").onsubmit = guarded(async () => {
     const texts = Object.fromEntries(Object.entries(readForm(place)).filter(([name]) => touched.has(name)));
-    if (touched.size) await api.post("calibration", { codes, texts });
-    if (touched.size) tell(`Measuring ${counted(codes.length, "scan")} again.`, true);
+    if (touched.size) {
+      await api.post("calibration", { codes, texts });
+      tell(`Measuring ${counted(codes.length, "scan")} again.`, true);
+      onSent();
+    }
     $("recalibrate").close();
   }, $("recalibrate-error"));
   $("recalibrate").showModal();

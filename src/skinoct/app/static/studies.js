@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { on, restart } from "./app.js";
-import { $, counted, element, guarded, tag } from "./dom.js";
+import { $, counted, element, guarded, tag, tell } from "./dom.js";
 import { pickFolder } from "./picker.js";
 
 /** @param {?string} folder */
@@ -29,6 +29,10 @@ on("studies", async () => {
 });
 $("new-study").onsubmit = guarded(async () => {
   restart("scans", (await api.post("studies", { name: $("new-name").value, place: $("new-place").textContent })).id);
+});
+$("example").onclick = guarded(async () => {
+  tell("Simulating the scans. This takes a few seconds.", true);
+  restart("scans", (await api.post("studies/example", { place: $("new-place").textContent })).id);
 });
 $("change-place").onclick = guarded(async () => {
   $("new-place").textContent = (await pickFolder("Where should the study be kept?")) ?? $("new-place").textContent;

@@ -18,19 +18,24 @@ def methods_paragraph(scans: pd.DataFrame, software: str) -> str:
     statuses, reviews = Counter(scans["status"]), Counter(scans["review"])
     read = scans[scans["status"] != "failed"]
     sentences = [
-        f"{len(scans)} OCT scans were analysed with {software}",
+        f"{_were(len(scans), 'OCT scan')} analysed with {software}",
         "Epidermal thickness is the distance between the two along the beam, stratum corneum included, averaged over "
         "the columns in which both were seen.",
         *(_calibration(read) if len(read) else ()),
         "Roughness was computed after removing a parabolic form, with a Gaussian filter at a 2.5 mm cut-off.",
-        f"{statuses['ok'] + statuses['flagged']} scans were measured, {statuses['flagged']} with a quality flag; "
-        f"{statuses['not_measurable']} were not measurable and {statuses['failed']} could not be read.",
-        f"On review, {reviews['corrected']} were corrected, {reviews['accepted']} were accepted as found, "
-        f"and {statuses['excluded']} were excluded.",
+        f"{_were(statuses['ok'] + statuses['flagged'], 'scan')} measured, {statuses['flagged']} with a quality flag; "
+        f"{_were(statuses['not_measurable'])} not measurable and {statuses['failed']} could not be read.",
+        f"On review, {_were(reviews['corrected'])} corrected, {_were(reviews['accepted'])} accepted as found, "
+        f"and {_were(statuses['excluded'])} excluded.",
     ]
     if reviews["corrected"]:
         sentences.append("All figures use the corrected boundaries.")
     return " ".join(sentences)
+
+
+def _were(count: int, noun: str = "") -> str:
+    words = [noun, "was"] if count == 1 else [noun and f"{noun}s", "were"]
+    return " ".join([str(count), *filter(None, words)])
 
 
 def _calibration(scans: pd.DataFrame) -> Iterator[str]:

@@ -150,8 +150,12 @@ class Results:
             for name, record in self.provenance.scans.items()
         }
         firsts: dict[tuple[str, str | None], str] = {}
-        # The original is one that was not excluded, with the shortest name, which a " (1)" copy never has.
-        for name in sorted(self.measurements, key=lambda name: (rows[name]["status"] == "excluded", len(name))):
+
+        def least_likely_a_copy(name: str) -> tuple[bool, bool, int]:
+            """Not excluded, in the visit log, and with the shortest name, which a " (1)" copy never has."""
+            return rows[name]["status"] == "excluded", not any(self._record(name).fields.values()), len(name)
+
+        for name in sorted(self.measurements, key=least_likely_a_copy):
             record = self._record(name)
             first = firsts.setdefault((record.sha256, record.reading.variable), name)
             rows[name]["duplicate_of"] = "" if first == name else first

@@ -23,6 +23,8 @@ POLL_S = 0.1
 # Scans join the study this often. Each time costs the server as much as a list of all its scans.
 ADD_EVERY_S = 1.0
 JOBS_A_WORKER = 2
+# A scan whose row in the visit log is all that has changed needs no worker.
+REUSED_AT_A_TIME = 50
 LOCK = ".measuring"
 NEW_MODEL = "these scans were measured with an earlier model; first choose Measure all again, on the Scans screen"
 
@@ -125,10 +127,16 @@ class Measuring:
             if waiting is not self._intake.read().waiting:
                 waiting = self._intake.read().waiting
                 unstarted = deque(entry for entry in waiting if started.get(entry.name) != entry)
-            while unstarted and len(workers) < at_once:
-                started[unstarted[0].name] = unstarted[0]
-                workers.add(ScanJob(folder, unstarted.popleft(), segmenter))
-            outcomes += (ended := workers.finished(POLL_S))
+            ended: list[tuple[ScanJob, Record]] = []
+            while unstarted and len(workers) < at_once and len(ended) < REUSED_AT_A_TIME:
+                job = ScanJob(folder, unstarted.popleft(), segmenter)
+                started[job.entry.name] = job.entry
+                if record := job.done():
+                    ended.append((job, record))
+                else:
+                    workers.add(job)
+            ended += workers.finished(POLL_S)
+            outcomes += ended
             self._done += len(ended)
             if ended and not self._first:
                 self._first = time.monotonic(), self._done

@@ -56,7 +56,9 @@ def record_measuring(folder: Path, provenance: Provenance) -> None:
     options = [] if model.source == "bundled" else ["--model", model.source]
     options += [word for name, value in model.changes.items() for word in ("--set", f"{name}={value}")]
     options += [] if provenance.despeckle == "none" else ["--despeckle", provenance.despeckle]
-    record(folder, "Measure the scans", ["measure", *names, *options, "--out", "."])
+    record(
+        folder, "Measure the scans, as they are now listed and calibrated", ["measure", *names, *options, "--out", "."]
+    )
 
 
 def _row(record: Record) -> dict[str, str]:

@@ -19,11 +19,15 @@ function shape(name, attributes, ...children) {
 }
 
 /** @param {string[]} labels */
-const levels = (labels) => [...new Set(labels)].sort((one, other) => Number(FIRST.test(other)) - Number(FIRST.test(one)) || naturalOrder(one, other));
+function levels(labels) {
+  const rank = (/** @type {string} */ label) => (FIRST.test(label) ? 0 : label ? 1 : 2);
+  return [...new Set(labels)].sort((one, other) => rank(one) - rank(other) || naturalOrder(one, other));
+}
 
 /** @param {import("../types.js").Table} table @param {number[]} shown @param {number[]} chosen The three columns' indices. */
 export function drawPlot({ columns, codes, rows }, shown, [measure, along, colour]) {
-  const points = shown.filter((row) => rows[row][measure] != null).map((row) => ({
+  const copyOf = columns.findIndex((column) => column.name === "duplicate_of");
+  const points = shown.filter((row) => rows[row][measure] != null && !rows[row][copyOf]).map((row) => ({
     row, value: Number(rows[row][measure]), place: String(rows[row][along] ?? ""), arm: String(rows[row][colour] ?? ""),
   }));
   const [places, arms] = [levels(points.map((point) => point.place)), levels(points.map((point) => point.arm))];
@@ -52,7 +56,7 @@ export function drawPlot({ columns, codes, rows }, shown, [measure, along, colou
   svg.append(shape("text", { transform: `translate(12 ${HEIGHT / 2}) rotate(-90)`, "text-anchor": "middle" }, columns[measure].heading));
   places.forEach((place, at) => {
     const centre = LEFT + (at + 0.5) * slot;
-    if (at % Math.ceil(places.length / MOST_LABELS) === 0) svg.append(shape("text", { x: centre, y: HEIGHT - 6, "text-anchor": "middle" }, place));
+    if (at % Math.ceil(places.length / MOST_LABELS) === 0) svg.append(shape("text", { x: centre, y: HEIGHT - 6, "text-anchor": "middle" }, place || (along < 0 ? "" : "not given")));
     const here = points.filter((point) => point.place === place);
     for (const arm of new Set(here.map((point) => point.arm))) {
       const own = here.filter((point) => point.arm === arm);

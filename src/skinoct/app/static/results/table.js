@@ -18,7 +18,7 @@ let table = { columns: [], codes: [], rows: [] };
 let shown = [];
 /** @type {Set<string>} */
 let chosen = new Set();
-let sort = { name: "", direction: 1 };
+let sort = { name: "scan", direction: 1 };
 let reloading = 0;
 
 /** @param {string} name */
@@ -34,7 +34,7 @@ async function load() {
     const wanted = [$(id).dataset.chosen, ...usual].find((name) => options.some(([value]) => value === name));
     fillOptions($(id), options, wanted);
   };
-  offer("plot-measure", table.columns.filter((column) => column.digits !== null), ["epidermis_um", "epidermis_px", "stratum_corneum_um"]);
+  offer("plot-measure", table.columns.filter((column) => column.endpoint), ["epidermis_um", "epidermis_px", "stratum_corneum_um"]);
   offer("plot-along", fields, ["visit", "site"], [["", "All scans together"]]);
   offer("plot-colour", fields, ["treatment", "group", "side"], [["", "Nothing"]]);
   draw();
@@ -58,7 +58,9 @@ function draw() {
     return wanted.every((word) => text.includes(word));
   });
   if (indexOf(sort.name) >= 0) shown.sort(compare);
-  const columns = table.columns.filter(({ name, field }) => $("all-columns").checked || field || USUAL.test(name) || name === $("plot-measure").value);
+  const leading = ["scan", $("plot-measure").value];
+  const others = table.columns.filter(({ name, field }) => !leading.includes(name) && ($("all-columns").checked || field || USUAL.test(name)));
+  const columns = [...leading.map((name) => table.columns[indexOf(name)]).filter(Boolean), ...others];
   const chooseAll = element("input", { type: "checkbox", ariaLabel: "Choose all that are shown", onchange: () => chooseShown(chooseAll.checked) });
   fillTable($("table"), [chooseAll, ...columns.map(heading)], shown, (row) => tableRow(row, columns));
   $("glossary").replaceChildren(...pairs(columns.map((column) => [column.heading, sentence(column.meaning)])));

@@ -81,7 +81,7 @@ const actions = {
   acceptFrame: () => accept(state.frame?.frame),
   exclude: () => exclude(null, state.scan?.status === "excluded"),
   excludeFrame: () => exclude(state.frame?.frame, Boolean(state.frame?.excluded || state.scan?.excluded)),
-  calibrate: () => recalibrate([state.code], chosenName(), state.scan.calibration.form),
+  calibrate: () => recalibrate([state.code], chosenName(), state.scan.calibration.form, () => $("side").classList.add("stale")),
   remove: () => remove([state.code], chosenName()),
   add: () => show("scans"),
   help: () => $("help").showModal(),
@@ -178,6 +178,8 @@ onApp("changed", async () => {
   if (!reloading) reloading = setTimeout(guarded(refresh), app.live.job.total || app.session.watching ? QUEUE_MS : 0);
   if (app.session.watching && app.live.newest && $("follow").checked) await open(app.live.newest);
 });
+on("opened", () => $("side").classList.remove("stale"));
+onApp("live", () => app.live.job?.total || $("side").classList.remove("stale"));
 on("touched", () => ($("follow").checked = false));
 $("frame").oninput = () => goTo(Number($("frame").value));
 $("who").onchange = guarded(() => $("who").value.trim() && api.post("reviewer", { name: $("who").value.trim() }));

@@ -25,6 +25,8 @@ const DEEDS = {
 /** @type {Record<string, string>} */
 const DEPTHS = { as_stated: "used as it is", optical: "in air, divided by", tissue: "in skin, index" };
 
+const BY_HAND = "If you can see the boundary, use Correct or Draw.";
+
 let remembering = 0;
 
 /** @param {import("../types.js").Edit} edit */
@@ -52,7 +54,7 @@ function showScan() {
   Object.assign($("name"), { textContent: scan.name, title: scan.name });
   $("about").textContent = Object.entries(scan.fields).map(([name, text]) => `${words(name)} ${text}`).join("  ·  ");
   $("status").replaceWith(Object.assign(verdict(scan), { id: "status" }));
-  $("reason").textContent = `${sentence(scan.reason)} ${final}`.trim();
+  $("reason").textContent = [sentence(scan.reason), final || (scan.status === "not_measurable" && BY_HAND)].filter(Boolean).join(" ");
   $("exclude").replaceChildren(scan.status === "excluded" ? "Include" : "Exclude", element("kbd", {}, "X"));
   const undoes = state.acceptedBefore ? "Your acceptance of the last scan" : scan.undo ? described(scan.undo) : "";
   Object.assign($("undo"), { disabled: !undoes, title: undoes });
@@ -61,7 +63,7 @@ function showScan() {
   $("flow-view").hidden = !scan.flow;
   $("frame").max = String(scan.shape.frames - 1);
   $("history").replaceChildren(...scan.history.map((each) => {
-    return element("li", {}, `${new Date(each.at).toLocaleString([], { dateStyle: "short", timeStyle: "short" })}: ${described(each)}`);
+    return element("li", {}, `${new Date(each.at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}: ${described(each)}`);
   }));
   showFigures();
   showCalibration();

@@ -42,7 +42,8 @@ function drawAScan() {
 function drawProfile() {
   const [context, width, height] = surface($("profile"));
   const bottom = state.frame.lines[lower()];
-  const most = bottom.reduce((high, _, at) => Math.max(high, thickness(at, bottom)), 1);
+  const most = bottom.reduce((high, _, at) => Math.max(high, thickness(at, bottom)), 0);
+  if (!most) return;
   const tick = roundBelow(most / 1.5);
   const ceiling = tick * Math.ceil(most / tick);
   const y = (/** @type {number} */ value) => height - 4 - ((height - 22) * value) / ceiling;

@@ -46,8 +46,7 @@ function entry(row) {
     { id: `scan-${row.code}`, onclick: () => pick(row.code) },
     element("span", { title: row.name }, row.name),
     verdict(row),
-    element("span", { className: "quiet", title: note }, note),
-    element("span", { className: "quiet" }, thickness),
+    element("span", { className: "quiet", title: note }, thickness.endsWith("–") ? note : `${thickness}  ${note}`),
   );
 }
 

@@ -46,7 +46,7 @@ function showBatch(batch) {
   $("batch").hidden = !batch;
   if (!batch) return;
   samples = batch.kinds;
-  const unstated = samples.filter((each) => !each.spacing);
+  const unstated = samples.filter((each) => each.picture && !each.spacing);
   $("batch-title").textContent = `Before ${counted(batch.scans, "new scan")} can be measured`;
   $("batch-form").querySelector("[data-note]").textContent = unstated.length
     ? "This is used only for the files that do not state their own. Without it, their thickness is in pixels."
@@ -61,12 +61,12 @@ function showBatch(batch) {
 
 /** The size that the answer gives a real scan makes a slip plain. */
 function showSamples() {
-  const typed = all($("batch-form"), "[name=spacing_um]").map((input) => Number(input.value.replace(",", ".")));
+  const typed = all($("batch-form"), "[name=spacing_um]").map((input) => parseFloat(input.value.replace(",", ".")));
   $("batch-samples").replaceChildren(...samples.filter((each) => each.picture).slice(0, 3).map((sample) => {
     const [[depth, across], [, rows, columns]] = [sample.spacing ?? typed, sample.shape];
-    const size = depth && across ? `${((columns * across) / 1000).toFixed(1)} mm wide and ${((rows * depth) / 1000).toFixed(1)} mm deep` : "of unknown size";
-    const source = sample.spacing ? `It states a pixel of ${depth} by ${across} µm, so it is` : "It states no pixel size. With your answer it is";
-    const caption = element("figcaption", { className: "quiet" }, `${sample.name}, one of ${sample.count} such. ${source} `, element("b", {}, size), ".");
+    const size = depth && across ? `${((columns * across) / 1000).toFixed(1)} mm wide and ${((rows * depth) / 1000).toFixed(1)} mm deep` : "no pixel size";
+    const source = sample.spacing ? `states a pixel of ${depth} by ${across} µm, so it is` : depth && across ? "would be" : "states";
+    const caption = element("figcaption", { className: "quiet" }, `For example, ${sample.name} ${source} `, element("b", {}, size), ".");
     return element("figure", {}, element("img", { src: sample.picture, alt: "" }), caption);
   }));
 }

@@ -11,7 +11,7 @@ import * as copy from "./copying.js";
  * In the order in which the rows are shown.
  * @type {Record<string, string>}
  */
-const STATES = { mistake: "mistake", no_scan: "no such scan", missed: "missed visit", matched: "matched" };
+const STATES = { mistake: "mistake", no_scan: "no scan yet", missed: "missed visit", matched: "matched" };
 
 /** @param {LogRow} row @param {boolean} anyMistake */
 function tableRow({ line, cells, state, mistakes }, anyMistake) {
