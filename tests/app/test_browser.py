@@ -28,7 +28,9 @@ OVERLAPS = """() => {
     const boxes = parts.map((part) => part.getBoundingClientRect()).filter((box) => box.width && box.height);
     const meet = (a, b) => a.left + 1 < b.right && b.left + 1 < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom;
     const spills = parts.filter((part) => part.matches("main") && part.scrollWidth > part.clientWidth + 1);
-    return spills.length + boxes.filter((a, at) => a.right > innerWidth + 1 || boxes.slice(0, at).some((b) => meet(a, b))).length;
+    spills.push(...[...document.querySelectorAll("aside section")].filter((part) => part.clientWidth > 400));
+    const clashes = boxes.filter((a, at) => a.right > innerWidth + 1 || boxes.slice(0, at).some((b) => meet(a, b)));
+    return spills.length + clashes.length;
 }"""
 
 

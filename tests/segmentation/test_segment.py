@@ -22,7 +22,7 @@ LANDMARKS = load_model().bundle.landmarks
 
 def error_um(sample, layers, boundary):
     error = (layers.boundaries[boundary] - sample.layers.boundaries[boundary]) * sample.scan.spacing_um[0]
-    assert np.isfinite(error).mean() > 0.6
+    assert np.isfinite(error).sum() > 0.8 * np.isfinite(sample.layers.boundaries[boundary]).sum()
     return np.nanmedian(np.abs(error - getattr(LANDMARKS, f"{boundary}_um")))
 
 

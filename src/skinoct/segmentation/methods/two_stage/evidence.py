@@ -49,7 +49,7 @@ class Networks:
 
 @dataclass(frozen=True)
 class Evidence:
-    """On the working grid. `rivals` is each network's own line for the first boundary under the surface, if there are two."""
+    """On the working grid. `rivals` is the two networks' own lines for the first boundary under the surface."""
 
     image: Floats
     guide: Floats  # (width,): the depth that the bands are flattened to
