@@ -1,14 +1,13 @@
 site_name: skinoct
 site_dir: build/manual
 strict: true
-# The site opens from a folder, with no server and no network. So it has no web fonts, and no search, which needs a server.
+# The site opens from a folder, with no server and no network. So it has no search, and no highlighting of code.
 use_directory_urls: false
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, navigation.footer]
-extra:
-  generator: false
+  name: readthedocs
+  highlightjs: false
+  navigation_depth: 2
+extra_css: [manual.css]
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -17,7 +16,6 @@ validation:
 hooks:
   - scripts/manual/hooks.py
 markdown_extensions:
-  - pymdownx.superfences
   - toc:
       permalink: true
       toc_depth: 2
@@ -31,7 +29,6 @@ plugins:
             filters: ["!^_"]
             members_order: source
             merge_init_into_class: true
-            separate_signature: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -90,9 +90,9 @@ def test_the_examples_run(run, page):
 def test_the_commands_that_are_not_run_are_complete(parse, page):
     calls = [words for kind, block in BLOCK.findall(text_of(page)) if kind != "sh" for words in commands_in(block)]
     for words in (words for code in code_in_sentences(page) for words in commands_in(code)):
-        # A sentence may name a command, or an option of it. One that gives it an input is a whole call.
+        # A sentence may name a command, an option or a PLACEHOLDER. One that gives it an input is a whole call.
         arguments = words[2 if words[0] in FAMILIES else 1 :]
-        is_whole = arguments and not arguments[0].startswith("-")
+        is_whole = arguments and not arguments[0].startswith("-") and not any(map(str.isupper, arguments))
         calls.append(words if is_whole else [*words[: len(words) - len(arguments)], "--help"])
     for words in calls:
         status, _, complaints = parse(*words)

@@ -60,7 +60,9 @@ def draw_landmarks(axes: Axes) -> None:
     ):
         for convention, depth_um, style in (("Physical", physical_um, "-"), ("Traced", physical_um + offset_um, "--")):
             axes.axhline(depth_um, color=COLOURS[name], linestyle=style)
-            axes.text(1.02, depth_um, f"{convention} {label}", transform=axes.get_yaxis_transform(), va="center", size=8)
+            axes.text(
+                1.02, depth_um, f"{convention} {label}", transform=axes.get_yaxis_transform(), va="center", size=8
+            )
     axes.set(xlabel="Brightness (dB)", ylabel="Depth under the surface (µm)", ylim=(PROFILE_UM[-1], PROFILE_UM[0]))
     axes.set_title("Landmarks", loc="left")
 
