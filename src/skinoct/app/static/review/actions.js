@@ -156,7 +156,8 @@ async function refresh() {
   const { code } = state;
   await loadQueue().finally(() => (reloading = 0));
   if (state.code !== code) return;
-  const isListed = state.scan && state.queue.some((row) => row.code === code && row.version === state.scan.version);
+  const shown = (/** @type {import("../types.js").QueueRow} */ row) => JSON.stringify([row.code, row.version, row.fields]);
+  const isListed = state.scan && state.queue.some((row) => row.code === code && shown(row) === shown(state.scan));
   if (!isListed && !(state.problem && state.queue.some((row) => row.code === code))) await openListed(code, state.wanted);
 }
 

@@ -40,7 +40,8 @@ function matches(row) {
 function entry(row) {
   const column = thicknessColumn(row);
   const thickness = `${column.startsWith("stratum") ? "SC " : ""}${length(row[column], column.endsWith("px") ? "px" : "µm")}`;
-  const note = words(row.flags?.replaceAll(" ", ", ") || "") || row.reason || Object.values(row.fields).join(" · ");
+  const design = ["subject", "visit", "side", "site"].map((name) => row.fields[name]);
+  const note = [words(row.flags?.replaceAll(" ", ", ") || "") || row.reason, ...design].filter(Boolean).join(" · ");
   return element(
     "li",
     { id: `scan-${row.code}`, onclick: () => pick(row.code) },
