@@ -75,6 +75,7 @@ def follow_the_guide(page: Page, home: Path) -> None:
     save("results")
 
     open_screen("Analysis")
+    page.locator("#design table").wait_for()
     save("analysis", page.locator("#plan"))
 
     open_screen("Downloads")
