@@ -1,6 +1,7 @@
 """Healthy skin's features by body site and layer (Adabi et al., Scientific Reports 2017)."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
@@ -9,15 +10,17 @@ from typing import Any
 import pandas as pd
 from scipy import stats
 
-from skinoct.classification.feature_set import FeatureSet, check_alike
+from skinoct.classification.feature_set import FeatureSet, Texture, check_alike, texture_of
 from skinoct.classification.feature_table import Features, as_features
 from skinoct.errors import InputError
 from skinoct.files import read_versioned, versioned, write_whole
 from skinoct.stats.inference import CONFIDENCE, anova, difference, interval, with_q
 from skinoct.tables.typed import folded
 
-KIND, FORMAT_VERSION, FILE = "atlas", 1, "atlas.json"
+# Version 1 is always of whole regions, and does not say so.
+KIND, FORMAT_VERSION, FILE = "atlas", 2, "atlas.json"
 LEAST_SUBJECTS = 3
+LAYER_PAIRS = (("stratum_corneum", "under_stratum_corneum"), ("epidermis", "dermis"))
 STORED = {"site": str, "layer": str, "feature": str, "subjects": int, "mean": float, "sd": float}
 
 
@@ -32,12 +35,18 @@ class Atlas:
     settings: dict[str, Any]
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def texture(self) -> Texture:
+        """Whether it was built from the texture of `tiles` or of `whole` regions."""
+        return texture_of(self.settings)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         write_whole(Path(folder, FILE), self.text())
 
     def text(self) -> str:
         means = self.means[list(STORED)].astype(object).where(self.means.notna(), None)
-        return versioned(KIND, FORMAT_VERSION, {"settings": self.settings, "means": means.to_dict("list")})
+        document = {"texture": self.texture, "settings": self.settings, "means": means.to_dict("list")}
+        return versioned(KIND, FORMAT_VERSION, document)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Atlas":
@@ -48,7 +57,7 @@ class Atlas:
 
     def score(self, features: Features, site: str | None = None) -> pd.DataFrame:
         """Each scan's features against the range in which 95% of new healthy subjects would lie at its site."""
-        features = as_features(features)
+        features = as_features(features, self.texture)
         if site:
             features = replace(features, about=features.about.assign(site=site))
         check_alike(features.settings, self.settings, "these scans", "the atlas")
@@ -80,11 +89,14 @@ def _layers(features: FeatureSet) -> "pd.Series[str]":
     return features.needs("layer", "an atlas takes the regions that `skinoct features` places along the layers")
 
 
-def atlas_of(features: FeatureSet) -> Atlas:
-    """Regions, frames and scans are first averaged within each subject. Each table of tests is corrected as a whole."""
+def atlas_of(features: FeatureSet, named: Collection[str] = ()) -> Atlas:
+    """Regions, frames and scans are first averaged within each subject. Each table of tests is corrected as a whole.
+
+    `named` is as for `FeatureSet.size_free`.
+    """
     subject = features.subjects("regions of one person are not independent, so the manifest must say whose they are")
     site = features.needs("site", "the manifest must give each scan's body site")
-    values = features.values.groupby([_layers(features), subject, site]).mean()
+    values = features.size_free(named).values.groupby([_layers(features), subject, site]).mean()
     cells = {key: each.droplevel(["layer", "site"]) for key, each in values.groupby(["site", "layer"])}
     sites, layers = list(site.unique()), list(features.about["layer"].unique())
 
@@ -100,13 +112,14 @@ def atlas_of(features: FeatureSet) -> Atlas:
         if (first, layer) in cells and (second, layer) in cells
     }
     depths = {
-        name: difference(cells[name, "epidermis"], cells[name, "dermis"])
+        (name, upper, lower): difference(cells[name, upper], cells[name, lower])
         for name in sites
-        if (name, "epidermis") in cells and (name, "dermis") in cells
+        for upper, lower in LAYER_PAIRS
+        if (name, upper) in cells and (name, lower) in cells
     }
     tests = {
         "anova": stacked(overall, "layer"),
         "between_sites": stacked(pairs, "layer", "site", "other_site"),
-        "between_layers": stacked(depths, "site"),
+        "between_layers": stacked(depths, "site", "layer", "other_layer"),
     }
     return Atlas(means, features.settings, {"means": means} | {name: with_q(each) for name, each in tests.items()})

@@ -4,28 +4,35 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from skinoct.classification.feature_set import ATTENUATION, CLASS_ALIASES, SETTINGS, STEPS, FeatureSet, check_alike
+from skinoct.calibration import check_choice
+from skinoct.classification.feature_set import ATTENUATION, CLASS_ALIASES, SETTINGS, STEPS, FeatureSet, Texture, check_alike
 from skinoct.errors import InputError
 from skinoct.measurement.texture import IBSI_IDS
+from skinoct.measurement.tiles import BRIGHTNESS, TILE_COLUMNS, TILE_FEATURES
 from skinoct.tables.typed import EXTENSIONS, NoHeader, check_subjects, folded, plain_name, read_table
 
 Features = FeatureSet | pd.DataFrame | str | os.PathLike[str]
 NUMERIC_SETTINGS = (*STEPS, "features_version")
+# For each kind of texture, the table's columns and the features that they hold.
+COLUMNS = {
+    "tiles": dict(zip((*BRIGHTNESS, *TILE_COLUMNS), (*BRIGHTNESS, *TILE_FEATURES), strict=True)),
+    "whole": {name: name for name in IBSI_IDS},
+}
 
 
-def as_features(given: Features) -> FeatureSet:
+def as_features(given: Features, texture: Texture | None = None) -> FeatureSet:
     if isinstance(given, FeatureSet):
         return given
     if isinstance(given, pd.DataFrame):
-        return feature_set([given.reset_index(drop=True)])
+        return feature_set([given.reset_index(drop=True)], texture)
     if (table := read_feature_table(Path(given))) is None:
         raise InputError(f"{given}: not a table of features; make one with `skinoct features`")
-    return feature_set([table])
+    return feature_set([table], texture)
 
 
 def read_feature_table(path: Path) -> pd.DataFrame | None:
@@ -33,7 +40,7 @@ def read_feature_table(path: Path) -> pd.DataFrame | None:
     if path.suffix.lower() not in EXTENSIONS or not path.is_file():
         return None
     try:
-        rows = read_table(path, CLASS_ALIASES, [IBSI_IDS])
+        rows = read_table(path, CLASS_ALIASES, [[*IBSI_IDS, *TILE_COLUMNS]])
     except NoHeader:
         return None
     if not rows:
@@ -46,28 +53,41 @@ def read_feature_table(path: Path) -> pd.DataFrame | None:
 
 
 def _is_feature(name: str) -> bool:
-    return name in IBSI_IDS or bool(ATTENUATION.fullmatch(name))
+    return name in IBSI_IDS or name in TILE_COLUMNS or bool(ATTENUATION.fullmatch(name))
 
 
-def feature_set(tables: Sequence[pd.DataFrame]) -> FeatureSet:
-    """Raises InputError if any two rows were made with different settings."""
+def feature_set(tables: Sequence[pd.DataFrame], texture: Texture | None = None) -> FeatureSet:
+    """Of tiles if the tables have them, unless told. Raises InputError if two rows were made with different settings."""
+    check_choice("the texture", texture, (None, *get_args(Texture)))
     if len(tables) > 1:
         tables = [each.rename(index=f"{{}} of table {number}".format) for number, each in enumerate(tables, 1)]
     table = pd.concat(tables).rename(columns=lambda name: plain_name(str(name)))
-    if table.empty or not set(table) & set(IBSI_IDS):
+    has_tiles = bool(set(table) & set(TILE_COLUMNS))
+    texture = texture or ("tiles" if has_tiles else "whole")
+    columns = {column: name for column, name in COLUMNS[texture].items() if column in table}
+    if table.empty or not columns:
         raise InputError("the table has no features in it; make it with `skinoct features` or extract_features")
+    if texture == "tiles" and not (has_tiles and "tiles" in table):
+        raise InputError("the table has the texture of whole regions only; make it again with `skinoct features`")
     attenuations = [name for name in table if ATTENUATION.fullmatch(str(name))]
     used = [name for name in attenuations if table[name].notna().any()] or attenuations[:1]
     if len(used) > 1:
         raise InputError(
             f"some rows have {used[0]} and others {used[1]}; give all scans the same --intensity and --focus"
         )
-    values = table[used + [name for name in IBSI_IDS if name in table]].astype(float).replace([np.inf, -np.inf], np.nan)
+    values = table[[*used, *columns]].astype(float).replace([np.inf, -np.inf], np.nan)
     about = table[[name for name in table if not _is_feature(str(name))]].astype(object).map(_as_text)
     for name in {"site", "layer", "class"} & set(about):
         about[name] = about[name].groupby(about[name].map(folded)).transform("first")
+    if texture == "whole":
+        about = _as_version_1(about)
     settings = _shared_settings(about, str(used[0]) if used else None)
-    return FeatureSet(about, values.rename(columns=dict.fromkeys(used, "attenuation")), settings)
+    return FeatureSet(about, values.rename(columns=dict.fromkeys(used, "attenuation") | columns), settings)
+
+
+def _as_version_1(about: pd.DataFrame) -> pd.DataFrame:
+    """Whole regions have the same features in version 2, so tables, atlases and classifiers of both go together."""
+    return about.drop(columns="tiles", errors="ignore").replace({"features_version": {"2": "1"}})
 
 
 def _as_text(cell: object) -> str:

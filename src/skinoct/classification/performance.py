@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from skinoct.classification.classifier import Indices
-from skinoct.classification.labelled_rows import LabelledRows
+from skinoct.classification.labelled_rows import Indices, LabelledRows
 from skinoct.layers import Floats
 
 RESAMPLES = 1000

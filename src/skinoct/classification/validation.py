@@ -2,27 +2,34 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from joblib import Parallel, delayed
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from skinoct import cores
-from skinoct.classification.classifier import METHODS, PAPER_SIX, Classifier, Indices, balanced, fitted, select
+from skinoct.classification.classifier import MOST_SHARPNESS, Classifier
 from skinoct.classification.feature_table import Features
-from skinoct.classification.labelled_rows import LabelledRows
+from skinoct.classification.fitting import METHODS, fitted
+from skinoct.classification.labelled_rows import Indices, LabelledRows
+from skinoct.classification.models import FittedModel
 from skinoct.classification.performance import figures
+from skinoct.classification.selection import PAPER_SIX, SUBSETS, select
+from skinoct.classification.training_rows import balanced, with_like_scatter
 from skinoct.errors import InputError
 from skinoct.layers import Floats
+from skinoct.measurement.features import DEPTHS
 
 FOLDS = REPEATS = 10
+# The training regions' depths leave out this share at each end, where the surface may have been misplaced.
+STRAY_DEPTHS = 0.025
 Candidate = tuple[str, str]  # a method and a subset of the features
 
 
@@ -54,7 +61,8 @@ def held_out_scores(
     repeats = [draw_folds(data.classes, groups, rng) for _ in range(REPEATS if groups.max() >= FOLDS else 1)]
     tests = [(repeat, folds == fold) for repeat, folds in enumerate(repeats) for fold in np.unique(folds)]
     scores = np.empty((len(candidates), len(repeats), len(groups), len(data.class_names)), np.float32)
-    jobs = (delayed(_fold)(data.values, data.classes, data.features, held, candidates, seed) for _, held in tests)
+    trainer = _Trainer.of(data, seed)
+    jobs = (delayed(trainer.held_out)(held, candidates) for _, held in tests)
     # Starting processes takes as long as a few hundred fits.
     workers = cores.threads() if len(tests) * len(candidates) > 500 else 1
     for (repeat, held), found in zip(tests, Parallel(workers, return_as="generator")(jobs), strict=True):
@@ -63,16 +71,35 @@ def held_out_scores(
     return scores
 
 
-def _fold(
-    values: Floats, classes: Indices, names: list[str], held: Any, candidates: Sequence[Candidate], seed: int
-) -> Floats:
-    rows = np.flatnonzero(~held)[balanced(classes[~held], seed)]
-    columns = {subset: select(subset, values[rows], names) for subset in {subset for _, subset in candidates}}
-    found = (
-        fitted(method, values[rows][:, columns[at]], classes[rows])(values[held][:, columns[at]])
-        for method, at in candidates
-    )
-    return np.array([log_softmax(each, axis=1) for each in found])
+@dataclass(frozen=True)
+class _Trainer:
+    """Only arrays, since it is sent to other processes for each fold."""
+
+    values: Floats
+    classes: Indices
+    areas: Floats
+    features: list[str]
+    seed: int
+
+    @classmethod
+    def of(cls, data: LabelledRows, seed: int) -> "_Trainer":
+        areas = data.numbers("height", "width").prod(axis=1, skipna=False).to_numpy(float)
+        # The texture of whole regions is taken as the paper takes it.
+        areas = areas if data.source.texture == "tiles" else np.full(len(areas), np.nan)
+        return cls(data.values, data.classes, areas, data.features, seed)
+
+    def models(self, rows: Indices, candidates: Sequence[Candidate]) -> Iterator[tuple[list[int], FittedModel]]:
+        """Each candidate's columns and model, from these rows alone."""
+        rows = rows[balanced(self.classes[rows], self.seed)]
+        classes = self.classes[rows]
+        values = with_like_scatter(self.values[rows], classes, self.areas[rows])
+        columns = {subset: select(subset, values, classes, self.features) for subset in {at for _, at in candidates}}
+        for method, subset in candidates:
+            yield columns[subset], fitted(method, values[:, columns[subset]], classes)
+
+    def held_out(self, held: NDArray[np.bool_], candidates: Sequence[Candidate]) -> Floats:
+        models = self.models(np.flatnonzero(~held), candidates)
+        return np.array([log_softmax(model.scores(self.values[held][:, at]), axis=1) for at, model in models])
 
 
 @dataclass(frozen=True)
@@ -100,10 +127,9 @@ def cross_validated(
     on_share: Callable[[float], object] = lambda share: None,
 ) -> TrainedClassifier:
     """The chosen classifier is named beforehand: the best of many, picked afterwards, would look better than it is."""
-    method, subset = chosen
-    rows = balanced(data.classes, seed)
-    columns = select(subset, data.values[rows], data.features)
-    subsets = [subset, "pca", *(["paper"] if set(PAPER_SIX) <= set(data.features) else []), "all"]
+    (method, subset), rows = chosen, balanced(data.classes, seed)
+    ((columns, model),) = _Trainer.of(data, seed).models(np.arange(len(data.classes)), [chosen])
+    subsets = [subset, *(each for each in SUBSETS if each != "paper" or set(PAPER_SIX) <= set(data.features))]
     candidates = list(dict.fromkeys([chosen, *(product(METHODS, subsets) if compare else ())]))
     splits: dict[str, tuple[list[Candidate], Indices]] = {"by subject": (candidates, data.subjects)}
     if by_image:
@@ -123,24 +149,31 @@ def cross_validated(
         if at < len(scores[split])
         for row in figures(scores[split][at], data, seed)
     ]
-    sizes = data.source.about.reindex(columns=["height", "width"]).apply(pd.to_numeric, errors="coerce").median()
     classifier = Classifier(
         method,
         data.class_names,
         [data.features[column] for column in columns],
         data.source.settings,
         _sharpness(scores["by subject"][0][:, rows], data.classes[rows]),
-        sizes.astype(int).tolist() if sizes.notna().all() else None,
-        data.values[rows][:, columns].tolist(),
-        data.classes[rows].tolist(),
+        *_window_and_depths(data),
+        model,
     )
     return TrainedClassifier(
         classifier, pd.DataFrame(table), dict(zip(candidates, scores["by subject"], strict=True)), data
     )
 
 
+def _window_and_depths(data: LabelledRows) -> tuple[list[int] | None, list[int] | None]:
+    """Each is None if the table does not give it."""
+    places = data.numbers("height", "width", *DEPTHS)
+    window = places[["height", "width"]].median().tolist()
+    depths = [places[DEPTHS[0]].quantile(STRAY_DEPTHS), places[DEPTHS[1]].quantile(1 - STRAY_DEPTHS)]
+    first, second = ([round(each) for each in pair] if np.isfinite(pair).all() else None for pair in (window, depths))
+    return first, second
+
+
 def _sharpness(scores: Floats, classes: Indices) -> float:
     def surprise(factor: float) -> float:
         return -float(log_softmax(factor * scores.astype(float), axis=2)[:, np.arange(len(classes)), classes].mean())
 
-    return float(minimize_scalar(surprise, bounds=(1e-3, 10)).x)
+    return float(minimize_scalar(surprise, bounds=(1e-3, MOST_SHARPNESS)).x)

@@ -7,8 +7,9 @@ import numpy as np
 
 from skinoct import cores
 from skinoct.calibration import Intensity
-from skinoct.layers import Floats
-from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, levels_of
+from skinoct.layers import Depths, Floats
+from skinoct.measurement.entrance import entrance_of
+from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, block_means, levels_of
 from skinoct.scan import Scan, check_scan
 from skinoct.values import Pixels
 
@@ -16,10 +17,15 @@ from skinoct.values import Pixels
 ASSUMED_RANGE_DB = 55.0
 # A grey frame's noise floor is the level of the darkest stretches of this many pixels along a row.
 FLOOR_COLUMNS, FLOOR_PERCENTILE = 256, 10
-# Signal is told from noise in means over this many (columns, rows); it ends where it falls to this many noise floors.
-SMOOTHING, LEAST_SIGNAL = (31, 15), 1.0
-# The decay beyond the end of the signal is extrapolated from this share of the rows above it.
-TAIL_SHARE = 0.4
+# Signal is told from noise in blocks of this many columns, each averaged with its neighbours over (blocks, rows).
+BLOCK_COLUMNS, SMOOTHING = 8, (5, 15)
+# A row of signal makes up for this many of noise above it. So a dark layer or a vessel does not end the signal, and a
+# ghost or a caption far below does not prolong it.
+GAP_RATIO = 3
+# The decay beyond the end of the signal is extrapolated from this share of the rows above it, in this many blocks.
+TAIL_SHARE, TAIL_BLOCKS = 0.4, 9
+# Where no decay can be seen, the light is taken to fall by this much in a row, which leaves the column masked.
+LEAST_FALL = 1e-5
 # A value is masked where more than this share of the light below it is extrapolated.
 MOST_EXTRAPOLATED = 0.5
 
@@ -44,7 +50,8 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     Returns
     -------
     AttenuationMap
-        With `values` as (frames, depth, width), NaN where they are not valid, and their `unit`.
+        With `values` as (frames, depth, width), and their `unit`. The air, the noise under the tissue, and what lies
+        too near the end of the signal to be known are NaN.
 
     References
     ----------
@@ -63,13 +70,16 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     values = np.empty(scan.pixels.shape, np.float32)
 
     def fill(frame: int) -> None:
-        stored = as_floats(scan.pixels[frame], calibration)
-        if calibration.is_absolute:
-            levels = levels_of(scan.pixels[frame], calibration)
-            light, noise = np.nan_to_num(as_light(stored, calibration)), (levels.floor, levels.noise * levels.found)
-            values[frame] = attenuation_per_row(light, gain=gain, noise=noise)
-        else:
-            values[frame] = attenuation_per_row(linear_intensity(stored, None))
+        stored, top = as_floats(scan.pixels[frame], calibration), entrance_of(scan.pixels[frame], calibration).depths
+        if not calibration.is_absolute:
+            values[frame] = attenuation_per_row(linear_intensity(stored, None), top=top)
+            return
+        levels = levels_of(scan.pixels[frame], calibration)
+        noise: tuple[float, float] | None = levels.floor, levels.noise
+        if not levels.found:
+            # A frame with air in it shows its noise somewhere. One that is all tissue has none to take off.
+            noise = (0.0, 0.0) if np.isnan(top).any() else None
+        values[frame] = attenuation_per_row(np.nan_to_num(as_light(stored, calibration)), True, gain, noise, top)
 
     list(cores.in_order(fill, range(len(values))))
     values *= 1000 / calibration.tissue_step_um if absolute else 1
@@ -93,33 +103,63 @@ def _darkest_stretches(intensity: Floats) -> float:
 
 
 def attenuation_per_row(
-    intensity: Floats, mask: bool = True, gain: Floats | float = 1.0, noise: tuple[float, float] | None = None
+    intensity: Floats,
+    mask: bool = True,
+    gain: Floats | float = 1.0,
+    noise: tuple[float, float] | None = None,
+    top: Depths | None = None,
 ) -> Floats:
     """µ times the depth step, from µ = ln(1 + I / the sum of I below) / 2Δ, with the noise floor taken off.
 
     The sum stops where the signal does and is completed by extrapolating its decay: cut short, it would make µ soar
-    towards the bottom. With `mask`, the air, the noise, and pixels that lean on that extrapolation are NaN.
-    `noise` is the floor and the noise's size. Without it, the frame's darkest stretches stand for both.
+    towards the bottom. With `mask`, what lies over `top`, the noise, and pixels that lean on that extrapolation are
+    NaN. `noise` is the floor and the noise's size. Without it, the frame's darkest stretches stand for both.
     """
     rows, width = intensity.shape
     floor, size = noise or (_darkest_stretches(intensity),) * 2
-    signal = intensity.astype(np.float32) - floor
-    smooth = cv2.blur(signal, SMOOTHING)
-    depth, columns = np.arange(rows)[:, None], np.arange(width)
-    start = smooth.argmax(axis=0)
-    lost = (smooth <= LEAST_SIGNAL * size) & (depth > start)
-    end = np.where(lost.any(axis=0), lost.argmax(axis=0), rows)
+    signal = intensity.astype(np.float32) - np.float32(floor)
+    blocks = block_means(signal, rows, max(width // BLOCK_COLUMNS, 1))
+    smooth = cv2.blur(blocks, SMOOTHING)
+    start = smooth.argmax(axis=0) if top is None or np.isnan(top).any() else _stretched(top, blocks.shape[1])
+    end = _end_of_signal(smooth > size, start)
+    tail = _tail(blocks / gain, start, end, size / np.broadcast_to(gain, (rows, 1))[:, 0])
 
+    depth = np.arange(rows, dtype=np.float32)[:, None]
+    lit, tail = depth < _stretched(end, width), _stretched(tail, width)
+    signal *= lit
     signal /= gain
-    totals = np.zeros((rows + 1, width))
-    np.cumsum(cv2.blur(signal, (SMOOTHING[0], 1)), axis=0, dtype=float, out=totals[1:])
-    half = np.maximum((TAIL_SHARE / 2 * (end - start)).astype(int), 1)
-    upper, lower = np.diff([totals[np.maximum(end - k * half, 0), columns] for k in (2, 1, 0)], axis=0)
-    ratio = np.clip(lower / np.maximum(upper, 1e-30), 0, 0.98)
-    tail = (np.maximum(lower, 0) * ratio / (1 - ratio)).astype(np.float32)
+    below = signal[::-1].cumsum(axis=0)[::-1] - signal + tail
+    per_row = 0.5 * np.log1p(np.maximum(signal / np.maximum(below, 1e-20), -0.5))
+    if mask:
+        # With no entrance known, only the lack of signal tells the air.
+        in_tissue = depth >= _stretched((smooth > size).argmax(axis=0), width)
+        if top is not None:
+            in_tissue[depth < top] = False
+        per_row[~(lit & in_tissue & (tail < MOST_EXTRAPOLATED * below))] = np.nan
+    return per_row
 
-    kept = np.where(depth < end, signal, 0)
-    below = kept[::-1].cumsum(axis=0)[::-1] - kept + tail
-    per_row = 0.5 * np.log1p(np.maximum(kept / np.maximum(below, 1e-20), -0.5))
-    valid = (depth < end) & (smooth > LEAST_SIGNAL * size) & (tail < MOST_EXTRAPOLATED * below)
-    return np.where(valid | (not mask), per_row, np.nan)
+
+def _stretched(line: Floats, length: int) -> Floats:
+    """At another number of columns over the same width."""
+    return cv2.resize(line[None].astype(np.float32), (length, 1))[0]
+
+
+def _end_of_signal(is_signal: Floats, start: Depths) -> Floats:
+    """For each block, the row that best parts signal above from noise below."""
+    votes = np.where(is_signal, GAP_RATIO, -1) * (np.arange(len(is_signal))[:, None] >= start)
+    return votes.cumsum(axis=0).argmax(axis=0) + 1
+
+
+def _tail(signal: Floats, start: Depths, end: Floats, noise: Floats) -> Floats:
+    """The light under `end` in each block, if it goes on falling as it does above. `noise` is its size in each row."""
+    rows, count = signal.shape
+    totals = np.zeros((rows + 1, count))
+    np.cumsum(cv2.blur(signal, (TAIL_BLOCKS, 1)), axis=0, dtype=float, out=totals[1:])
+    half = np.maximum((TAIL_SHARE / 2 * (end - start)).astype(int), 1)
+    upper, lower = np.diff([totals[np.maximum(end - k * half, 0), np.arange(count)] for k in (2, 1, 0)], axis=0)
+    upper, lower = np.maximum(upper, 1e-30), np.maximum(lower, 1e-30)
+    tail = lower / np.expm1(np.maximum(np.log(upper / lower), LEAST_FALL * half))
+    # A bright line near the end can hide the decay. But a signal that has sunk into the noise is no brighter than
+    # that, and does not go on for longer than it has lasted.
+    sunk = np.where(end < rows - SMOOTHING[1], noise[end - 1] * np.maximum(end - start, 1), np.inf)
+    return np.minimum(tail, np.where(sunk > 0, sunk, np.inf))

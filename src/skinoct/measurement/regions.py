@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from skinoct.errors import InputError
 from skinoct.layers import Depths, Floats, Layers
-from skinoct.measurement.optics import layer_spans
+from skinoct.measurement.attenuation_fit import ENTRANCE_UM, MARGIN_UM
+from skinoct.measurement.optics import DERMIS_UM, layer_spans
 from skinoct.scan import Scan
 
 # The texture paper takes ten regions from each layer of ten frames a volume.
@@ -121,11 +122,25 @@ def spread_frames(count: int, wanted: int = FRAMES) -> list[int]:
     return sorted({int((index + 0.5) * count / wanted) for index in range(wanted)})
 
 
+def region_spans(scan: Scan, layers: Layers, frame: int) -> dict[str, tuple[Depths, Depths]]:
+    """The depths between which each layer is clear of its edges, NaN where it is not seen.
+
+    On thick skin the DEJ often cannot be seen. So the tissue under the stratum corneum is a layer whether it can or not.
+    """
+    row_um, corneum = scan.calibration.working_step_um[0], layers.stratum_corneum[frame]
+    under = np.where(np.isnan(layers.surface[frame]), np.nan, corneum + MARGIN_UM / row_um)
+    return {
+        "stratum_corneum": (layers.surface[frame] + ENTRANCE_UM / row_um, corneum - MARGIN_UM / row_um),
+        "under_stratum_corneum": (under, under + DERMIS_UM / row_um),
+        **layer_spans(scan, layers, frame),
+    }
+
+
 def layer_regions(scan: Scan, layers: Layers, frames: Iterable[int]) -> list[Region]:
     """Evenly spread regions in each layer of each of `frames`, across the part where the layer was measured."""
     regions = []
     for frame in frames:
-        for layer, (upper, lower) in layer_spans(scan, layers, frame).items():
+        for layer, (upper, lower) in region_spans(scan, layers, frame).items():
             lower = np.minimum(lower, scan.pixels.shape[1])
             usable = lower - upper >= LEAST_ROWS
             if not (columns := np.flatnonzero(usable)).size:
