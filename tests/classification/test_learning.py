@@ -4,14 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, LinearSVC
 
 from skinoct import InputError
 from skinoct.classification import validation
 from skinoct.classification.atlas import atlas_of
-from skinoct.classification.classifier import METHODS, Classifier, select
+from skinoct.classification.classifier import Classifier
 from skinoct.classification.feature_set import FeatureSet
 from skinoct.classification.feature_table import as_features
+from skinoct.classification.fitting import METHODS, fitted
 from skinoct.classification.labelled_rows import labelled_rows
+from skinoct.classification.performance import figures
+from skinoct.classification.selection import select
 from skinoct.classification.validation import cross_validated
 from skinoct.measurement.texture import IBSI_IDS
 
@@ -27,9 +34,10 @@ def feature_set(seed=0, subjects=12, each=10, signal=0.0):
     return FeatureSet(about, pd.DataFrame(values + signal * (subject % 2)[:, None], columns=NAMES), SETTINGS)
 
 
-def test_subjects_own_noise_scores_at_chance_by_default_and_nearly_perfectly_by_image():
+@pytest.mark.parametrize("subset", ["supervised", "pca"])
+def test_subjects_own_noise_scores_at_chance_by_default_and_nearly_perfectly_by_image(subset):
     runs = [labelled_rows(feature_set(seed, 10), "class") for seed in range(12)]
-    tables = [cross_validated(data, ("linear-svm", "pca"), compare=False).table for data in runs]
+    tables = [cross_validated(data, ("linear-svm", subset), compare=False).table for data in runs]
     assert set(tables[0]["split"]) == {"by subject"}
     assert pd.concat(tables)[["accuracy", "auc"]].mean().tolist() == pytest.approx([0.5, 0.5], abs=0.12)
     both = cross_validated(runs[0], ("linear-svm", "all"), compare=False, by_image=True).table
@@ -39,7 +47,7 @@ def test_subjects_own_noise_scores_at_chance_by_default_and_nearly_perfectly_by_
 
 def test_selection_sees_only_the_training_subjects(monkeypatch):
     data, seen = labelled_rows(feature_set(subjects=20), "class"), []
-    monkeypatch.setattr(validation, "select", lambda subset, values, names: seen.append(values[:, 0]) or [0])
+    monkeypatch.setattr(validation, "select", lambda subset, values, *_: seen.append(values[:, 0]) or [0])
     validation.held_out_scores(data, [("lda", "pca")], data.subjects, 0, lambda share: None)
     assert [len(set(data.subjects[np.isin(data.values[:, 0], rows)])) for rows in seen] == [18] * 100
 
@@ -47,7 +55,7 @@ def test_selection_sees_only_the_training_subjects(monkeypatch):
 def test_pca_takes_one_feature_from_each_source_of_variance():
     sources = np.random.default_rng(0).normal(size=(500, 6))
     blocks = np.repeat(np.arange(6), [20, 14, 10, 7, 4, 2])
-    chosen = select("pca", sources[:, blocks] * np.linspace(1, 900, len(blocks)), [])
+    chosen = select("pca", sources[:, blocks] * np.linspace(1, 900, len(blocks)), np.arange(500) % 2, [])
     assert blocks[chosen].tolist() == [0, 1, 2, 3, 4, 5]
 
 
@@ -63,6 +71,47 @@ def test_each_classifier_learns_and_is_the_same_once_saved(tmp_path, method):
     predicted = Classifier.load(tmp_path).predict(new)
     pd.testing.assert_frame_equal(predicted, found.classifier.predict(new))
     assert (predicted["predicted"] == new.about["class"]).mean() > 0.85
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("count", [2, 4])
+def test_the_stored_arrays_score_as_scikit_learns_models_do(count):
+    rng, classes = np.random.default_rng(0), np.arange(120) % count
+    values = 7 + 3 * rng.normal(size=(120, 5)) + rng.normal(size=(count, 5))[classes]
+    rows = scale(values)
+    for method, theirs in {
+        "linear-svm": LinearSVC(dual=False),
+        "quadratic-svm": SVC(kernel="poly", degree=2, coef0=1, gamma="auto"),
+    }.items():
+        scores = fitted(method, values, classes).scores(values)
+        found = scores[:, 1] - scores[:, 0] if count == 2 else scores
+        np.testing.assert_allclose(found, theirs.fit(rows, classes).decision_function(rows), atol=1e-6)
+    for method, theirs in {
+        "knn": KNeighborsClassifier(5),
+        "network": MLPClassifier(10, solver="lbfgs", alpha=1.0, max_iter=40, random_state=0),
+    }.items():
+        found = np.exp(fitted(method, values, classes).scores(values)) - 0.02
+        np.testing.assert_allclose(found, theirs.fit(rows, classes).predict_proba(rows), atol=1e-4)
+
+
+def test_supervised_selection_finds_the_quiet_features_that_matter_and_not_their_copies():
+    rng, classes = np.random.default_rng(0), np.arange(400) % 2
+    values = rng.normal(size=(400, 8)).repeat(5, axis=1) + 0.01 * rng.normal(size=(400, 40))
+    values[:, :5] += 2 * classes[:, None]
+    values[:, 39] = 0.001 * (rng.normal(size=400) + classes)
+    first, second, *_ = select("supervised", values, classes, [])
+    assert first < 5
+    assert second == 39
+
+
+def test_a_nearly_perfect_score_has_no_higher_a_lower_limit_than_a_perfect_one():
+    data = labelled_rows(feature_set(), "class")
+    perfect = np.eye(2)[data.classes][None]
+    nearly = perfect.copy()
+    nearly[0, 0] = 0, 1
+    (best,), (next_best,) = figures(perfect, data, 0), figures(nearly, data, 0)
+    assert next_best["auc"] < best["auc"] == 1
+    assert next_best["auc_low"] == pytest.approx(best["auc_low"])
 
 
 def test_the_figures_are_scikit_learns():
@@ -85,7 +134,14 @@ def test_a_saved_classifier_refuses_other_settings_and_damage(tmp_path):
     ):
         with pytest.raises(InputError, match=next(iter(change))):
             saved.probabilities(FeatureSet(new.about, new.values, SETTINGS | change))
-    for change, cause in (({"method": "os.system"}, "damaged"), ({"format_version": 2}, "newer")):
+    model = saved.model.document()
+    for change, cause in (
+        ({"model": model | {"form": "os.system"}}, "damaged"),
+        ({"model": model | {"weights": model["weights"][1:]}}, "damaged"),
+        ({"model": model | {"scale": [0] * 6}}, "damaged"),
+        ({"depths": [1.5, "deep"]}, "damaged"),
+        ({"format_version": 3}, "newer"),
+    ):
         (tmp_path / "classifier.json").write_text(json.dumps(json.loads(saved.text()) | change))
         with pytest.raises(InputError, match=cause):
             Classifier.load(tmp_path)

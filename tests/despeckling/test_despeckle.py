@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import skimage.data
@@ -5,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 import skinoct
 from skinoct.despeckling import bm3d
+from skinoct.despeckling.non_local_means import non_local_means
 
 
 @pytest.mark.parametrize(("method", "least_db"), [("bm3d", 29.6), ("nlm", 28.5)])
@@ -49,6 +51,33 @@ def test_speckle_size_is_that_of_the_point_spread_function():
     # The intensity's autocovariance is a Gaussian with the amplitude PSF's own sigma.
     assert [size["speckle_depth_um"], size["speckle_lateral_um"]] == pytest.approx([2.355 * 4, 2.355 * 10], rel=0.1)
     assert np.isnan(skinoct.speckle_size(skinoct.Scan(np.ones((50, 50))))["speckle_depth_px"])
+
+
+def speckle(sigmas, size=600):
+    real, imaginary = gaussian_filter(np.random.default_rng(0).normal(size=(2, size, size)), (0, *sigmas))
+    return real**2 + imaginary**2
+
+
+@pytest.mark.parametrize("sigmas", [(8, 8), (1, 8), (4, 0.75)])
+def test_coarse_speckle_has_its_true_size_in_grey_values_too(sigmas):
+    size = skinoct.speckle_size(skinoct.Scan(np.log(speckle(sigmas)) + 40))
+    assert [size["speckle_depth_px"], size["speckle_lateral_px"]] == pytest.approx(np.multiply(sigmas, 2.355), rel=0.1)
+
+
+@pytest.mark.parametrize("sigmas", [(1.5, 2), (1, 4)])
+def test_bm3d_smooths_oversampled_speckle_more_than_non_local_means_and_keeps_an_edge(sigmas):
+    scan = skinoct.Scan(10 * np.log10(speckle(sigmas, 240)) + np.repeat([0, 15], 120)[:, None], intensity="db")
+    smooth, rival = (skinoct.despeckle(scan, method).pixels[0] for method in ("bm3d", "nlm"))
+    assert smooth[140:].std() < 0.6 * rival[140:].std()
+    assert smooth[124].mean() - smooth[115].mean() > 12
+
+
+@pytest.mark.parametrize("shape", [(30, 41), (150, 64)])
+def test_non_local_means_is_opencvs(shape):
+    grey = np.random.default_rng(0).normal(np.linspace(20_000, 40_000, shape[1]), 3000, shape).astype(np.uint16)
+    theirs = cv2.fastNlMeansDenoising(grey, [0.75 * 3000], None, 7, 15, cv2.NORM_L1)
+    ours = non_local_means(grey.astype(np.float32), np.full(64, 3000, np.float32))
+    assert np.abs(ours - theirs).mean() < 0.02 * np.abs(grey - theirs.astype(float)).mean()
 
 
 def test_the_commands_copies_keep_their_calibration_and_say_that_they_were_filtered(run, table, tmp_path, sample):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skinoct import Scan, attenuation_map
+from skinoct import Scan, attenuation_map, read
 from skinoct.simulation import Scanner
 from skinoct.simulation.detector import speckled
 
@@ -43,3 +43,20 @@ def test_an_optical_depth_gives_attenuation_per_millimetre_of_tissue():
 )
 def test_without_both_scales_the_map_is_relative(known):
     assert attenuation_map(Scan(slab(2), **known)).unit == "relative"
+
+
+def test_a_dark_layer_does_not_end_the_map_and_lines_in_the_air_are_not_in_it():
+    light = slab(2)
+    light[100:130] = light[:30]
+    light[[20, 21, 50]] *= 300
+    (values,) = attenuation_map(Scan(light, (4, 5), intensity="linear")).values
+    assert np.isnan(values[:75]).all()
+    assert np.isfinite(values[85:250]).all()
+    assert values[140:250].mean() == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize(("name", "surface"), [("forearm", 554), ("callused_fingertip", 562)])
+def test_the_second_scanners_tissue_is_mapped_and_its_air_is_not(shared_data, name, surface):
+    (values,) = attenuation_map(read(shared_data / f"second-scanner/{name}.png", (5.75, 1.57))).values
+    assert np.isnan(values[: surface - 40, 500:2000]).all()
+    assert np.isfinite(values[surface + 30 : surface + 150, 500:2000]).mean() > 0.98

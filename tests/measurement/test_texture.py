@@ -11,7 +11,8 @@ from skimage.feature import graycomatrix, graycoprops
 
 import skinoct
 from skinoct.measurement import texture as module
-from skinoct.measurement.texture import ANGLES, IBSI_IDS, matrices, texture
+from skinoct.measurement.matrices import ANGLES, matrices
+from skinoct.measurement.texture import IBSI_IDS, texture
 
 OFFSETS = {0: (0, 1), 45: (1, -1), 90: (1, 0), 135: (1, 1)}
 

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from skinoct.calibration import check_choice
-from skinoct.classification.feature_set import ATTENUATION, CLASS_ALIASES, SETTINGS, STEPS, FeatureSet, Texture, check_alike
+from skinoct.classification.feature_set import (
+    ATTENUATION,
+    CLASS_ALIASES,
+    SETTINGS,
+    STEPS,
+    FeatureSet,
+    Texture,
+    check_alike,
+)
 from skinoct.errors import InputError
 from skinoct.measurement.texture import IBSI_IDS
 from skinoct.measurement.tiles import BRIGHTNESS, TILE_COLUMNS, TILE_FEATURES
@@ -57,18 +65,21 @@ def _is_feature(name: str) -> bool:
 
 
 def feature_set(tables: Sequence[pd.DataFrame], texture: Texture | None = None) -> FeatureSet:
-    """Of tiles if the tables have them, unless told. Raises InputError if two rows were made with different settings."""
+    """Of tiles if every table has them, unless told. Raises InputError if two rows differ in their settings."""
     check_choice("the texture", texture, (None, *get_args(Texture)))
+    tables = [each.rename(columns=lambda name: plain_name(str(name))) for each in tables]
+    has_tiles = all(set(each) & set(TILE_COLUMNS) for each in tables)
     if len(tables) > 1:
         tables = [each.rename(index=f"{{}} of table {number}".format) for number, each in enumerate(tables, 1)]
-    table = pd.concat(tables).rename(columns=lambda name: plain_name(str(name)))
-    has_tiles = bool(set(table) & set(TILE_COLUMNS))
+    table = pd.concat(tables)
     texture = texture or ("tiles" if has_tiles else "whole")
+    if texture == "tiles" and not has_tiles:
+        raise InputError("the table has the texture of whole regions only; make it again with `skinoct features`")
     columns = {column: name for column, name in COLUMNS[texture].items() if column in table}
     if table.empty or not columns:
         raise InputError("the table has no features in it; make it with `skinoct features` or extract_features")
-    if texture == "tiles" and not (has_tiles and "tiles" in table):
-        raise InputError("the table has the texture of whole regions only; make it again with `skinoct features`")
+    if texture == "tiles" and "tiles" not in table:
+        raise InputError("the table has lost its tiles column, which says their size; make it with `skinoct features`")
     attenuations = [name for name in table if ATTENUATION.fullmatch(str(name))]
     used = [name for name in attenuations if table[name].notna().any()] or attenuations[:1]
     if len(used) > 1:

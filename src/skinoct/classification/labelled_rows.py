@@ -1,6 +1,6 @@
 """The rows of a table of features that a classifier can learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from skinoct.classification.feature_set import CLASS_ALIASES, FeatureSet
 from skinoct.errors import InputError
 from skinoct.layers import Floats
+from skinoct.measurement.features import DEPTHS
 from skinoct.measurement.tiles import TILE_FEATURES
 from skinoct.tables.typed import folded
 
@@ -18,6 +19,8 @@ Indices = NDArray[np.int_]
 MAX_CLASSES = 20
 # A feature that is missing from more than this share of any class's rows is dropped. Otherwise those rows are.
 MOST_MISSING = 0.2
+# Classes are alike in size within this factor, and in depth within this share of a region's height.
+LIKE_SIZES, LIKE_DEPTHS = 1.1, 0.25
 NEGATIVES = ("healthy", "normal", "control", "benign")
 WHY_SUBJECTS = (
     "regions of one person look alike, so folds must be by subject: split by image, pure noise can score 95%. "
@@ -65,7 +68,24 @@ def labelled_rows(features: FeatureSet, column: str, wanted: Sequence[str] = ())
                 f"the class {name} has one subject, so it cannot be both learned and tested; add subjects, "
                 "or leave it out with --classes"
             )
-    return LabelledRows(values.to_numpy(), classes, subjects, list(values.columns), names, notes, features)
+    rows = LabelledRows(values.to_numpy(), classes, subjects, list(values.columns), names, notes, features)
+    return replace(rows, notes=[*notes, *_other_differences(rows)])
+
+
+def _other_differences(rows: LabelledRows) -> Iterator[str]:
+    """Warnings of what, besides their tissue, could tell the classes apart."""
+    places = rows.numbers("height", "width", *DEPTHS)
+    usual = places.groupby(rows.classes).median()
+    sizes = usual[["height", "width"]]
+    if rows.source.texture == "whole" and (sizes.max() > LIKE_SIZES * sizes.min()).any():
+        yield "The classes' regions differ in size, which alone can tell them apart: do not trust these figures."
+    middles = places[list(DEPTHS)].mean(axis=1).groupby(rows.classes).median()
+    if middles.max() - middles.min() > LIKE_DEPTHS * usual["height"].min():
+        deep, shallow = (rows.class_names[int(index)] for index in (middles.idxmax(), middles.idxmin()))
+        yield (
+            f"The regions of {deep} lie deeper than those of {shallow}. Tissue and noise both change with depth, "
+            "so that may be part of what tells them apart."
+        )
 
 
 def _complete(features: FeatureSet, classes: "pd.Series[str]") -> tuple[FeatureSet, list[str]]:

@@ -43,13 +43,14 @@ def _interval(share: float, variance: float, subjects: int, rows: int) -> tuple[
     """Wilson's, with Student's t, for as many independent rows as the resampled `variance` implies.
 
     The resamples' own percentiles would be far too close together with few subjects, and equal for a perfect score.
+    A perfect score counts as one row a subject, and no lesser score is given a higher lower limit than that has.
     """
     implied = share * (1 - share) / variance * (subjects - 1) / subjects if variance > 1e-12 else subjects
-    pull = stdtrit(subjects - 1, 0.975) ** 2 / min(implied, rows)
+    t_squared = stdtrit(subjects - 1, 0.975) ** 2
+    pull, perfect_low = t_squared / min(implied, rows), subjects / (subjects + t_squared)
     half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    return max(min((share + pull / 2 - half) / (1 + pull), share), 0), min(
-        max((share + pull / 2 + half) / (1 + pull), share), 1
-    )
+    low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
+    return max(min(low, share, perfect_low), 0), min(max(high, share, 1 - perfect_low), 1)
 
 
 def _wins(scores: Floats, own: Any, subjects: Indices) -> Floats:

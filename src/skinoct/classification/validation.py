@@ -8,14 +8,15 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from joblib import Parallel, delayed
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from skinoct import cores
 from skinoct.classification.classifier import MOST_SHARPNESS, Classifier
+from skinoct.classification.feature_set import Texture
 from skinoct.classification.feature_table import Features
 from skinoct.classification.fitting import METHODS, fitted
 from skinoct.classification.labelled_rows import Indices, LabelledRows
@@ -28,6 +29,7 @@ from skinoct.layers import Floats
 from skinoct.measurement.features import DEPTHS
 
 FOLDS = REPEATS = 10
+BY_SUBJECT = "by subject"
 # The training regions' depths leave out this share at each end, where the surface may have been misplaced.
 STRAY_DEPTHS = 0.025
 Candidate = tuple[str, str]  # a method and a subset of the features
@@ -111,6 +113,14 @@ class TrainedClassifier:
     scores: dict[Candidate, Floats]
     data: LabelledRows
 
+    @property
+    def texture(self) -> Texture:
+        return self.classifier.texture
+
+    def correlations(self) -> pd.DataFrame:
+        """Pearson's, between each two features."""
+        return pd.DataFrame(self.data.values, columns=self.data.features).corr()
+
     def predict(self, features: Features) -> pd.DataFrame:
         return self.classifier.predict(features)
 
@@ -131,7 +141,7 @@ def cross_validated(
     ((columns, model),) = _Trainer.of(data, seed).models(np.arange(len(data.classes)), [chosen])
     subsets = [subset, *(each for each in SUBSETS if each != "paper" or set(PAPER_SIX) <= set(data.features))]
     candidates = list(dict.fromkeys([chosen, *(product(METHODS, subsets) if compare else ())]))
-    splits: dict[str, tuple[list[Candidate], Indices]] = {"by subject": (candidates, data.subjects)}
+    splits: dict[str, tuple[list[Candidate], Indices]] = {BY_SUBJECT: (candidates, data.subjects)}
     if by_image:
         about = data.source.about
         images = (
@@ -139,7 +149,7 @@ def cross_validated(
         )
         splits["by image (optimistic)"] = [chosen], np.asarray(range(len(about)) if images is None else images, int)
     scores = {
-        split: held_out_scores(data, each, groups, seed, on_share if split == "by subject" else lambda share: None)
+        split: held_out_scores(data, each, groups, seed, on_share if split == BY_SUBJECT else lambda share: None)
         for split, (each, groups) in splits.items()
     }
     table = [
@@ -154,12 +164,12 @@ def cross_validated(
         data.class_names,
         [data.features[column] for column in columns],
         data.source.settings,
-        _sharpness(scores["by subject"][0][:, rows], data.classes[rows]),
+        _sharpness(scores[BY_SUBJECT][0][:, rows], data.classes[rows]),
         *_window_and_depths(data),
         model,
     )
     return TrainedClassifier(
-        classifier, pd.DataFrame(table), dict(zip(candidates, scores["by subject"], strict=True)), data
+        classifier, pd.DataFrame(table), dict(zip(candidates, scores[BY_SUBJECT], strict=True)), data
     )
 
 

@@ -40,7 +40,12 @@ def regions(
 
 
 def features(
-    inputs: Sources, out: options.Out, how: "Extraction" = regions, search: "InputSearch" = options.search
+    inputs: Sources,
+    out: Annotated[Path, typer.Option(metavar="DIR|FILE", help="A folder, or the table's own name.")] = Path(
+        "features"
+    ),
+    how: "Extraction" = regions,
+    search: "InputSearch" = options.search,
 ) -> None:
     """Extract the 63 attenuation and texture features. Regions are yours, or else ten along each layer."""
     from skinoct.workflows.features import TABLE, extracted, sources_of, write_features

@@ -38,8 +38,8 @@ def _haar(size: int) -> Floats:
 HAAR = _haar(GROUP).astype(np.float32)
 
 
-def noise_spectrum(image: Floats) -> Floats:
-    """The noise's standard deviation in each of a patch's DCT coefficients, from their median sizes.
+def noise_spectrum(image: Floats, share: float = 0.5) -> Floats:
+    """The noise's standard deviation in each DCT coefficient, from its median size in the brightest `share` of patches.
 
     Structure swells the low frequencies. They are held to what the fine ones imply if the noise's blur is separable.
     """
@@ -48,7 +48,7 @@ def noise_spectrum(image: Floats) -> Floats:
     if not len(varied):
         return np.zeros(PATCH**2, np.float32)
     levels = varied.mean(axis=1)
-    varied = varied[levels >= np.median(levels)]  # The air's noise is weaker than the tissue's speckle.
+    varied = varied[levels >= np.quantile(levels, 1 - share)]  # The air's noise is weaker than the tissue's speckle.
     sigma = (np.median(np.abs(varied @ DCT.T), axis=0) / 0.6745).reshape(PATCH, PATCH)
     down, across = sigma[:, FINE].mean(axis=1), sigma[FINE].mean(axis=0)
     fine = max(sigma[FINE, FINE].mean(), 1e-30)

@@ -8,13 +8,19 @@ import cv2
 import numpy as np
 
 from skinoct.despeckling.bm3d import PATCH, bm3d, noise_spectrum
+from skinoct.despeckling.non_local_means import non_local_means
+from skinoct.despeckling.size import speckle_px
 from skinoct.errors import InputError
 from skinoct.layers import Floats
 from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic
 from skinoct.scan import Scan, check_scan
 
-# OpenCV's filtering strength for each unit of noise, and its patch and search widths.
-NLM_STRENGTH, NLM_PATCH, NLM_SEARCH = 0.75, 7, 15
+FILTERS: dict[str, Callable[[Floats, Floats], Floats]] = {"bm3d": bm3d, "nlm": non_local_means}
+# Speckle that is wider than the first, either way, is shrunk to the second. A VivoSight's is about 2 pixels wide.
+COARSE_SPECKLE_PX, SHRUNK_SPECKLE_PX = 2.55, 1.3
+# Shrinking averages the detector's noise away, which leaves the speckle to be measured in this brightest share alone.
+SHRUNK_TISSUE_SHARE = 0.1
+LEAST_NOISE = 1e-5
 
 
 def despeckle(
@@ -62,7 +68,8 @@ def despeckle(
     whole = scan.pixels.dtype.kind in "iu" and calibration.intensity != "linear"
     pixels = np.empty(scan.pixels.shape, scan.pixels.dtype if whole else np.float32)
     for slot, frame in zip(pixels, scan.pixels, strict=True):
-        smooth = _filtered(as_logarithmic(as_floats(frame, calibration), calibration), method, sigma)
+        image = as_logarithmic(as_floats(frame, calibration), calibration)
+        smooth = _filtered(image, method, sigma, speckled=calibration.despeckle == "none")
         if calibration.intensity == "linear":
             smooth = np.nan_to_num(np.exp(smooth * NEPERS_PER_DB))
         slot[:] = np.clip(smooth.round(), frame.min(), frame.max()) if whole else smooth
@@ -72,25 +79,30 @@ def despeckle(
     return Scan.of(pixels, replace(calibration, despeckle=history))
 
 
-def _filtered(image: Floats, method: str, sigma: float | None) -> Floats:
+def _filtered(image: Floats, method: str, sigma: float | None, speckled: bool) -> Floats:
     missing = np.isnan(image)
     if missing.all() or min(image.shape) < PATCH:
         return image
     low, span = np.nanmin(image), np.nanmax(image) - np.nanmin(image)
     if not span:
         return image
-    unit = (
-        (np.where(missing, np.median(image[~missing]), image) - low) / span if missing.any() else (image - low) / span
-    )
-    noise = noise_spectrum(unit) if sigma is None else np.full(PATCH**2, sigma / span, np.float32)
-    return np.where(missing, np.nan, FILTERS[method](unit, np.maximum(noise, 1e-5)) * span + low)
+    unit = ((np.where(missing, np.median(image[~missing]), image) if missing.any() else image) - low) / span
+    shape = _shape_for_bm3d(image) if method == "bm3d" and speckled and sigma is None else image.shape
+    if shape == image.shape:
+        noise = noise_spectrum(unit) if sigma is None else np.full(PATCH**2, sigma / span, np.float32)
+        smooth = FILTERS[method](unit, np.maximum(noise, LEAST_NOISE))
+    else:
+        shrunk = cv2.resize(unit, shape[::-1], interpolation=cv2.INTER_AREA)
+        smooth = bm3d(shrunk, np.maximum(noise_spectrum(shrunk, SHRUNK_TISSUE_SHARE), LEAST_NOISE))
+        smooth = cv2.resize(smooth, image.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    return np.where(missing, np.nan, smooth * span + low)
 
 
-def _non_local_means(image: Floats, noise: Floats) -> Floats:
-    """OpenCV's, which takes 16 bits only with the L1 distance."""
-    strength = NLM_STRENGTH * 65535 * float(np.sqrt(np.mean(noise**2)))
-    grey = (65535 * image + 0.5).astype(np.uint16)
-    return cv2.fastNlMeansDenoising(grey, [strength], None, NLM_PATCH, NLM_SEARCH, cv2.NORM_L1) / np.float32(65535)
+def _shape_for_bm3d(image: Floats) -> tuple[int, ...]:
+    """Smaller along an axis in which the speckle is oversampled. The scanner resolves nothing finer than its speckle.
 
-
-FILTERS: dict[str, Callable[[Floats, Floats], Floats]] = {"bm3d": bm3d, "nlm": _non_local_means}
+    A patch that holds only a few speckles cannot tell them from structure, and BM3D then joins them into worms.
+    """
+    sizes = np.fmax(speckle_px(image), SHRUNK_SPECKLE_PX)
+    shape = tuple(round(length * SHRUNK_SPECKLE_PX / size) for length, size in zip(image.shape, sizes, strict=True))
+    return shape if sizes.max() > COARSE_SPECKLE_PX and min(shape) >= 2 * PATCH else image.shape

@@ -13,7 +13,7 @@ from skinoct.layers import Floats
 # MATLAB's angles: 45° is up and to the right.
 ANGLES = (0, 45, 90, 135)
 MAX_LEVELS = 255
-# Runs are counted in words of this many pixels. The levels end in zeros for a row and a word, for offsets to reach into.
+# Runs are counted in words of this many pixels. The levels end in a row and a word of zeros, for offsets to reach.
 WORD = 64
 
 Levels = NDArray[np.uint8]

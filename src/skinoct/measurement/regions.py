@@ -125,7 +125,7 @@ def spread_frames(count: int, wanted: int = FRAMES) -> list[int]:
 def region_spans(scan: Scan, layers: Layers, frame: int) -> dict[str, tuple[Depths, Depths]]:
     """The depths between which each layer is clear of its edges, NaN where it is not seen.
 
-    On thick skin the DEJ often cannot be seen. So the tissue under the stratum corneum is a layer whether it can or not.
+    The tissue under the stratum corneum is a layer of its own, since the DEJ of thick skin often cannot be seen.
     """
     row_um, corneum = scan.calibration.working_step_um[0], layers.stratum_corneum[frame]
     under = np.where(np.isnan(layers.surface[frame]), np.nan, corneum + MARGIN_UM / row_um)

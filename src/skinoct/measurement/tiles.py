@@ -7,6 +7,7 @@ light fades within it. Tiles are alike in all of those, wherever they lie.
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,14 +23,15 @@ TILE_UM, COARSE_UM = (18.0, 140.0), (140.0, 140.0)
 COARSE_BLOCKS = 8
 LEAST_TILE = 2
 # More tiles than these add little: what is left is the tissue's own variation.
-MOST_TILES, MOST_COARSE = 32, 12
+MOST_TILES, MOST_COARSE = 32, 48
 # Places are tried in the order of the plastic number's sequence, every stretch of which is evenly spread over a square.
 PLASTIC = 1.324717957244746
 TRIES_PER_TILE = 24
 
 # How bright a region is depends on how deep it reaches, and on what lies above it. Tiles are taken about their means.
 BRIGHTNESS = ("mean", "median")
-COARSE = ("coarse_sd", "coarse_share")
+# Layers and fading light vary in depth, shadows across, and nests and blotches in patches.
+COARSE = ("coarse_sd", "coarse_sd_depth", "coarse_sd_across", "coarse_sd_patches")
 TILE_FEATURES = (*(name for name in IBSI_IDS if name not in BRIGHTNESS), *COARSE)
 TILE_COLUMNS = tuple(f"tile_{name}" for name in TILE_FEATURES)
 KEPT = np.array([index for index, name in enumerate(IBSI_IDS) if name not in BRIGHTNESS])
@@ -72,12 +74,20 @@ class Tiling:
         A tile whose mean is under `least_level` is passed over. Each of the others has its mean put in the middle of
         `count` levels of `width`.
         """
-        features = np.empty(len(TILE_FEATURES))
+        features = np.full(len(TILE_FEATURES), np.nan)
         corners = tile_corners(values, least_level, *self.tile, MOST_TILES)
         features[: len(KEPT)] = _mean_features(values, corners, *self.tile, width, count)[KEPT]
-        corners = tile_corners(values, least_level, *self.coarse, MOST_COARSE)
-        features[len(KEPT) :] = _coarse_features(values, corners, *self.coarse)
+        if len(values) >= self.coarse[0] and values.shape[1] >= self.coarse[1]:
+            blocks = self._blocks(values)
+            corners = tile_corners(blocks, least_level, COARSE_BLOCKS, COARSE_BLOCKS, MOST_COARSE)
+            features[len(KEPT) :] = _coarse_spreads(blocks, corners)
         return features
+
+    def _blocks(self, values: Floats) -> Floats:
+        """A block with a NaN in it is NaN."""
+        down, across = (size // COARSE_BLOCKS for size in self.coarse)
+        rows, columns = len(values) // down, values.shape[1] // across
+        return cv2.resize(values[: rows * down, : columns * across], (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 @compiled("reassoc")
@@ -131,28 +141,28 @@ def _extremes(values: Floats) -> tuple[float, float]:
     return lowest, highest
 
 
-@compiled("reassoc")
-def _coarse_features(values: Floats, corners: Corners, rows: int, columns: int) -> tuple[float, float]:
-    """The SD of a coarse tile's blocks, and its ratio to the SD of the tile's pixels."""
-    down, across = rows // COARSE_BLOCKS, columns // COARSE_BLOCKS
-    sums, spread, share = np.zeros(columns), 0.0, 0.0
+@compiled("reassoc", "contract")
+def _coarse_spreads(blocks: Floats, corners: Corners) -> Floats:
+    """The SD of a coarse tile's blocks, and its parts: between rows, between columns, and what those two leave."""
+    totals, size = np.zeros(4), COARSE_BLOCKS
+    row_sums, column_sums = np.zeros(size), np.zeros(size)
     for index in range(len(corners)):
         top, left = corners[index, 0], corners[index, 1]
-        origin, total, squares, block_squares = values[top, left], 0.0, 0.0, 0.0
-        for band in range(COARSE_BLOCKS):
-            sums[:] = 0
-            for row in range(top + band * down, top + (band + 1) * down):
-                for column in range(columns):
-                    deviation = np.float64(values[row, np.uint64(left + column)] - origin)
-                    sums[column] += deviation
-                    squares += deviation * deviation
-            for block in range(COARSE_BLOCKS):
-                mean = 0.0
-                for column in range(block * across, (block + 1) * across):
-                    mean += sums[column] / (down * across)
-                total, block_squares = total + mean, block_squares + mean * mean
-        mean = total / COARSE_BLOCKS**2
-        of_blocks, of_pixels = block_squares / COARSE_BLOCKS**2 - mean**2, squares / (rows * columns) - mean**2
-        spread += math.sqrt(max(of_blocks, 0.0))
-        share += math.sqrt(max(of_blocks, 0.0) / of_pixels) if of_pixels > 0 else 0.0
-    return spread / len(corners), share / len(corners)
+        row_sums[:], column_sums[:] = 0, 0
+        total = squares = of_rows = of_columns = 0.0
+        for row in range(size):
+            for column in range(size):
+                deviation = np.float64(blocks[top + row, np.uint64(left + column)] - blocks[top, left])
+                row_sums[row] += deviation
+                column_sums[column] += deviation
+                total, squares = total + deviation, squares + deviation * deviation
+        mean = total / size**2
+        for line in range(size):
+            of_rows += (row_sums[line] / size - mean) ** 2 / size
+            of_columns += (column_sums[line] / size - mean) ** 2 / size
+        variance = squares / size**2 - mean**2
+        for part, each in enumerate((variance, of_rows, of_columns, variance - of_rows - of_columns)):
+            totals[part] += math.sqrt(max(each, 0.0))
+    for part in range(len(totals)):
+        totals[part] /= len(corners)
+    return totals

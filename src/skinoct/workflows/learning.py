@@ -12,15 +12,17 @@ import pandas as pd
 from skinoct.calibration import check_choice
 from skinoct.classification import atlas, classifier
 from skinoct.classification.atlas import Atlas, atlas_of
-from skinoct.classification.classifier import METHODS, Classifier
-from skinoct.classification.feature_set import FeatureSet
+from skinoct.classification.classifier import Classifier
+from skinoct.classification.feature_set import FeatureSet, Texture
 from skinoct.classification.feature_table import feature_set, read_feature_table
+from skinoct.classification.fitting import METHODS
 from skinoct.classification.labelled_rows import labelled_rows
+from skinoct.classification.selection import named_in
 from skinoct.classification.validation import TrainedClassifier, cross_validated
-from skinoct.errors import SkinoctWarning
+from skinoct.errors import InputError, SkinoctWarning
 from skinoct.progress import Progress, silent
-from skinoct.report.pages.atlas import SHOWN, atlas_page, scores_page
-from skinoct.report.pages.classifier import classifier_page
+from skinoct.report.pages.atlas import SHOWN, atlas_report, scores_report
+from skinoct.report.pages.classifier import classifier_report
 from skinoct.study.inputs.entry import ScanOptions
 from skinoct.study.inputs.finding import InputSearch, as_paths
 from skinoct.study.results.folder import Results
@@ -28,7 +30,6 @@ from skinoct.tables.typed import plain_name
 from skinoct.workflows.features import TABLE, Extraction, extracted, sources_of, write_features
 from skinoct.workflows.outputs import check_apart, check_out, write_outputs
 
-REPORT = "report.html"
 FeatureInput = pd.DataFrame | Results | str | os.PathLike[str]
 
 
@@ -45,7 +46,7 @@ class FeatureSources:
     how: Extraction = field(default_factory=Extraction)
     on_failure: Callable[[str], object] = _warn
 
-    def gathered(self, out: Path | None, progress: Progress) -> FeatureSet:
+    def gathered(self, out: Path | None, progress: Progress, texture: Texture | None) -> FeatureSet:
         """Features that are extracted now are also written to `out`."""
         tables: list[pd.DataFrame] = []
         scans: list[Path | Results] = []
@@ -63,7 +64,7 @@ class FeatureSources:
             tables.append(found.table)
             if out:
                 write_features(found.table, out / TABLE)
-        return feature_set(tables)
+        return feature_set(tables, texture)
 
 
 def _sources(given: FeatureInput | Iterable[FeatureInput] | FeatureSources, read_options: Any) -> FeatureSources:
@@ -79,6 +80,7 @@ def build_atlas(
     out: str | os.PathLike[str] | None = None,
     *,
     plot: Sequence[str] = (),
+    texture: Texture | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     **read_options: Any,
@@ -93,6 +95,9 @@ def build_atlas(
         A folder for the atlas, its tables and a report.
     plot : sequence of str
         The features that the report plots. The default is the paper's five.
+    texture : {"tiles", "whole"}, optional
+        Of tiles of one size, or IBSI's values for whole regions, which change with a region's size. The default is
+        tiles, unless a table was made without them.
     overwrite : bool
         Replace an atlas that is in `out`.
     progress : callable, optional
@@ -118,22 +123,21 @@ def build_atlas(
     folder = Path(out) if out else None
     if folder:
         check_out(folder, atlas.FILE, overwrite)
-    built = atlas_of(_sources(features, read_options).gathered(folder, progress))
+    shown = named_in(",".join(plot)) if plot else SHOWN
+    built = atlas_of(_sources(features, read_options).gathered(folder, progress, texture), shown)
+    if plot and (absent := [name for name in shown if name not in set(built.means["feature"])]):
+        raise InputError(f"there is no feature {absent[0]} to plot; name columns of the table of features")
     if folder:
-        write_outputs(
-            folder,
-            built.tables,
-            {REPORT: atlas_page(built.tables, built.settings, plot or SHOWN), atlas.FILE: built.text()},
-        )
+        write_outputs(folder, built.tables, {**atlas_report(built, shown), atlas.FILE: built.text()}, "atlas")
     return built
 
 
 def score_against_atlas(
-    saved: Path, sources: FeatureSources, out: Path, site: str | None, progress: Progress
+    saved: Atlas, sources: FeatureSources, out: Path, site: str | None, progress: Progress
 ) -> pd.DataFrame:
     check_apart(out, atlas.FILE)
-    scores = Atlas.load(saved).score(sources.gathered(out, progress), site)
-    write_outputs(out, {"scores": scores}, {REPORT: scores_page(scores)})
+    scores = saved.score(sources.gathered(out, progress, saved.texture), site)
+    write_outputs(out, {"scores": scores}, scores_report(scores, saved.settings), "scores")
     return scores
 
 
@@ -144,7 +148,8 @@ def train_classifier(
     class_column: str = "class",
     classes: Sequence[str] = (),
     method: str = "linear-svm",
-    subset: str | Sequence[str] = "pca",
+    subset: str | Sequence[str] = "supervised",
+    texture: Texture | None = None,
     compare: bool = True,
     by_image: bool = False,
     seed: int = 0,
@@ -166,8 +171,10 @@ def train_classifier(
         Only these; the default is all.
     method : {"linear-svm", "quadratic-svm", "logistic", "knn", "lda", "network"}
         The classifier to keep.
-    subset : {"pca", "paper", "all"} or sequence of str
-        Its features: six chosen by PCA, the paper's six, all, or these.
+    subset : {"supervised", "pca", "paper", "all"} or sequence of str
+        Its features: the six that best tell the classes apart, six chosen by PCA, the paper's six, all, or these.
+    texture : {"tiles", "whole"}, optional
+        As for `build_atlas`.
     compare : bool
         Also validate the other classifiers and subsets.
     by_image : bool
@@ -200,22 +207,21 @@ def train_classifier(
     folder = Path(out) if out else None
     if folder:
         check_out(folder, classifier.FILE, overwrite)
-    rows = labelled_rows(_sources(features, read_options).gathered(folder, progress), plain_name(class_column), classes)
+    subset = subset if isinstance(subset, str) else ",".join(subset)
+    table = _sources(features, read_options).gathered(folder, progress, texture).size_free(named_in(subset))
+    rows = labelled_rows(table, plain_name(class_column), classes)
     with progress("Cross-validating", 1) as advance:
-        chosen = method, subset if isinstance(subset, str) else ",".join(subset)
-        found = cross_validated(rows, chosen, compare, by_image, seed, advance)
+        found = cross_validated(rows, (method, subset), compare, by_image, seed, advance)
     if folder:
-        write_outputs(
-            folder,
-            {"validation": found.table},
-            {REPORT: classifier_page(found), classifier.FILE: found.classifier.text()},
-        )
+        tables = {"validation": found.table, "correlations": found.correlations().reset_index(names="feature")}
+        files = {**classifier_report(found), classifier.FILE: found.classifier.text()}
+        write_outputs(folder, tables, files, "classifier")
     return found
 
 
-def apply_classifier(saved: Path, sources: FeatureSources, out: Path, progress: Progress) -> pd.DataFrame:
+def apply_classifier(saved: Classifier, sources: FeatureSources, out: Path, progress: Progress) -> pd.DataFrame:
     check_apart(out, classifier.FILE)
-    predictions = Classifier.load(saved).predict(sources.gathered(out, progress))
+    predictions = saved.predict(sources.gathered(out, progress, saved.texture))
     write_outputs(out, {"predictions": predictions}, {})
     return predictions
 
@@ -231,7 +237,7 @@ def load_atlas(folder: str | os.PathLike[str]) -> Atlas:
     Returns
     -------
     Atlas
-        Its `score(features, site)` compares scans with it.
+        Its `score(features, site)` compares scans with it, and its `texture` is "tiles" or "whole".
 
     Examples
     --------
@@ -254,7 +260,7 @@ def load_classifier(folder: str | os.PathLike[str]) -> Classifier:
     Returns
     -------
     Classifier
-        Its `predict(features)` gives each region's class and probabilities.
+        Its `predict(features)` gives each region's class and probabilities. Its `texture` is "tiles" or "whole".
 
     Examples
     --------

@@ -32,8 +32,12 @@ def check_apart(folder: Path, stored: str) -> None:
         raise InputError(f"{folder}: holds a {stored} and its report; give --out another folder")
 
 
-def write_outputs(folder: Path, tables: Mapping[str, pd.DataFrame], files: Mapping[str, str | bytes]) -> None:
-    with staged() as stand_in:
+def write_outputs(
+    folder: Path, tables: Mapping[str, pd.DataFrame], files: Mapping[str, str | bytes], figures: str | None = None
+) -> None:
+    """`figures` is how the names of the report's figures start. Those that an earlier run left are removed."""
+    earlier = [path for kind in ("svg", "pdf", "png") for path in folder.glob(f"figures/{figures}-*.{kind}") if figures]
+    with staged(earlier) as stand_in:
         for name, table in tables.items():
             write_table(stand_in(folder / f"{name}.csv"), table)
         for name, content in files.items():

@@ -1,19 +1,17 @@
-"""The report of a classifier's cross-validation, and its probability maps."""
+"""The report of a classifier's cross-validation: a page, and its figures' files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
 
-from skinoct.classification.validation import TrainedClassifier
-from skinoct.display import as_grey
-from skinoct.layers import Floats
-from skinoct.report.figures.style import as_png, styled
-from skinoct.report.pages.atlas import settings_note
+from skinoct.classification.validation import BY_SUBJECT, FOLDS, REPEATS, TrainedClassifier
+from skinoct.report.figures.classifier import MOST_NAMED, correlation_figure, error_figure, roc_figure
+from skinoct.report.figures.feature_labels import METHOD_LABELS, feature_label, in_words, shortened, subset_label
+from skinoct.report.figures.style import styled
+from skinoct.report.pages.atlas import REPORT, settings_notes
 from skinoct.report.pages.builder import Section, page
-from skinoct.scan import Scan
+from skinoct.report.pages.figure_set import FigureSet
 
 FIGURES = ("accuracy", "sensitivity", "specificity", "auc")
 
@@ -21,12 +19,22 @@ FIGURES = ("accuracy", "sensitivity", "specificity", "auc")
 def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     """Each figure and its interval as one text."""
     texts = {
-        name: [
-            "{:.2f} ({:.2f} to {:.2f})".format(*row) for row in table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        ]
+        name: [_with_interval(*row) for row in table[[name, f"{name}_low", f"{name}_high"]].to_numpy()]
         for name in FIGURES
     }
     return table[["classifier", "features", "split", "class"]].assign(**texts)
+
+
+def _with_interval(share: float, low: float, high: float) -> str:
+    """Only a perfect score reads 1.00.
+
+    Examples
+    --------
+    >>> _with_interval(1, 0.66, 1), _with_interval(0.9984, 0.69, 1)
+    ('1.00 (0.66 to 1.00)', '0.998 (0.69 to 1.00)')
+    """
+    text = f"{min(share, 0.999):.3f}" if 0.995 <= round(share, 9) < 1 else f"{share:.2f}"
+    return f"{text} ({low:.2f} to {high:.2f})"
 
 
 def chosen_rows(found: TrainedClassifier) -> pd.DataFrame:
@@ -35,94 +43,68 @@ def chosen_rows(found: TrainedClassifier) -> pd.DataFrame:
 
 
 @styled
-def classifier_page(found: TrainedClassifier) -> str:
-    data, saved = found.data, found.classifier
+def classifier_report(found: TrainedClassifier) -> dict[str, str | bytes]:
+    data, saved, figures = found.data, found.classifier, FigureSet()
+    by_subject, correlations = found.table[found.table["split"] == BY_SUBJECT], found.correlations()
+    used = "; ".join(feature_label(name, saved.settings) for name in saved.features)
+    sections = [
+        Section(
+            "The saved classifier",
+            f"{_method(found)} The AUC is the area under the ROC curve, which shows what sensitivity can be had at "
+            "each specificity.",
+            [figures.add(f"classifier-roc-{name}", figure) for name, figure in _roc_figures(found, by_subject)],
+            _in_words(chosen_rows(found)),
+            [f"Its features: {used if len(saved.features) <= MOST_NAMED else len(saved.features)}."],
+        )
+    ]
+    if len(found.scores) > 1:
+        errors = error_figure(by_subject.drop_duplicates(["classifier", "features"]))
+        text = "By subject. The best of these was lucky as well as good: test it on new subjects before quoting it."
+        sections.append(Section("Comparison", text, [figures.add("classifier-errors", errors)], _in_words(by_subject)))
+    plots = [
+        figures.add(
+            f"classifier-correlation-{name}", correlation_figure(each, saved.settings), f"{in_words(name)} features"
+        )
+        for name, each in (("all", correlations), ("selected", correlations.loc[saved.features, saved.features]))
+        if name == "all" or len(each) < len(correlations)
+    ]
+    sections.append(Section("Correlation between features", "correlations.csv has each pair's value.", plots))
     counts = [
         f"{name}: {(data.classes == index).sum()} regions of {len(set(data.subjects[data.classes == index]))} subjects"
         for index, name in enumerate(data.class_names)
     ]
-    values = pd.DataFrame(data.values, columns=data.features)
-    sections = [
-        Section(
-            "The saved classifier",
-            f"It uses {', '.join(saved.features) if len(saved.features) < 20 else 'all the features'}. Figures are "
-            "means over the repeats of 10-fold cross-validation, with 95% intervals from resampling the subjects. A "
-            "split by image puts one person on both sides, and is optimistic.",
-            [_roc(found, index) for index in range(len(data.class_names) == 2, len(data.class_names))],
-            with_intervals(chosen_rows(found)),
-        ),
-        Section(
-            "Comparison",
-            "By subject. The best of these was lucky as well as good: test it on new subjects before quoting it.",
-            [_errors(found.table[found.table["split"] == "by subject"])],
-            with_intervals(found.table),
-        ),
-        Section(
-            "Correlation between features",
-            "All of them, and those selected.",
-            [_correlations(values, 6.6), _correlations(values[saved.features], 4.2)],
-        ),
-    ]
-    return page("Classifier", ["; ".join(counts) + ".", *data.notes, settings_note(saved.settings)], sections)
+    own = by_subject.iloc[0]
+    lead = (
+        f"In subjects that it had not seen, the classifier gave {own['accuracy']:.1%} of the regions the right class "
+        f"(95% interval {own['accuracy_low']:.0%} to {own['accuracy_high']:.0%})."
+    )
+    notes = ["; ".join(counts) + ".", *data.notes, *settings_notes(saved.settings)]
+    return {**figures.files, REPORT: page("Classifier", notes, sections, [lead])}
 
 
-def _roc(found: TrainedClassifier, index: int) -> Figure:
-    figure = Figure((3.5, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for (method, subset), scores in found.scores.items():
-        if method == found.classifier.method:
-            axes.plot(
-                *roc_curve(np.tile(found.data.classes == index, len(scores)), scores[..., index].ravel())[:2],
-                label=subset[:24],
-            )
-    axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-    axes.set(title=found.data.class_names[index][:40], xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity")
-    axes.legend(title="Features", frameon=False, loc="lower right")
-    return figure
+def _method(found: TrainedClassifier) -> str:
+    folds = f"{FOLDS} folds of subjects were left out in turn, {REPEATS} times over"
+    text = (
+        f"{folds if found.data.subjects.max() >= FOLDS else 'Each subject was left out in turn'}, and the features "
+        "were scaled and chosen without them. The 95% intervals come from resampling the subjects."
+    )
+    by_image = (found.table["split"] != BY_SUBJECT).any()
+    return f"{text} A split by image puts one person on both sides, and is optimistic." if by_image else text
 
 
-def _errors(table: pd.DataFrame) -> Figure:
-    figure = Figure((8, 3), layout="constrained")
-    axes, table = figure.subplots(), table.drop_duplicates(["classifier", "features"])
-    methods, subsets = list(table["classifier"].unique()), list(table.groupby("features", sort=False))
-    for index, (subset, own) in enumerate(subsets):
-        places = own["classifier"].map(methods.index) + 0.2 * (index - (len(subsets) - 1) / 2)
-        spread = np.abs([own["accuracy_high"] - own["accuracy"], own["accuracy"] - own["accuracy_low"]])
-        axes.bar(
-            places,
-            100 * (1 - own["accuracy"]),
-            0.18,
-            yerr=100 * spread,
-            label=str(subset)[:24],
-            error_kw={"linewidth": 0.8},
-        )
-    axes.set(xticks=range(len(methods)), xticklabels=methods, ylabel="Error (%)")
-    figure.legend(title="Features", frameon=False, loc="outside right upper")
-    return figure
+def _roc_figures(found: TrainedClassifier, by_subject: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
+    """For each class, the saved method with each subset of the features."""
+    method = found.classifier.method
+    for name, rows in with_intervals(by_subject[by_subject["classifier"] == method]).groupby("class", sort=False):
+        scores = {
+            f"{subset_label(subset)}\nAUC {auc}": found.scores[method, subset]
+            for subset, auc in zip(rows["features"], rows["auc"], strict=True)
+        }
+        title = f"{METHOD_LABELS[method]}: {shortened(str(name))} against the rest"
+        yield str(name), roc_figure(scores, found.data.classes, found.data.class_names.index(str(name)), title)
 
 
-def _correlations(values: pd.DataFrame, inches: float) -> Figure:
-    figure = Figure((inches, 0.85 * inches), layout="constrained")
-    axes, size = figure.subplots(), 5 if values.shape[1] > 20 else 8
-    figure.colorbar(axes.imshow(values.corr().abs().to_numpy(), vmin=0, vmax=1), label="|r|", shrink=0.7)
-    axes.set_xticks(range(values.shape[1]), values.columns, rotation=90, fontsize=size)
-    axes.set_yticks(range(values.shape[1]), values.columns, fontsize=size)
-    return figure
-
-
-@styled
-def probability_picture(scan: Scan, frame: int, values: Floats, classes: Sequence[str]) -> bytes:
-    """A PNG of the frame under each class's probability; of two classes, the second's."""
-    shown = range(len(classes) == 2, len(classes))
-    depth_um, lateral_um = scan.calibration.working_step_um
-    figure = Figure((11, 3.6 * len(shown)), layout="constrained")
-    for axes, index in zip(figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
-        axes.imshow(as_grey(scan.pixels[frame], scan.calibration), cmap="gray")
-        picture = axes.imshow(values[index], cmap="plasma", vmin=0, vmax=1, alpha=0.45, aspect=depth_um / lateral_um)
-        axes.set(
-            title=f"Frame {frame}: probability of {classes[index][:40]}. For research, not diagnosis.",
-            xticks=[],
-            yticks=[],
-        )
-        figure.colorbar(picture, ax=axes, shrink=0.8)
-    return as_png(figure, 130)
+def _in_words(table: pd.DataFrame) -> pd.DataFrame:
+    texts = with_intervals(table).replace({"classifier": METHOD_LABELS})
+    texts["features"] = texts["features"].map(subset_label)
+    return texts.rename(columns=lambda name: "AUC" if name == "auc" else in_words(name))
