@@ -4,23 +4,25 @@ python benchmarks/texture.py [MANIFEST_OF_LABELLED_SCANS]
 """
 
 import sys
+import tempfile
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import skimage.data
 
 import skinoct
 from skinoct.io.labelled import Labelled, read_labelled
 from skinoct.io.options import ReadOptions
 from skinoct.layers import bridged
-from skinoct.measurement.regions import Region, layer_regions
+from skinoct.measurement.regions import Region
 from skinoct.report.pages.classifier import with_intervals
 from skinoct.segmentation.corrections import retraced
-from skinoct.simulation import Scanner
+from skinoct.simulation import Scanner, Skin
 from skinoct.simulation.detector import speckled
 
-SAME_SIZE = (10, 60)
+SEEDS, SUBJECTS = 12, 10
 
 
 def slabs() -> None:
@@ -51,21 +53,69 @@ def filters() -> None:
 
 
 def layers_apart(scans: list[Labelled]) -> None:
-    def same_size(region: Region) -> Region:
-        middle = int(np.nanmean(region.span[0] if region.layer == "dermis" else np.mean(region.span, axis=0) - 5))
-        return Region(0, middle, region.left, *SAME_SIZE, layer=region.layer)
+    table = pd.concat(
+        skinoct.extract_features(each.scan).assign(subject=each.subject, scan=each.name) for each in scans
+    )
+    for texture in ("tiles", "whole"):
+        found = skinoct.train_classifier(table, class_column="layer", texture=texture, compare=False, by_image=True)
+        print(f"Epidermis against dermis, {len(found.data.values)} regions, {texture}:", *found.data.notes, sep="\n")
+        print(with_intervals(found.table).to_string(index=False))
 
-    for name, place in (("default regions", lambda region: region), ("regions of one size", same_size)):
-        tables = []
-        for each in scans:
-            regions = map(place, layer_regions(each.scan, skinoct.segment(each.scan), [0]))
-            tables.append(skinoct.extract_features(each.scan, regions).assign(subject=each.subject, scan=each.name))
-        for subset in ("pca", "paper"):
-            found = skinoct.train_classifier(tables, class_column="layer", subset=subset, compare=False, by_image=True)
-            data, table = found.data, found.table
-            print(
-                f"Epidermis against dermis, {len(data.values)} {name}:\n{with_intervals(table).to_string(index=False)}"
-            )
+
+def ellipse(top: int, left: int, height: int, width: int) -> Region:
+    down, across = (np.indices((height, width)) + 0.5) / np.reshape([height, width], (2, 1, 1)) - 0.5
+    return Region(0, top, left, height, width, np.hypot(down, across) <= 0.5)
+
+
+def one_tissue() -> None:
+    """Simulated dermis in two classes of regions, each kind as (rows under the DEJ, height, width)."""
+    usual = (10, 60, 120)
+    kinds = {"smaller": (20, 40, 60), "tall": (0, 80, 60), "ellipse": usual, "deeper": (45, 60, 120)}
+    accuracies: dict[tuple[str, str], list[float]] = {}
+    for seed in range(SEEDS):
+        rng, tables = np.random.default_rng(seed), []
+        for subject in range(SUBJECTS):
+            sample = skinoct.simulate(SUBJECTS * seed + subject, Skin(), Scanner((1, 330, 600), intensity="db"))
+            for kind, (down, height, width) in {"usual": usual, **kinds}.items():
+                top = min(int(np.nanmax(sample.layers.dej)) + 3, 220) + down
+                places = [(top, int(left), height, width) for left in rng.integers(480, size=6)]
+                rois = [ellipse(*place) if kind == "ellipse" else (0, *place) for place in places]
+                tables.append(skinoct.extract_features(sample.scan, rois).assign(subject=subject, **{"class": kind}))
+        for kind, texture in product(kinds, ("tiles", "whole")):
+            found = skinoct.train_classifier(pd.concat(tables), classes=["usual", kind], texture=texture, compare=False)
+            accuracies.setdefault((kind, texture), []).append(found.table["accuracy"][0])
+    for (kind, texture), each in accuracies.items():
+        print(f"One tissue, {kind}, {texture}: accuracy {np.mean(each):.2f} ({min(each):.2f} to {max(each):.2f})")
+
+
+def one_speckle() -> None:
+    """An even slab, taken for an epidermis of 80 µm at one site and of 200 µm at another."""
+    surface, shares = np.full(680, 30.0), []
+    under_um = 4.4 * (np.arange(160)[:, None] + 0.5 - surface)
+    mean = (1000 * (under_um > 0) * np.exp(-6 * np.abs(under_um) / 1000)).astype(np.float32)
+    for seed in range(SEEDS):
+        rng, tables = np.random.default_rng(seed), []
+        for subject, (site, thickness_um) in product(range(SUBJECTS), (("thin", 80), ("thick", 200))):
+            scan = skinoct.Scan(speckled(mean, Scanner(), rng), (4.4, 4.4), intensity="linear")
+            layers = skinoct.Layers(surface, surface + thickness_um / 4.4)
+            tables.append(skinoct.extract_features(scan, layers=layers).assign(subject=subject, site=site))
+        atlases = {texture: skinoct.build_atlas(pd.concat(tables), texture=texture) for texture in ("tiles", "whole")}
+        shares.append({name: (each.tables["anova"]["p"].dropna() < 0.05).mean() for name, each in atlases.items()})
+    print("One speckle, share of the atlas's features at p < 0.05:", pd.DataFrame(shares).mean().round(3).to_dict())
+
+
+def lesions() -> None:
+    accuracies = []
+    for first in range(0, 4 * SUBJECTS, SUBJECTS):
+        with tempfile.TemporaryDirectory() as folder:
+            scanner = Scanner((1, 280, 1355), intensity="db")
+            manifest = skinoct.simulate_study(folder, "lesions", SUBJECTS, 100 + first, scanner=scanner)
+            runs = {
+                name: skinoct.train_classifier(manifest, classes=[name, "healthy"], compare=False)
+                for name in ("bcc", "scc")
+            }
+        accuracies.append({name: found.table["accuracy"][0] for name, found in runs.items()})
+    print("Simulated tumours against healthy skin:", pd.DataFrame(accuracies).agg(["mean", "min"]).round(2), sep="\n")
 
 
 def clicks(scans: list[Labelled]) -> None:
@@ -83,6 +133,9 @@ def clicks(scans: list[Labelled]) -> None:
 if __name__ == "__main__":
     slabs()
     filters()
+    one_tissue()
+    one_speckle()
+    lesions()
     if sys.argv[1:]:
         labelled = read_labelled(Path(sys.argv[1]), ReadOptions((4.4, 4.4)))
         layers_apart(labelled)

@@ -25,8 +25,11 @@ def matrices(values: Floats, low: float, high: float, count: int) -> tuple[Count
     """For each of `ANGLES`, the symmetric co-occurrence matrix, and the run-length matrix as (level, length)."""
     levels, stride = grey_levels(values, low, (high - low) / count, count), values.shape[1] + 1
     pairs = pair_counts(levels, stride, count)[:, 1:, 1:]
-    runs = [run_counts(levels * (levels == level), stride, max(values.shape))[:, 1:] for level in range(1, count + 1)]
-    return pairs + pairs.transpose(0, 2, 1), np.stack(runs, axis=1)
+    runs = np.zeros((len(ANGLES), count, max(values.shape)))
+    for level in range(count):
+        own = run_counts(levels * (levels == level + 1), stride, max(values.shape))[:, 1:]
+        runs[:, level, : own.shape[1]] = own
+    return pairs + pairs.transpose(0, 2, 1), runs
 
 
 @compiled()
