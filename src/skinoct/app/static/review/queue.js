@@ -40,14 +40,14 @@ function matches(row) {
 function entry(row) {
   const column = thicknessColumn(row);
   const thickness = `${column.startsWith("stratum") ? "SC " : ""}${length(row[column], column.endsWith("px") ? "px" : "µm")}`;
-  const note = words(row.flags?.replaceAll(" ", ", ") || "") || row.reason || Object.values(row.fields).join(" · ");
+  const design = ["subject", "visit", "side", "site"].map((name) => row.fields[name]);
+  const note = [words(row.flags?.replaceAll(" ", ", ") || "") || row.reason, ...design].filter(Boolean).join(" · ");
   return element(
     "li",
     { id: `scan-${row.code}`, onclick: () => pick(row.code) },
     element("span", { title: row.name }, row.name),
     verdict(row),
-    element("span", { className: "quiet", title: note }, note),
-    element("span", { className: "quiet" }, thickness),
+    element("span", { className: "quiet", title: note }, thickness.endsWith("–") ? note : `${thickness}  ${note}`),
   );
 }
 
