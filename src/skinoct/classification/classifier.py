@@ -53,8 +53,8 @@ class Classifier:
         with read_versioned(Path(folder, FILE), KIND, FORMAT_VERSION) as stored:
             if stored["format_version"] == 1:
                 stored |= {"depths": None, "model": _fitted_again(stored)}
-            model = FittedModel.of(stored["model"], len(stored["features"]), len(stored["classes"]))
-            loaded = cls(**{name: stored[name] for name in cls.__dataclass_fields__} | {"model": model})
+            stored["model"] = FittedModel.of(stored["model"], len(stored["features"]), len(stored["classes"]))
+            loaded = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
             loaded._check()
         return loaded
 

@@ -81,7 +81,7 @@ def _other_differences(rows: LabelledRows) -> Iterator[str]:
         yield "The classes' regions differ in size, which alone can tell them apart: do not trust these figures."
     middles = places[list(DEPTHS)].mean(axis=1).groupby(rows.classes).median()
     if middles.max() - middles.min() > LIKE_DEPTHS * usual["height"].min():
-        deep, shallow = (rows.class_names[int(index)] for index in (middles.idxmax(), middles.idxmin()))
+        deep, shallow = (rows.class_names[index] for index in (middles.argmax(), middles.argmin()))
         yield (
             f"The regions of {deep} lie deeper than those of {shallow}. Tissue and noise both change with depth, "
             "so that may be part of what tells them apart."

@@ -71,7 +71,7 @@ def _weigh(down: Floats, scale: np.float32, weights: Floats) -> None:
     for index in range(len(weights)):
         distance = np.float32(0)
         for column in range(PATCH):
-            distance += down[index + column]
+            distance += down[np.uint64(index + column)]
         exponent = (distance * scale) * (distance * scale)
         eighth = exponent * np.float32(1 / 8)
         root = one - eighth * (one - eighth * (np.float32(1 / 2) - eighth * np.float32(1 / 6)))

@@ -121,9 +121,11 @@ def _width(light: Floats, tissue: NDArray[np.bool_], axis: int) -> float:
 
 def _peak_width(covariances: Iterator[float], base: float) -> float:
     """The full width at half the height over `base`. Between lags, the peak is taken to fall as a Gaussian does."""
-    height, before = next(covariances) - base, 1.0
+    height: float = next(covariances) - base
+    before = 1.0
     for lag, covariance in enumerate(covariances if height > 0 else (), 1):
-        if (now := max((covariance - base) / height, 1e-3)) < 0.5:
+        now = max((covariance - base) / height, 1e-3)
+        if now < 0.5:
             share = math.log(2 * before) / math.log(before / now)
             return 2 * math.sqrt((lag - 1) ** 2 + share * (2 * lag - 1))
         before = now

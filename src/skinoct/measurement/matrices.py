@@ -82,7 +82,7 @@ def run_counts(levels: Levels, stride: int, longest: int) -> Floats:
             same[index] = np.uint8((levels[index] == following[index]) & (levels[index] != 0))
         for index in range(8 * words):
             packed[index] = np.uint8((eights[index] * np.uint64(0x0102040810204080)) >> np.uint64(56))
-        length, stretches = 1, np.int64(inside)
+        length, stretches = 1, int(inside)
         while stretches:
             runs[direction, length] = stretches
             length, stretches = length + 1, _count_and_lengthen(bits, words, offset)

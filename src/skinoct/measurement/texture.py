@@ -45,7 +45,7 @@ def texture(values: Floats, low: float, high: float, count: int) -> Floats:
     features = np.full(len(IBSI_IDS), np.nan)
     if inside := moments(values.reshape(-1), features):
         levels = grey_levels(values, float(low), (high - low) / count, count)
-        pixels = level_features(levels, *values.shape, count, 0, features)
+        pixels = level_features(levels, len(values), values.shape[1], count, 0, features)
         middle = np.empty(values.size + 1, np.float32)
         found, rank = _round_the_median(values, levels, pixels, inside, middle)
         middle[:found].partition(rank)
@@ -129,10 +129,10 @@ def _co_occurrence_features(pairs: Counts, direction: int, features: Floats) -> 
         copies, along = 2 if gap else 1, 0
         for level in range(1, size - gap):
             i, j = np.uint64(level), np.uint64(level + gap)
-            cell = np.int64(pairs[direction, i, j]) + np.int64(pairs[direction, j, i])
+            cell = int(np.int64(pairs[direction, i, j]) + np.int64(pairs[direction, j, i]))
             both = copies * cell
             along, squares, logs = along + both, squares + both * cell, logs + both * _log2(cell)
-            sum_i, sum_ii = sum_i + both * np.int64(i + j), sum_ii + both * np.int64(i * i + j * j)
+            sum_i, sum_ii = sum_i + both * (2 * level + gap), sum_ii + both * (level**2 + (level + gap) ** 2)
         total, contrast, near = total + along, contrast + along * gap * gap, near + along / (1 + gap * gap)
     if total:
         variance = sum_ii / (2 * total) - (sum_i / (2 * total)) ** 2

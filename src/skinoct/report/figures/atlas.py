@@ -34,7 +34,8 @@ def site_figure(means: pd.DataFrame, pairs: pd.DataFrame, sites: Sequence[str], 
     if not by_layer:
         _draw_means(figure.subplots(), means, sites, label)
         return figure
-    upper, lower = figure.subfigures(2, height_ratios=(3, map_rows * map_inches))
+    grid = figure.add_gridspec(2, height_ratios=(3, map_rows * map_inches))
+    upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     _draw_means(upper.subplots(), means, sites, label)
     maps = []
     for index, (layer, own) in enumerate(by_layer, 1):

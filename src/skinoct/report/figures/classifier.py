@@ -57,9 +57,11 @@ def correlation_figure(correlations: pd.DataFrame, settings: Mapping[str, Any]) 
     axes, sizes = figure.subplots(), correlations.abs().to_numpy()
     picture = axes.imshow(sizes, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     figure.colorbar(picture, label="Size of the correlation, |r|", shrink=0.8)
-    places = pd.Series(range(len(sizes)), [feature_label(name, settings) for name in correlations], float)
+    places = pd.Series(
+        np.arange(len(sizes), dtype=float), [feature_label(name, settings) for name in correlations.columns]
+    )
     if len(sizes) > MOST_NAMED:
-        families = places.groupby([family_label(name) for name in correlations], sort=False)
+        families = places.groupby([family_label(name) for name in correlations.columns], sort=False)
         for edge in families.min().iloc[1:] - 0.5:
             axes.axhline(edge, color="white", linewidth=0.6)
             axes.axvline(edge, color="white", linewidth=0.6)
