@@ -109,7 +109,7 @@ def _width(light: Floats, tissue: NDArray[np.bool_], axis: int) -> float:
 
     @cache
     def covariance(lag: int) -> float:
-        pairs = np.count_nonzero(tissue[lag:] & tissue[: len(tissue) - lag])
+        pairs = int(np.count_nonzero(tissue[lag:] & tissue[: len(tissue) - lag]))
         return float((light[lag:] * light[: len(light) - lag]).sum()) / max(pairs, 1)
 
     width = _peak_width(map(covariance, lags), 0.0)
@@ -121,8 +121,7 @@ def _width(light: Floats, tissue: NDArray[np.bool_], axis: int) -> float:
 
 def _peak_width(covariances: Iterator[float], base: float) -> float:
     """The full width at half the height over `base`. Between lags, the peak is taken to fall as a Gaussian does."""
-    height: float = next(covariances) - base
-    before = 1.0
+    height, before = next(covariances) - base, 1.0
     for lag, covariance in enumerate(covariances if height > 0 else (), 1):
         now = max((covariance - base) / height, 1e-3)
         if now < 0.5:

@@ -74,12 +74,13 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
         if not calibration.is_absolute:
             values[frame] = attenuation_per_row(linear_intensity(stored, None), top=top)
             return
-        levels = levels_of(scan.pixels[frame], calibration)
+        levels, light = levels_of(scan.pixels[frame], calibration), np.nan_to_num(as_light(stored, calibration))
         noise: tuple[float, float] | None = levels.floor, levels.noise
         if not levels.found:
-            # A frame with air in it shows its noise somewhere. One that is all tissue has none to take off.
-            noise = (0.0, 0.0) if np.isnan(top).any() else None
-        values[frame] = attenuation_per_row(np.nan_to_num(as_light(stored, calibration)), True, gain, noise, top)
+            # A frame shows its noise somewhere, unless it is all tissue or its air is blank.
+            shows_noise = np.isfinite(top).all() and light[: int(top.min()) // 2].any()
+            noise = None if shows_noise else (0.0, 0.0)
+        values[frame] = attenuation_per_row(light, True, gain, noise, top)
 
     list(cores.in_order(fill, range(len(values))))
     values *= 1000 / calibration.tissue_step_um if absolute else 1
