@@ -87,10 +87,9 @@ class Replies:
         layers, step_um = self._counted_layers(result), result.record.calibration.tissue_step_um
         thickness, confidence = first_layer(layers)
         seen, counted = np.isfinite(thickness), result.frame_count - len(result.review.exclusions(result.frame_count))
-        return {
-            "coverage": float(seen.mean(axis=1).sum()) / max(counted, 1),
-            "confidence": _mean(confidence[seen], 1),
-        } | {
+        coverage = float(seen.mean(axis=1).sum()) / max(counted, 1)
+        quality: Row = {"coverage": coverage, "confidence": _mean(confidence[seen], 1)}
+        return quality | {
             f"{name}_{unit}": _mean(rows, step)
             for name, rows in (("epidermis", layers.epidermis_px), ("stratum_corneum", layers.stratum_corneum_px))
             for unit, step in (("um", step_um), ("px", 1))
