@@ -22,16 +22,6 @@ pytest: .venv/.development
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: docs pictures
-
-docs: .venv/.docs
-	$(BIN)/mkdocs build
-	@echo "Open build/manual/index.html"
-
-pictures: .venv/.development
-	$(BIN)/python scripts/manual/diagram.py
-	$(BIN)/python scripts/manual/screens.py
-
 # Needs Firefox: on Debian, the package firefox-esr.
 test-firefox: .venv/.development
 	CI=1 SKINOCT_BROWSER=firefox $(BIN)/pytest tests/app
@@ -41,6 +31,16 @@ model: .venv/.development
 
 benchmark: .venv/.development
 	$(BIN)/python benchmarks/speed.py
+
+.PHONY: docs pictures
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+	@echo "Open build/manual/index.html"
+
+pictures: .venv/.development
+	$(BIN)/python scripts/manual/diagram.py
+	$(BIN)/python scripts/manual/screens.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
