@@ -26,6 +26,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            docstring_options: {warnings: false}  # numpydoc checks the docstrings, in the tests
             filters: ["!^_"]
             members_order: source
             merge_init_into_class: true

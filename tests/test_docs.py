@@ -91,7 +91,8 @@ def test_the_commands_that_are_not_run_are_complete(parse, page):
     calls = [words for kind, block in BLOCK.findall(text_of(page)) if kind != "sh" for words in commands_in(block)]
     for words in (words for code in code_in_sentences(page) for words in commands_in(code)):
         # A sentence may name a command, an option or a PLACEHOLDER. One that gives it an input is a whole call.
-        arguments = words[2 if words[0] in FAMILIES else 1 :]
+        has_two_names = words[0] in FAMILIES and not "".join(words[1:]).startswith("-")
+        arguments = words[2 if has_two_names else 1 :]
         is_whole = arguments and not arguments[0].startswith("-") and not any(map(str.isupper, arguments))
         calls.append(words if is_whole else [*words[: len(words) - len(arguments)], "--help"])
     for words in calls:
@@ -100,8 +101,8 @@ def test_the_commands_that_are_not_run_are_complete(parse, page):
 
 
 def test_an_incomplete_command_is_noticed(parse):
-    assert parse("features", "results", "--drawn", "--out", "features")[0] == 0
-    assert parse("features", "results", "--drawn")[0] == 2
+    assert parse("export", "results", "--out", "to-send")[0] == 0
+    assert parse("export", "results")[0] == 2
 
 
 def test_each_option_that_is_mentioned_exists(run):
