@@ -17,10 +17,15 @@ from .segmentation.registry import load_model as load_model
 from .simulation import Scanner as Scanner
 from .simulation import Skin as Skin
 from .simulation import simulate as simulate
+from .stats.agreement import Agreement as Agreement
+from .stats.plan import Plan as Plan
+from .stats.sample_size import sample_size as sample_size
+from .stats.trial import Trial as Trial
 from .study.export.package import export_study as export_study
 from .study.results.folder import Results as Results
 from .study.results.folder import open_results as open_results
 from .study.run.runner import measure_study as measure_study
+from .workflows.agreement import analyse_agreement as analyse_agreement
 from .workflows.extract import extract_features as extract_features
 from .workflows.labelled import evaluate as evaluate
 from .workflows.labelled import train as train
@@ -29,5 +34,6 @@ from .workflows.learning import load_atlas as load_atlas
 from .workflows.learning import load_classifier as load_classifier
 from .workflows.learning import train_classifier as train_classifier
 from .workflows.simulated_study import simulate_study as simulate_study
+from .workflows.stats import analyse_trial as analyse_trial
 
 __version__: str

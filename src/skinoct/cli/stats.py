@@ -1,44 +1,195 @@
-"""`skinoct stats`."""
+"""`skinoct stats`, `skinoct sample-size` and `skinoct agreement`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from skinoct.cli import options
-from skinoct.cli.output import counted
-from skinoct.errors import InputError
+from skinoct.cli.options import group
 
-COUNTABLE = ("ok", "flagged", "not_measurable")
+if TYPE_CHECKING:
+    from skinoct.stats.design import Design
+    from skinoct.stats.plan import Plan
+    from skinoct.study.results.folder import Results
+
+Source = Annotated[
+    Path, typer.Argument(metavar="DIR|TABLE", help="The folder that `skinoct measure` wrote, or any tidy table.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder to write, if not in the results or named after the table."),
+]
+PlanFile = Annotated[
+    Path | None, typer.Option("--plan", metavar="FILE", help="A plan to follow, in place of the last run's.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Forget the earlier runs' endpoints and options.")]
+
+
+def _one(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+def _switch(meaning: str) -> Any:
+    return typer.Option(help=meaning, show_default=False)
+
+
+@group
+def lines(
+    measures: Annotated[
+        list[str] | None,
+        typer.Option("--measure", metavar="COLUMNS", help="The endpoints; epidermis_um unless given. May be repeated."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", metavar="COLUMN=TEXT", help="What figures call an endpoint.")
+    ] = None,
+    subject: Annotated[str | None, _one("COLUMN", "Names the person.")] = None,
+    numbered_within: Annotated[str | None, _one("COLUMN", "Subjects are numbered anew in each of its levels.")] = None,
+    visit: Annotated[str | None, _one("COLUMN|none", "Names the visit.")] = None,
+    visits: Annotated[list[str] | None, _one("LIST", "The visits in order.")] = None,
+    baseline: Annotated[str | None, _one("VISIT|none", "The visit that changes are from.")] = None,
+    primary_visit: Annotated[str | None, _one("VISIT", "The visit to lead with, if not the last.")] = None,
+    treatment: Annotated[str | None, _one("COLUMN|none", "Names the arms to compare.")] = None,
+    arms: Annotated[list[str] | None, _one("LIST", "The arms.")] = None,
+    control: Annotated[str | None, _one("NAME", "The arm to compare with.")] = None,
+    off_treatment: Annotated[list[str] | None, _one("LIST", "Labels that name no arm.")] = None,
+    off_visits: Annotated[list[str] | None, _one("LIST", "Visits whose labels do not tell the arms apart.")] = None,
+    area: Annotated[list[str] | None, _one("COLUMNS", "Tell a subject's treated areas apart.")] = None,
+    by: Annotated[str | None, _one("COLUMN|none", "Analyse each of its levels separately.")] = None,
+    group: Annotated[str | None, _one("COLUMN|none", "A second factor, for the plain tables.")] = None,
+    strata: Annotated[list[str] | None, _one("COLUMNS", "Categories to adjust for, such as the centre.")] = None,
+    covariates: Annotated[list[str] | None, _one("COLUMNS", "Others to adjust for, such as age.")] = None,
+    correlate: Annotated[list[str] | None, _one("COLUMNS", "Numbers to correlate with each endpoint.")] = None,
+    repeat: Annotated[str | None, _one("COLUMN|none", "Numbers the scans of one area at one visit.")] = None,
+    crossover: Annotated[bool | None, _switch("Areas change arms by design, or else stay in their first.")] = None,
+    period: Annotated[str | None, _one("COLUMN", "A crossover's periods, if each has the same visits.")] = None,
+    adjust_for_baseline: Annotated[bool | None, _switch("Adjust if the arms were randomised.")] = None,
+    unequal_variances: Annotated[bool | None, _switch("Give arms of different subjects their own variances.")] = None,
+    statuses: Annotated[
+        list[str] | None,
+        typer.Option("--status", metavar="LIST", help="Of the scans that count; ok,flagged unless given."),
+    ] = None,
+    min_coverage: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The least coverage of a scan that counts; 0.5 unless given.")
+    ] = None,
+    leave_out: Annotated[list[str] | None, _one("COLUMN[=LIST]", "Leave out the scans marked so, as qc=fail.")] = None,
+    leave_out_subject: Annotated[list[str] | None, _one("COLUMN[=LIST]", "Leave out the subjects marked so.")] = None,
+    reason: Annotated[str | None, _one("COLUMN", "Says why they were left out.")] = None,
+    rename: Annotated[list[str] | None, _one("COLUMN:TYPED=MEANT", "Read one label as another.")] = None,
+) -> "Plan":
+    given = dict(locals())
+    from skinoct.stats.plan_options import plan_from_options
+
+    return plan_from_options(given)
+
+
+def _opened(source: Path) -> "Results | Path":
+    from skinoct.study.results.publishing import refreshed
+
+    return refreshed(source) if source.is_dir() else source
+
+
+def _stated(source: "Results | Path", given: "Plan", plan_file: Path | None, fresh: bool, out: Path | None) -> "Plan":
+    from skinoct.stats.plan_file import read_plan
+    from skinoct.workflows.stats import added_to, remembered_plan
+
+    if plan_file:
+        return read_plan(plan_file).updated(**given.stated())
+    if fresh:
+        return given
+    remembered = remembered_plan(source, out)
+    if kept := [name for name in remembered.stated() if not given.states(name) and name != "measures"]:
+        typer.echo(f"Kept from the earlier plan, unless you add --fresh: {', '.join(kept)}.")
+    return added_to(remembered, given)
+
+
+def _shown_design(source: "Results | Path", plan: "Plan") -> "Design":
+    from skinoct.stats.wording import design_sentences
+    from skinoct.workflows.stats import draft_plan
+
+    design = draft_plan(source, plan).settled()
+    typer.echo("\n".join([*design_sentences(design), "", design.table.to_string(index_names=False), ""]))
+    return design
 
 
 def stats(
-    folder: options.Results,
-    measure: Annotated[str, typer.Option(metavar="COLUMN", help="A column of measurements.csv.")] = "epidermis_um",
-    baseline: Annotated[str | None, typer.Option(metavar="VISIT", help="The visit that changes are from.")] = None,
-    control: Annotated[str | None, typer.Option(metavar="NAME", help="The treatment or group to compare with.")] = None,
-    status: Annotated[str, typer.Option(metavar="LIST", help="The statuses of the scans that count.")] = "ok,flagged",
-    min_coverage: Annotated[float, typer.Option(min=0, max=1, help="The least coverage of a scan that counts.")] = 0.5,
+    source: Source,
+    out: Out = None,
+    plan_file: PlanFile = None,
+    fresh: Fresh = False,
+    design_only: Annotated[bool, typer.Option("--design-only", help="Show the design, and stop.")] = False,
+    given: "Plan" = lines,
 ) -> None:
-    """Compare visits, treatments and groups, by subject."""
-    if not (statuses := options.listed(status.lower())) or not set(statuses) <= set(COUNTABLE):
-        raise InputError(f"--status {status}: list some of {','.join(COUNTABLE)}")
-    from skinoct.stats.trial import Rule
+    """Compare a trial's arms. What the options do not state is drafted, shown, and kept in plan.toml."""
+    from skinoct.stats import wording
+    from skinoct.stats.counting import COUNTED
+    from skinoct.stats.trial import Trial
     from skinoct.study.layout import REPORT
-    from skinoct.workflows.stats import write_stats
+    from skinoct.workflows.stats import write_trial
 
-    rule = Rule(tuple(statuses), min_coverage)
-    trial, place = write_stats(folder, measure, rule, baseline, control)
-    accounting = trial.tables["accounting"]
-    typer.echo(f"{rule} {accounting['counted'].sum()} of {accounting['scans'].sum()} do.")
-    for row in trial.tables["differences"].head(20).to_dict("records"):
-        where = ", ".join(filter(None, (row["site"], row["visit"], "" if row["within"] == "all" else row["within"])))
-        interval = f"95% interval {row['low']:.3g} to {row['high']:.3g}"
-        typer.echo(
-            f"{row['level']} less {row['reference']}, {row['of']} of {measure}{f' ({where})' if where else ''}: "
-            f"{row['difference']:.3g}, {interval if row['low'] == row['low'] else 'no interval'}, "
-            f"{counted(row['subjects'], 'subject')}, {row['test']}"
-        )
-    typer.echo("\n".join([*trial.notes, f"Tables: {place}", f"Report: {(place / REPORT).absolute()}"]))
+    found = _opened(source)
+    plan = _stated(found, given, plan_file, fresh, out)
+    design = _shown_design(found, plan)
+    if design_only:
+        return
+    trial = Trial(design)
+    folder = write_trial(trial, found, plan, out)
+    if design.log.has_statuses:
+        typer.echo(wording.rule_sentence(trial.plan))
+    for measure, endpoint in trial.endpoints.items():
+        counted = endpoint.scans["outcome"] == COUNTED
+        typer.echo(f"{endpoint.label}: {counted.sum()} of {len(counted)} rows count.")
+        for sentence in (*wording.answers(trial, measure), *wording.plain_answers(trial, measure)):
+            typer.echo(f"  {sentence}")
+    typer.echo(
+        "\n".join([*wording.cautions(trial), f"Tables and plan: {folder}", f"Report: {(folder / REPORT).absolute()}"])
+    )
 
 
-COMMANDS = (stats,)
+def sample_size(
+    source: Source,
+    difference: Annotated[float, typer.Option(help="The smallest that matters, in the endpoint's unit.")],
+    power: Annotated[float, typer.Option(help="The chance of detecting it.")] = 0.8,
+    alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
+    dropout: Annotated[float, typer.Option(help="The share of subjects who will drop out.")] = 0.0,
+    plan_file: PlanFile = None,
+    fresh: Fresh = False,
+    given: "Plan" = lines,
+) -> None:
+    """The subjects that a trial needs, from a pilot's scatter. It takes the options of `stats`."""
+    from skinoct.stats.sample_size import sample_size as subjects_needed
+    from skinoct.stats.trial import Trial
+    from skinoct.stats.wording import sample_size_sentences
+
+    found = _opened(source)
+    pilot = Trial(_shown_design(found, _stated(found, given, plan_file, fresh, None)))
+    needed = subjects_needed(pilot, difference, power, alpha, dropout)
+    typer.echo(f"For {power:.0%} power at a two-sided level of {alpha:g}, with {dropout:.0%} dropping out:")
+    typer.echo("\n".join(sample_size_sentences(pilot, needed)))
+
+
+def agreement(
+    source: Source,
+    measure: Annotated[str, _one("COLUMN", "What was read.")] = "epidermis_um",
+    against: Annotated[
+        list[str] | None, _one("COLUMN", "A value from the log to compare with. May be repeated.")
+    ] = None,
+    scan: Annotated[str, _one("COLUMN", "In a table, names what was read.")] = "scan",
+    rater: Annotated[str, _one("COLUMN", "In a table, names who read it.")] = "rater",
+    out: Out = None,
+) -> None:
+    """ICC and limits of agreement: between raters, against the model, and against a column of the log."""
+    from skinoct.report.pages.agreement import agreement_sentences
+    from skinoct.study.layout import REPORT
+    from skinoct.workflows.agreement import analyse_agreement, write_agreement
+
+    found = _opened(source)
+    result = analyse_agreement(found, measure, against or (), scan, rater)
+    folder = write_agreement(result, found, out)
+    typer.echo(
+        "\n".join([*agreement_sentences(result), f"Tables: {folder}", f"Report: {(folder / REPORT).absolute()}"])
+    )
+
+
+# A command is called what its function is.
+sample_size.__name__ = "sample-size"
+COMMANDS = (stats, sample_size, agreement)

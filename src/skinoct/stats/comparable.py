@@ -1,9 +1,12 @@
 """Whether scans measure the same thing. A difference in calibration between visits would pass for an effect."""
 
-import pandas as pd
+from collections.abc import Iterable
+
+import numpy as np
 
 from skinoct import columns
 from skinoct.errors import InputError
+from skinoct.stats.log import Log
 
 REMEDIES = {
     "depth_basis": "give every scan a --depth",
@@ -17,22 +20,23 @@ REMEDIES = {
 STEP_TOLERANCE = 0.005
 
 
-def check_comparable(scans: pd.DataFrame, measure: str) -> None:
-    """`scans` is the rows of a table of measurements that are to be pooled. Columns that it lacks are not checked."""
+def check_comparable(scans: Log, measure: str) -> None:
+    """`scans` is the rows that are to be pooled. Columns that it lacks are not checked."""
     names = ["depth_basis", "refractive_index", "landmarks"]
     if any(part in measure for part in ("attenuation", "grey_slope", "brightness")):
         names += ["intensity_scale", "focus_correction"]
-    # Either basis gives lengths in tissue.
-    compared = scans.replace({"depth_basis": {"optical": "tissue"}})
     for name in names if measure in columns.OWN else ():
-        if name in compared and compared[name].nunique() > 1:
-            _refuse(name, scans[name])
-    if measure.endswith(("_px", "_per_px")) and "depth_step_um" in scans:
-        steps = scans["depth_step_um"].dropna()
-        if steps.max() > (1 + STEP_TOLERANCE) * steps.min():
-            _refuse("depth_step_um", steps)
+        labels = set(scans.labels(name)) - ({""} if name == "refractive_index" else set())
+        # Either basis gives lengths in tissue.
+        if len({"tissue" if label == "optical" else label for label in labels}) > 1:
+            _refuse(name, labels)
+    if measure.endswith(("_px", "_per_px")):
+        steps = scans.numbers("depth_step_um")
+        steps = steps[np.isfinite(steps)]
+        if len(steps) and steps.max() > (1 + STEP_TOLERANCE) * steps.min():
+            _refuse("depth_step_um", scans.levels("depth_step_um"))
 
 
-def _refuse(name: str, values: "pd.Series[str]") -> None:
-    found = ", ".join(str(value or "none") for value in values.dropna().unique()[:4])
+def _refuse(name: str, labels: Iterable[str]) -> None:
+    found = ", ".join(label or "none" for label in sorted(labels)[:4])
     raise InputError(f"the scans differ in {name} ({found}), so their values cannot be pooled; {REMEDIES[name]}")

@@ -1,89 +1,179 @@
-"""Working out a trial's design from its visit log, and refusing a log whose gaps would bias the result."""
+"""A trial's design: each row's subject, area, arm and visit, as a complete plan reads them. No word list has a say."""
 
-import re
-from collections.abc import Sequence
-from itertools import combinations
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import pandas as pd
 
-from skinoct.errors import InputError
-from skinoct.io.kinds import natural_order
-from skinoct.tables.typed import folded
-
-UNIT = ["subject", "site", "side"]
-ARM = ["group", "treatment"]
-CELL = [*UNIT, *ARM, "visit"]
-BASELINES = ("baseline", "base", "bl", "pre", "before")
-CONTROLS = ("placebo", "vehicle", "control", "untreated", "sham", "none", "healthy")
-# What a log says under treatment before any has started.
-NOT_YET = ("", "none", "na", "n/a", "-", "untreated", *BASELINES)
-AGAIN = "and run `skinoct measure` again"
+from skinoct.stats.counting import informative
+from skinoct.stats.inference import mostly_shared
+from skinoct.stats.log import Log
+from skinoct.stats.periods import Period, find_periods, stages_of
+from skinoct.stats.plan import Plan
+from skinoct.stats.spelling import natural_key, usual_spellings, without_side
 
 
-def ordered_visits(visits: Sequence[str], baseline: str | None) -> list[str]:
-    """The baseline first. It is not guessed unless its name says so, or the names differ only in a number or ISO date.
+def named_arms(log: Log, plan: Plan) -> list[str]:
+    """The arm that each row names itself, or a blank."""
+    return [
+        label if label in plan.arms and visit not in plan.off_visits else ""
+        for label, visit in log.keys([plan.treatment, plan.visit])
+    ]
 
-    Examples
-    --------
-    >>> ordered_visits(["week 10", "week 2", "Baseline"], None), ordered_visits(["v10", "v2"], None)
-    (['Baseline', 'week 2', 'week 10'], ['v2', 'v10'])
+
+def periods_of(log: Log, plan: Plan) -> list[Period]:
+    """Of a crossover that has no column for them."""
+    arms: dict[str, dict[Hashable, str]] = {visit: {} for visit in plan.visits}
+    areas = log.keys([*plan.person, *plan.places])
+    for visit, area, arm in zip(log.labels(plan.visit), areas, named_arms(log, plan), strict=True):
+        arms[visit][area] = arm
+    return find_periods(arms, plan.baseline)
+
+
+def by_subject(log: Log, plan: Plan, column: str) -> list[str]:
+    """A column's labels. One that is given only once for a subject, as in a merged cell, holds for all their rows."""
+    known = {person: min(labels) for person, labels in log.sets(column, plan.person).items() if len(labels) == 1}
+    return [
+        label or known.get(person, "") for label, person in zip(log.labels(column), log.keys(plan.person), strict=True)
+    ]
+
+
+def sites_of(labels: Sequence[str]) -> list[str]:
+    """The left forearm and the right are one site."""
+    bare = {label: without_side(label) for label in set(labels)}
+    usual = usual_spellings(bare[label] for label in labels)
+    return [usual[bare[label]] for label in labels]
+
+
+class Design:
+    """What a plan makes of a table, before anything is fitted.
+
+    Attributes
+    ----------
+    rows : pandas.DataFrame
+        For each row of the table: `scan`, `subject`, `site`, `side`, `area`, `group`, `treatment` (its arm, if it has
+        one), `period` and `visit`; `part`, the level of the plan's `by`; and `stage`, the visit as it is compared,
+        which is blank unless it is a follow-up.
+    stages : list of str
+        The visits that are compared, in order. In a crossover each stands for one visit of every period.
+    baselines : dict
+        For each period, the period and the visit that its changes are from. Without periods the only one is "".
     """
-    ordered = _natural(visits)
-    named = [visit for visit in ordered if folded(visit) in ([folded(baseline)] if baseline else BASELINES)]
-    forms = {re.sub(r"^\d{4}-\d\d-\d\d.*|(?<!-)\d+", "#", folded(visit), count=1) for visit in ordered}
-    if len(named) == 1:
-        return named + [visit for visit in ordered if visit != named[0]]
-    if baseline or len(forms) > 1:
-        raise InputError(f"cannot tell which visit is the baseline; give --baseline one of {', '.join(ordered[:20])}")
-    return ordered
 
+    def __init__(self, log: Log, plan: Plan) -> None:
+        self.log, self.plan = log, plan
+        self.informative = informative(log, plan)
+        visits = log.labels(plan.visit)
+        self.periods = periods_of(log.only(self.informative), plan) if plan.crossover and not plan.period else []
+        stages = stages_of(self.periods) if self.periods else {visit: visit for visit in plan.follow_ups}
+        numbers = {
+            visit: str(at)
+            for at, each in enumerate(self.periods, 1)
+            for visit in (each.baseline, *each.visits)
+            if visit
+        }
+        periods = [numbers.get(visit, "") for visit in visits] if self.periods else log.labels(plan.period)
+        self.stages = list(dict.fromkeys(stages.values())) or ([] if plan.visit else [""])
+        self.baselines = self._baselines(periods)
+        self.rows = pd.DataFrame(
+            {
+                "scan": log.row_names(),
+                "subject": [" ".join(person) for person in log.keys(plan.person)],
+                "site": by_subject(log, plan, "site"),
+                "side": log.labels("side"),
+                "area": [" ".join(filter(None, area)) for area in log.keys(plan.places)],
+                "group": by_subject(log, plan, plan.group),
+                "treatment": self._arms(periods),
+                "period": periods,
+                "visit": visits,
+                "part": self._parts(),
+                "stage": [stages.get(visit, "") for visit in visits],
+                "follow_up": [visit in stages or not plan.visit for visit in visits],
+            },
+            dtype=object,
+        ).astype({"follow_up": bool})
 
-def _natural(names: Sequence[str]) -> list[str]:
-    return sorted(names, key=lambda name: natural_order(Path(f"_{name.replace('/', '_')}")))
+    def _arms(self, periods: Sequence[str]) -> list[str]:
+        """An area stays in the first arm that the log gives it, or in a crossover the first of each period."""
+        log, plan = self.log, self.plan
+        named = named_arms(log, plan)
+        if plan.treatment in plan.area:
+            return named
+        areas = list(zip(log.keys([*plan.person, *plan.places]), periods, strict=True))
+        order = {visit: position for position, visit in enumerate(plan.visits)}
+        positions = [order.get(visit, len(order)) for visit in log.labels(plan.visit)]
+        first: dict[Hashable, str] = {}
+        for row in sorted(range(len(log)), key=lambda row: (not self.informative[row], positions[row])):
+            if named[row]:
+                first.setdefault(areas[row], named[row])
+        return [first.get(area, "") for area in areas]
 
+    def _parts(self) -> list[str]:
+        """Without `by` there is one part, which has the site's name if the trial has only one."""
+        labels = by_subject(self.log, self.plan, self.plan.by or "site")
+        if self.plan.by:
+            return sites_of(labels) if self.plan.by == "site" else labels
+        sites = {site for site, used in zip(sites_of(labels), self.informative, strict=True) if used} - {""}
+        return [min(sites) if len(sites) == 1 else ""] * len(labels)
 
-def levels_of(column: "pd.Series[str]", control: str | None) -> list[str]:
-    """The control first."""
-    names = _natural(list(column.unique()))
-    return sorted(names, key=lambda name: (folded(name) != folded(control or "?"), folded(name) not in CONTROLS))
+    def _baselines(self, periods: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """A period with no baseline of its own shares the first."""
+        if self.periods:
+            own = {str(number): each.baseline for number, each in enumerate(self.periods, 1) if each.baseline}
+        else:
+            visits = self.log.labels(self.plan.visit)
+            own = {period: visit for period, visit in zip(periods, visits, strict=True) if visit == self.plan.baseline}
+        if not self.plan.baseline or not own:
+            return {}
+        first = min(own, key=natural_key)
+        return {period: (period, own[period]) if period in own else (first, own[first]) for period in set(periods)}
 
+    @cached_property
+    def subjects_in(self) -> dict[str, set[str]]:
+        """Of each arm."""
+        found = defaultdict(set)
+        for arm, subject, used in zip(self.rows["treatment"], self.rows["subject"], self.informative, strict=True):
+            if used:
+                found[arm].add(subject)
+        return {arm: found[arm] for arm in self.plan.arms}
 
-def check_filled(scans: pd.DataFrame, column: str, within: str | None = None) -> None:
-    """A column is filled on every row or on none, in the whole table or for each value of `within`."""
-    empty = scans[column] == ""
-    wrong = empty & ~(empty.groupby(scans[within]).transform("all") if within else pd.Series(empty.all(), scans.index))
-    if wrong.any():
-        raise InputError(
-            f"{scans['scan'][wrong].iloc[0]} has no {column}, though other scans have; fill it in, {AGAIN}"
+    @property
+    def subject_count(self) -> int:
+        return self.rows["subject"][self.informative].nunique()
+
+    @property
+    def compared_arms(self) -> list[str]:
+        return [arm for arm in self.plan.arms if arm != self.plan.control]
+
+    def is_paired(self, arm: str) -> bool:
+        """Whether an arm is compared with the control within subjects."""
+        return mostly_shared(self.subjects_in[arm], self.subjects_in[self.plan.control])
+
+    @property
+    def kind(self) -> str:
+        if not self.compared_arms:
+            return "single-arm"
+        if self.plan.crossover:
+            return "crossover"
+        if len(self.plan.visits) < 2:
+            return "cross-sectional"
+        if not any(map(self.is_paired, self.compared_arms)):
+            return "parallel"
+        return "split-body" if len(self.plan.arms) == 2 else "multi-field"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The number of subjects with a value, with a row for each arm and a column for each visit."""
+        rows, plan = self.rows[self.informative], self.plan
+        visits = rows["period"] + ": " + rows["visit"] if plan.period else rows["visit"]
+        keys = [rows["part"], rows["treatment"]] if plan.by else [rows["treatment"]]
+        counts = rows.groupby([*keys, visits.rename("visit")], sort=False)["subject"].nunique().unstack(fill_value=0)
+        order = sorted(
+            set(zip(rows["period"], rows["visit"], visits, strict=True)),
+            key=lambda each: (natural_key(each[0] if plan.period else ""), (*plan.visits, "").index(each[1])),
         )
-
-
-def completed(scans: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A subject's group may be given only once, as in a merged cell. A baseline that has no treatment yet joins the arm
-    that its site and side are later in; if they are later in several, it is left with none, and serves them all."""
-    groups = scans["group"].mask(scans["group"] == "").groupby(scans["subject"])
-    scans = scans.assign(group=scans["group"].mask(groups.transform("nunique") == 1, groups.transform("first")))
-    early = scans["visit"] == baseline
-    later = scans["treatment"].where(~early).groupby([scans[name] for name in UNIT])
-    waiting = early & scans["treatment"].map(folded).isin(NOT_YET)
-    treatment = scans["treatment"].mask(waiting & (later.transform("nunique") == 1), later.transform("first"))
-    for column, within in (("site", None), ("side", "site"), ("group", None)):
-        check_filled(scans, column, within)
-    check_filled(scans if early.all() else scans[~early], "treatment")
-    shared = waiting & (later.transform("nunique") > 1) & ~scans["treatment"].isin(scans["treatment"][~early])
-    return scans.assign(treatment=treatment.mask(shared, ""))
-
-
-def is_crossover(scans: pd.DataFrame) -> bool:
-    """Whether most sites go from one treatment to another. If only a few do, it is taken for a slip in the log."""
-    switched, followed = [], 0
-    for (subject, *_), own in scans[scans["treatment"] != ""].groupby(UNIT):
-        given = [set(each) for _, each in own.groupby("visit", observed=True)["treatment"]]
-        followed += len(given) > 1
-        switched += [subject] * any(first.isdisjoint(second) for first, second in combinations(given, 2))
-    if 0 < len(switched) < followed / 2:
-        raise InputError(
-            f"subject {switched[0]} changes treatment between visits, and most do not; correct it, {AGAIN}"
-        )
-    return bool(switched)
+        counts = counts[list(dict.fromkeys(name for _, _, name in order))].sort_index()
+        unnamed = "no arm" if plan.arms else "all"
+        counts = counts.rename(index={"": unnamed}, columns={"": "subjects"}).rename_axis(columns=None)
+        return counts.rename_axis([plan.by, "arm"] if plan.by else ["arm"])

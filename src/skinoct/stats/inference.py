@@ -1,13 +1,16 @@
 """Intervals and tests on tables with a row for each subject. Each column is tested, on the subjects that have it."""
 
 import warnings
+from collections.abc import Hashable, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 CONFIDENCE = 0.95
+TIE_DIGITS, EXACT_BELOW = 9, 50
 
 
 def _tested(result: Any, columns: pd.Index) -> pd.DataFrame:
@@ -30,22 +33,71 @@ def interval(values: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"subjects": values.count(), "mean": values.mean(), "sd": values.std()}).join(test)
 
 
-def difference(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """`first` less `second`, indexed by subject.
+def mostly_shared(first: Set[Hashable], second: Set[Hashable]) -> bool:
+    """Two sets of subjects are compared in pairs when at least half of the smaller is in both."""
+    return 2 * len(first & second) >= max(min(len(first), len(second)), 1)
 
-    It is paired when at least half of the smaller set is in both. Otherwise it is Welch's test, and the few who are in
-    both count in the smaller set only.
-    """
+
+def by_first_level(table: pd.DataFrame) -> dict[Any, pd.DataFrame]:
+    """A table's parts, such as its arms, by the first level of its index."""
+    return {name: own.droplevel(0) for name, own in table.groupby(level=0)}
+
+
+def _samples(first: pd.DataFrame, second: pd.DataFrame) -> list[pd.DataFrame]:
+    """The pairs' differences, or else two independent samples: the few who are in both count in the smaller only."""
     shared = first.index.intersection(second.index)
-    if 2 * len(shared) >= max(min(len(first), len(second)), 1):
-        paired = interval(first.loc[shared] - second.loc[shared]).rename(columns={"mean": "difference"})
-        return paired.drop(columns="sd").assign(test="paired t")
-    first, second = (first, second.drop(shared)) if len(first) < len(second) else (first.drop(shared), second)
+    if mostly_shared(set(first.index), set(second.index)):
+        return [first.loc[shared] - second.loc[shared]]
+    return [first, second.drop(shared)] if len(first) < len(second) else [first.drop(shared), second]
+
+
+def difference(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """`first` less `second`, indexed by subject: a paired t test if they are `mostly_shared`, or else Welch's."""
+    samples = _samples(first, second)
+    if len(samples) == 1:
+        return interval(samples[0]).rename(columns={"mean": "difference"}).drop(columns="sd").assign(test="paired t")
+    first, second = samples
     with warnings.catch_warnings(action="ignore"):
         welch = stats.ttest_ind(first.to_numpy(float), second.to_numpy(float), equal_var=False, nan_policy="omit")
         test = _tested(welch, first.columns)
     found = pd.DataFrame({"subjects": first.count() + second.count(), "difference": first.mean() - second.mean()})
     return found.join(test).assign(test="Welch's t")
+
+
+def rank_test(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """As `difference`, by Wilcoxon's signed ranks or by Mann and Whitney's test."""
+    samples = _samples(first, second)
+    p = [_rank_p([sample[name].dropna().to_numpy(float) for sample in samples]) for name in first.columns]
+    name = "Wilcoxon signed-rank" if len(samples) == 1 else "Mann-Whitney"
+    return pd.DataFrame({"p_rank": p, "rank_test": name}, first.columns)
+
+
+def _rank_p(samples: list[NDArray[np.float64]]) -> float:
+    """Exact unless there are ties or many values, as in R. Means that differ only by rounding are tied."""
+    pooled = np.concatenate(samples)
+    if not all(map(len, samples)) or not pooled.any():
+        return np.nan
+    samples = [np.round(sample / np.abs(pooled).max(), TIE_DIGITS) for sample in samples]
+    ranked = np.abs(np.r_[0, samples[0]]) if len(samples) == 1 else np.concatenate(samples)
+    exact = len(np.unique(ranked)) == len(ranked) and max(map(len, samples)) < EXACT_BELOW
+    with warnings.catch_warnings(action="ignore"):
+        if len(samples) == 1:
+            return float(stats.wilcoxon(samples[0], correction=True, method="exact" if exact else "approx").pvalue)
+        return float(stats.mannwhitneyu(*samples, method="exact" if exact else "asymptotic").pvalue)
+
+
+def holm(p: "pd.Series[float]") -> "pd.Series[float]":
+    """Holm (1979), Scand J Stat 6:65, over the values that are known.
+
+    statsmodels has it too, but collects garbage on each call, which takes longer than a whole analysis.
+
+    Examples
+    --------
+    >>> holm(pd.Series([0.04, np.nan, 0.01, 0.03])).tolist()
+    [0.06, nan, 0.03, 0.06]
+    """
+    rising = p.dropna().sort_values()
+    return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
 def anova(values: pd.DataFrame) -> pd.DataFrame:

@@ -1,74 +1,123 @@
-"""A trial's linear mixed model."""
+"""A mixed model for repeated measures, in which every term has its own coefficient at each visit."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
 
-LEAST_SUBJECTS = 3
-NESTED = {"between a subject's sites or sides": ("site", "side"), "between a subject's visits": ("visit",)}
-# Either can stop short when a variance is near 0, so the better of the two is kept.
-OPTIMISERS = ("powell", "lbfgs")
+from skinoct.stats.inference import CONFIDENCE
+from skinoct.stats.reml import Floats, fit_unstructured
+
+BASELINE = "baseline"
+# The degrees of freedom that must remain in regressing one visit on the terms and on all other visits. With none the
+# likelihood has no maximum, and with one its tests are too liberal.
+SPARE = 2
+# The covariance has 78 parameters by now, and the time to fit it grows with their square.
+MOST_VISITS = 12
+JOINT, ALONE, NO_TEST = "mixed model", "one visit", "no test"
 
 
-def mixed_model(
-    cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]], interactions: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """REML estimates of `value ~ visit * (treatment + group) + site`, and sentences that describe the fit.
+@dataclass(frozen=True)
+class Sample:
+    """`values` is (subjects, visits), and `terms` is (subjects, visits, terms). The last term is the effect.
 
-    Each subject has a random intercept, and so has each of its sites and sides, and each of its visits, where those
-    have several values.
-    The first of each factor's `levels` is its reference. Without `interactions`, the * is a +.
+    `groups` numbers each subject's group from 0, and each group has a covariance of its own.
     """
-    from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
 
-    subjects = cells["subject"].to_numpy()
-    if not LEAST_SUBJECTS <= len(set(subjects)) < len(cells):
-        return pd.DataFrame(), [
-            f"A mixed model needs {LEAST_SUBJECTS} subjects, some of them with more than one value."
-        ]
-    design, parts = _design(cells, visits, levels, interactions), {}
-    for name, keys in NESTED.items():
-        numbers = cells.groupby(["subject", *keys], observed=True).ngroup()
-        if len(set(subjects)) < numbers.nunique() < len(cells):
-            parts[name] = [pd.get_dummies(own, dtype=float) for _, own in numbers.groupby(subjects)]
-    labels, matrices = ([[take(each) for each in part] for part in parts.values()] for take in (list, np.asarray))
-    nested = VCSpec(list(parts), labels, matrices) if parts else None
-    model = MixedLM(cells["value"].to_numpy(), design.to_numpy(), subjects, np.ones((len(cells), 1)), nested)
-    fits = []
-    for method in OPTIMISERS:
-        with suppress(np.linalg.LinAlgError, ValueError), warnings.catch_warnings(action="ignore"):
-            fits.append(model.fit(method=method))
-    fit = max(
-        (each for each in fits if each.converged and np.isfinite(each.llf)), key=lambda each: each.llf, default=None
-    )
+    values: Floats
+    terms: Floats
+    names: Sequence[str]
+    groups: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`sd` is that of a subject's value at the visit, given the terms. `model` says how it was fitted."""
+
+    visit: int
+    term: str
+    estimate: float
+    se: float
+    df: float
+    sd: float
+    model: str
+
+    def tested(self) -> dict[str, float]:
+        half = self.se * stats.t.ppf((1 + CONFIDENCE) / 2, self.df)
+        p = 2 * stats.t.sf(abs(self.estimate / self.se), self.df)
+        return {
+            "estimate": self.estimate,
+            "se": self.se,
+            "low": self.estimate - half,
+            "high": self.estimate + half,
+            "p": p,
+            "df": self.df,
+        }
+
+
+def fit_visits(sample: Sample) -> list[Estimate]:
+    """The coefficients at each visit at which the effect can be told from the other terms.
+
+    As many visits are fitted together as there are subjects for. Each of the rest is fitted by itself.
+    """
+    terms = {visit: kept for visit in range(sample.values.shape[1]) if (kept := _terms_at(sample, visit))}
+    together = dict(terms)
+    while len(together) > MOST_VISITS or (len(together) > 1 and not _has_enough_subjects(sample, together)):
+        del together[min(reversed(together), key=lambda visit: np.isfinite(sample.values[:, visit]).sum())]
+    estimates = _fitted(sample, together, JOINT) if len(together) > 1 else []
+    pooled = replace(sample, groups=np.zeros_like(sample.groups))
+    for visit in terms.keys() - {each.visit for each in estimates}:
+        alone = {visit: terms[visit]}
+        own_variances = (
+            _fitted(sample, alone, ALONE) if sample.groups.any() and _has_enough_subjects(sample, alone) else []
+        )
+        estimates += own_variances or _fitted(pooled, alone, ALONE) or _untested(sample, visit, terms[visit])
+    return sorted(estimates, key=lambda each: each.visit)
+
+
+def _terms_at(sample: Sample, visit: int) -> list[int]:
+    """Those that are not redundant, or none if the effect is. Too few subjects do without the baseline."""
+    terms = sample.terms[np.isfinite(sample.values[:, visit]), visit]
+    effect, kept = len(sample.names) - 1, list[int]()
+    for term in range(effect + 1):
+        if np.linalg.matrix_rank(terms[:, [*kept, term]]) > len(kept) if len(terms) else False:
+            kept.append(term)
+    if len(terms) - len(kept) < SPARE and BASELINE in (sample.names[term] for term in kept):
+        without = np.where([name == BASELINE for name in sample.names], 0, sample.terms)
+        return _terms_at(replace(sample, terms=without), visit)
+    return kept if effect in kept else []
+
+
+def _has_enough_subjects(sample: Sample, terms: dict[int, list[int]]) -> bool:
+    complete = np.isfinite(sample.values[:, list(terms)]).all(axis=1)
+    needed = max(map(len, terms.values())) + len(terms) - 1 + SPARE
+    if len(terms) == 1:
+        needed = SPARE + 1
+    return bool(np.bincount(sample.groups[complete], minlength=sample.groups.max() + 1).min() >= needed)
+
+
+def _fitted(sample: Sample, terms: dict[int, list[int]], model: str) -> list[Estimate]:
+    visits = list(terms)
+    places = [(visit, term) for visit in visits for term in terms[visit]]
+    design = np.zeros((len(sample.values), len(visits), len(places)))
+    for column, (visit, term) in enumerate(places):
+        design[:, visits.index(visit), column] = sample.terms[:, visit, term]
+    fit = fit_unstructured(sample.values[:, visits], design, sample.groups)
     if fit is None:
-        return pd.DataFrame(), ["The mixed model did not converge: there are too few subjects, or too little scatter."]
-    with warnings.catch_warnings(action="ignore"):  # A variance of 0 has no standard error.
-        count = design.shape[1]
-        low, high = fit.conf_int()[:count].T
-        figures = {"estimate": fit.fe_params, "se": fit.bse_fe, "low": low, "high": high, "p": fit.pvalues[:count]}
-    spreads = {"between subjects": fit.cov_re[0, 0], "residual": fit.scale}
-    spreads |= dict(zip(parts, fit.vcomp, strict=True))
-    note = ", ".join(f"{name} {variance**0.5:.3g}" for name, variance in spreads.items())
-    return pd.DataFrame({"term": design.columns, **figures}), [f"The mixed model's standard deviations: {note}."]
+        return []
+    sds = dict(zip(visits, np.sqrt(np.diag(fit.covariances.mean(axis=0))), strict=True))
+    return [
+        Estimate(visit, sample.names[term], coefficient, se, df, sds[visit], model)
+        for (visit, term), coefficient, se, df in zip(
+            places, fit.coefficients, fit.se, fit.degrees_of_freedom, strict=True
+        )
+    ]
 
 
-def _design(
-    cells: pd.DataFrame, visits: Sequence[str], levels: Mapping[str, Sequence[str]], interactions: bool
-) -> pd.DataFrame:
-    """Built here and not from a formula, which would run the users' names as code. Redundant terms are left out."""
-
-    def indicators(factor: str, names: Sequence[str]) -> dict[str, "pd.Series[bool]"]:
-        return {f"{factor} {name}": cells[factor] == name for name in names[1:]}
-
-    times = indicators("visit", visits)
-    arms = indicators("treatment", levels["treatment"]) | indicators("group", levels["group"])
-    both = {f"{time} x {arm}": times[time] & arms[arm] for time in times for arm in arms if interactions}
-    design = pd.DataFrame({"intercept": 1.0}, cells.index)
-    for name, column in (times | arms | indicators("site", levels["site"]) | both).items():
-        wider = pd.concat([design, column.astype(float).rename(name)], axis=1)
-        design = wider if np.linalg.matrix_rank(wider.to_numpy()) == wider.shape[1] else design
-    return design
+def _untested(sample: Sample, visit: int, terms: list[int]) -> list[Estimate]:
+    """With no scatter, or no subject to spare, there is an estimate and nothing more."""
+    seen = np.isfinite(sample.values[:, visit])
+    effect = np.linalg.lstsq(sample.terms[seen, visit][:, terms], sample.values[seen, visit])[0][-1]
+    return [Estimate(visit, sample.names[-1], effect, np.nan, np.nan, np.nan, NO_TEST)]

@@ -1,155 +1,145 @@
-"""A trial's tables, from a row a scan: means, changes from baseline, and the differences between arms."""
+"""An analysed trial."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import pandas as pd
 
 from skinoct.errors import InputError
-from skinoct.stats.design import ARM, CELL, UNIT, check_filled, completed, is_crossover, levels_of, ordered_visits
-from skinoct.stats.inference import difference, interval, repeatability
-from skinoct.stats.mixed import mixed_model
-from skinoct.tables.typed import folded
+from skinoct.stats import accounting, plain
+from skinoct.stats.comparison import EFFECT, INTERCEPT, Comparison, comparisons
+from skinoct.stats.correlation import correlations
+from skinoct.stats.counting import CAUSES
+from skinoct.stats.design import Design
+from skinoct.stats.drafting import draft
+from skinoct.stats.endpoint import Endpoint
+from skinoct.stats.inference import holm
+from skinoct.stats.mixed import Estimate
+from skinoct.stats.plan import Plan
 
-# Past this share of followed-up sites with no baseline listed, the visits are not what they were taken for.
-MOST_WITHOUT_BASELINE = 0.34
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Which scans count. An identical copy of another scan never does."""
-
-    statuses: tuple[str, ...] = ("ok", "flagged")
-    least_coverage: float = 0.5
-
-    def __str__(self) -> str:
-        return (
-            f"A scan counts if its status is {' or '.join(self.statuses)}, its coverage is at least "
-            f"{self.least_coverage:g}, and it is not a copy of another."
-        )
-
-    def outcomes(self, scans: pd.DataFrame) -> "pd.Series[str]":
-        """`counted`, or why not."""
-        reasons: list[Any] = [
-            (~scans["status"].isin(self.statuses), scans["status"]),
-            (scans["duplicate_of"] != "", "copy"),
-            (scans["coverage"].fillna(0) < self.least_coverage, "low_coverage"),
-            (scans["value"].isna(), "no_value"),
-        ]
-        return pd.Series("counted", scans.index).case_when(reasons)
+DIFFERENCES = ["measure", "visit", "treatment", "control", "estimate", "low", "high", "p", "p_adjusted", "se", "df"]
+DIFFERENCES += ["subjects", "percent", "percent_low", "percent_high", "sd", "site", "of", "paired", "model"]
+COEFFICIENTS = ["term", "estimate", "se", "low", "high", "p", "df", "site", "treatment", "control"]
 
 
-@dataclass(frozen=True)
 class Trial:
-    tables: dict[str, pd.DataFrame]
-    visits: list[str]
-    notes: list[str]
+    """A trial's statistics. Get one from `analyse_trial`.
+
+    Parameters
+    ----------
+    design : Design
+        What a complete plan makes of a table.
+
+    Attributes
+    ----------
+    differences : pandas.DataFrame
+        The main analysis, as in estimates.csv. It has a row for each `measure`, `visit` and `treatment`, with the
+        `estimate` of that treatment less the `control`, its 95% interval from `low` to `high`, `p` and `p_adjusted`.
+    tables : dict of pandas.DataFrame
+        All that `skinoct stats` writes, by file name.
+    plan : Plan
+        The plan that was followed, with every line filled in.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"subject": range(6), "treatment": ["vehicle", "active"] * 3, "tewl": [9, 5, 8, 6, 10, 4]})
+    >>> trial = skinoct.analyse_trial(table, measures=["tewl"])
+    >>> trial, trial.tables["means"]["mean"].tolist()
+    (Trial(cross-sectional, 6 subjects, tewl), [5.0, 9.0])
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.plan = design, design.plan
+        self.endpoints = {measure: Endpoint(design, measure) for measure in self.plan.measures}
+        for measure, endpoint in self.endpoints.items():
+            if endpoint.cells.empty:
+                causes = ", ".join(
+                    f"{CAUSES[str(name)]} ({count})" for name, count in endpoint.scans["outcome"].value_counts().items()
+                )
+                raise InputError(f"no scan counts for {measure}: {causes}; change --status or --min-coverage")
+        self.comparisons = {measure: list(comparisons(endpoint)) for measure, endpoint in self.endpoints.items()}
+        rows = [
+            self._difference(comparison, effect)
+            for own in self.comparisons.values()
+            for comparison in own
+            for effect in comparison.effects.values()
+        ]
+        table = pd.DataFrame(rows, columns=DIFFERENCES)
+        self.differences = table.assign(p_adjusted=holm(table["p"].astype(float)))
+
+    def _difference(self, comparison: Comparison, effect: Estimate) -> dict[str, object]:
+        tested, stage = effect.tested(), self.design.stages[effect.visit]
+        percents = {"percent": "estimate", "percent_low": "low", "percent_high": "high"}
+        return {
+            "measure": comparison.measure,
+            "visit": stage,
+            "treatment": comparison.arm,
+            "control": self.plan.control,
+            **tested,
+            "subjects": comparison.values[stage].count(),
+            **{name: 100 * tested[source] / comparison.reference[effect.visit] for name, source in percents.items()},
+            "sd": effect.sd,
+            "site": comparison.part,
+            "of": self.endpoints[comparison.measure].of,
+            "paired": comparison.paired,
+            "model": effect.model,
+        }
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        each = {measure: self._tables_of(endpoint) for measure, endpoint in self.endpoints.items()}
+        tables = {"estimates": self.differences}
+        for name in each[self.plan.measures[0]]:
+            parts = [own[name].assign(measure=measure) for measure, own in each.items()]
+            tables[name] = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+        counts = tables["accounting"].select_dtypes("number").columns
+        order = ["group", "treatment", "visit", *counts.drop("missing"), "missing", "measure"]
+        tables["accounting"] = tables["accounting"].fillna(0).astype(dict.fromkeys(counts, int))[order]
+        return tables | {"design": self.design.table.reset_index(allow_duplicates=True)}
+
+    def _tables_of(self, endpoint: Endpoint) -> dict[str, pd.DataFrame]:
+        return {
+            "differences": plain.differences(endpoint),
+            "changes": plain.changes(endpoint),
+            "means": plain.means(endpoint),
+            "mixed_model": self._coefficients(endpoint.measure),
+            "repeatability": plain.repeats(endpoint),
+            "correlations": correlations(endpoint),
+            "accounting": accounting.by_arm_and_visit(endpoint),
+            "counted": accounting.subjects_counted(endpoint, self.comparisons[endpoint.measure]),
+            "left_out": accounting.scans_left_out(endpoint),
+            "subjects": plain.subjects(endpoint),
+        }
+
+    def _coefficients(self, measure: str) -> pd.DataFrame:
+        rows = []
+        for comparison in self.comparisons[measure]:
+            names = {EFFECT: f"treatment {comparison.arm}", INTERCEPT: ""}
+            for each in comparison.estimates:
+                stage = self.design.stages[each.visit]
+                parts = stage and f"visit {stage}", names.get(each.term, each.term)
+                place = {"site": comparison.part, "treatment": comparison.arm, "control": self.plan.control}
+                rows.append({"term": " x ".join(filter(None, parts)) or INTERCEPT, **each.tested(), **place})
+        return pd.DataFrame(rows, columns=COEFFICIENTS)
+
+    def primary(self, measure: str) -> pd.DataFrame:
+        """An endpoint's rows of `differences` at the plan's primary visit, or else at the last that was compared."""
+        return self._at_primary_visit(self.differences, measure)
+
+    def primary_means(self, measure: str) -> pd.DataFrame:
+        """Its mean changes at that visit, or its means where there is no baseline."""
+        return self._at_primary_visit(self.tables["changes" if self.design.baselines else "means"], measure)
+
+    def _at_primary_visit(self, table: pd.DataFrame, measure: str) -> pd.DataFrame:
+        rows = table[table["measure"] == measure]
+        stages = [stage for stage in self.design.stages if stage in set(rows["visit"])]
+        named = set(self.design.rows["stage"][self.design.rows["visit"] == self.plan.primary_visit])
+        return rows[rows["visit"].isin([stage for stage in stages if stage in named] or stages[-1:])]
+
+    def __repr__(self) -> str:
+        return f"Trial({self.design.kind}, {self.design.subject_count} subjects, {', '.join(self.plan.measures)})"
 
 
-def analyse(scans: pd.DataFrame, rule: Rule, baseline: str | None = None, control: str | None = None) -> Trial:
-    """`scans` has the text columns of `CELL`, `scan`, `status` and `duplicate_of`, and the numbers `coverage` and
-    `value`."""
-    check_filled(scans, "visit")
-    visits = ordered_visits(list(scans["visit"].unique()), baseline)
-    scans = completed(scans, visits[0]).assign(outcome=rule.outcomes(scans))
-    scans["visit"] = pd.Categorical(scans["visit"], visits)
-    crossover, factors = is_crossover(scans), _factors(scans)
-    if control and folded(control) not in {folded(name) for factor in factors for name in scans[factor]}:
-        raise InputError(f"--control {control}: no {' or '.join(factors)} has that name")
-    listed = (scans["visit"] == visits[0]).groupby([scans[name] for name in UNIT]).any()
-    if not baseline and 1 - listed.mean() > MOST_WITHOUT_BASELINE:
-        raise InputError(
-            f"only {listed.sum()} of {len(listed)} sites have a scan at {visits[0]}; name each visit alike for every "
-            "subject, not by its date, or confirm it with --baseline"
-        )
-    counted = scans[scans["outcome"] == "counted"]
-    if counted.empty:
-        raise InputError(f"no scan counts. {rule} See measurements.csv, or change --status or --min-coverage")
-    cells = _cells(counted, visits[0])
-    of = "value" if len(visits) == 1 or (crossover and cells["change"].isna().all()) else "change"
-    compared = cells.dropna(subset=of)
-    differences = pd.DataFrame(_differences(compared.assign(visit="") if crossover else compared, factors, of, control))
-
-    levels = {name: levels_of(cells[name][cells[name] != ""], control) for name in (*ARM, "site")}
-    model, notes = mixed_model(cells, visits, levels, interactions=not crossover)
-    if crossover:
-        notes.append(
-            "This is a crossover, so treatments are compared over all visits. The mixed model allows for period."
-        )
-    if of == "change" and (lost := cells[cells["change"].isna() & (cells["visit"] != visits[0])]["subject"].nunique()):
-        notes.append(f"{lost} of {cells['subject'].nunique()} subjects have a later scan with no baseline that counts.")
-    if differences.empty:
-        notes.append("Nothing was compared: that needs two treatments, groups or sides, in columns of those names.")
-    repeats = counted.assign(cell=counted.groupby(CELL, observed=True).ngroup()).set_index("cell")
-    tables = {
-        "differences": differences,
-        "changes": _means(cells.dropna(subset="change"), "change"),
-        "means": _means(cells, "value").drop(columns="p"),
-        "mixed_model": model,
-        "repeatability": pd.DataFrame(
-            {"site": site, **repeatability(each["value"])} for site, each in repeats.groupby("site")
-        ),
-        "accounting": _accounting(scans),
-        "subjects": cells,
-    }
-    return Trial(tables, visits, notes)
-
-
-def _cells(counted: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """Each set of repeats' mean, and its change from the baseline of its own arm or else the one that arms share."""
-    cells = counted.groupby(CELL, observed=True)["value"].agg(repeats="size", value="mean").reset_index()
-    early = cells["visit"] == baseline
-    first = cells[early].set_index(UNIT + ARM)["value"].rename("start")
-    own, shared = (each.join(first, on=UNIT + ARM)["start"] for each in (cells, cells.assign(treatment="")))
-    return cells.assign(change=(cells["value"] - own.fillna(shared)).where(~early))
-
-
-def _factors(scans: pd.DataFrame) -> list[str]:
-    """What there is to compare: treatments and groups or, failing both, sides."""
-    given = scans[scans["treatment"] != ""] if (scans["treatment"] != "").any() else scans
-    factors = [name for name in ("treatment", "group") if given[name].nunique() > 1] or ["side"]
-    alike = given.groupby(ARM).ngroups == given["group"].nunique() == given["treatment"].nunique()
-    return factors[:1] if alike else factors
-
-
-def _by_subject(cells: pd.DataFrame, of: str) -> pd.DataFrame:
-    return cells.groupby("subject")[[of]].mean()
-
-
-def _means(cells: pd.DataFrame, of: str) -> pd.DataFrame:
-    keys = ["site", *ARM, "visit"]
-    return pd.DataFrame(
-        dict(zip(keys, key, strict=True)) | interval(_by_subject(each, of)).to_dict("index")[of]
-        for key, each in cells.groupby(keys, observed=True)
-    )
-
-
-def _differences(cells: pd.DataFrame, factors: list[str], of: str, control: str | None) -> Iterator[dict[Any, Any]]:
-    """Each level of a factor against its control: over everyone, and within each level of the other factor."""
-    for (site, visit), at_visit in cells.groupby(["site", "visit"], observed=True):
-        for factor in factors:
-            strata = [("all", at_visit)]
-            for other in set(factors) - {factor}:
-                strata += [(f"{other} {name}", part) for name, part in at_visit.groupby(other)]
-            for within, part in strata:
-                reference, *others = levels_of(part[factor], control)
-                for level in others:
-                    found = difference(*(_by_subject(part[part[factor] == name], of) for name in (level, reference)))
-                    place = {"site": site, "visit": visit, "of": of, "factor": factor, "within": within}
-                    yield place | {"level": level, "reference": reference} | found.to_dict("index")[of]
-
-
-def _accounting(scans: pd.DataFrame) -> pd.DataFrame:
-    """`missing` is the sites of subjects that have a scan at some visit, and none listed at this one."""
-    rows = []
-    for arm, own in scans.groupby(ARM):
-        for visit, each in own.groupby("visit", observed=False):
-            counts = (
-                each["outcome"].value_counts().reindex(sorted({"counted", "excluded", *scans["outcome"]}), fill_value=0)
-            )
-            missing = own.groupby(UNIT).ngroups - each.groupby(UNIT).ngroups
-            rows.append(
-                dict(zip(ARM, arm, strict=True)) | {"visit": visit, "scans": len(each), **counts, "missing": missing}
-            )
-    return pd.DataFrame(rows)
+def analyse(table: pd.DataFrame, plan: Plan) -> Trial:
+    """Draft what `plan` does not state, and follow it. It raises OpenQuestion where the table allows two readings."""
+    return Trial(draft(table, plan).settled())

@@ -1,103 +1,126 @@
-"""The report of a trial's statistics."""
+"""The report of a trial's statistics, with all the other files that go with it."""
+
+from collections.abc import Iterator
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+from skinoct import columns
 from skinoct.report.figures.style import styled
-from skinoct.report.pages.builder import MOST_PLOTS, Section, page
-from skinoct.stats.design import ARM
+from skinoct.report.figures.trial import correlation_figure, course_figure, difference_figure
+from skinoct.report.figures.trial_profiles import mean_profiles, profile_figures
+from skinoct.report.pages import trial_tables
+from skinoct.report.pages.builder import MOST_PLOTS, Picture, Section, page
+from skinoct.report.pages.figure_set import FigureSet
+from skinoct.stats import wording
+from skinoct.stats.endpoint import Endpoint
+from skinoct.stats.methods_text import statistics_paragraph
+from skinoct.stats.plan_file import PLAN_FILE, plan_text
 from skinoct.stats.trial import Trial
+
+REPORT, METHODS = "report.html", "methods.txt"
+Content = pd.DataFrame | str | bytes
 
 
 @styled
-def trial_page(trial: Trial, measure: str, rule: str) -> str:
-    tables = trial.tables
-    of = f"the change from {trial.visits[0]}" if len(tables["changes"]) else "the value"
+def trial_files(trial: Trial, profiles: pd.DataFrame | None = None) -> dict[str, Content]:
+    """Each file's content by its relative name. Those that end in .csv are tables, for `write_table`."""
+    figures, tables, methods = FigureSet(), dict(trial.tables), statistics_paragraph(trial)
     sections = [
         Section(
-            "Differences",
-            f"Each level less its reference, in {of}, with a 95% interval. The p-values are not corrected for the "
-            "number of rows: name the endpoint beforehand.",
-            [_forest(tables["differences"].head(40), measure)] if len(tables["differences"]) else [],
-            tables["differences"],
-        ),
-        Section(
-            "Change from baseline",
-            "Means of subjects, with 95% intervals.",
-            _courses(tables["changes"], trial.visits, f"Change in {measure}"),
-            tables["changes"],
-        ),
-        Section(
-            "Means",
-            "Means of subjects, with 95% intervals.",
-            _courses(tables["means"], trial.visits, measure),
-            tables["means"],
-        ),
-        Section(
-            "Mixed model",
-            "By REML, with the subject as a random effect. A visit x treatment term is the difference in change. "
-            "Its intervals are from the normal distribution, and so are narrow with few subjects.",
-            table=tables["mixed_model"],
-        ),
-        Section(
-            "Repeatability",
-            "ICC(1,1) over the sets of repeats. Two single scans that differ by less than the smallest detectable "
-            "change may differ by chance alone.",
-            table=tables["repeatability"],
-        ),
-        Section(
-            "Scans counted and left out",
-            "Missing: sites that were scanned at another visit, with no scan listed at this one.",
-            table=tables["accounting"],
-        ),
-    ]
-    notes = [f"Repeats are averaged, and the subject is the unit. {rule}", *trial.notes]
-    return page(f"Statistics of {measure}", notes, sections)
-
-
-def _forest(differences: pd.DataFrame, measure: str) -> Figure:
-    figure = Figure((8, 1.0 + 0.3 * len(differences)), layout="constrained")
-    axes, places = figure.subplots(), range(len(differences))
-    axes.errorbar(
-        differences["difference"], places, xerr=differences["high"] - differences["difference"], fmt="o", capsize=3
-    )
-    labels = [
-        ", ".join(
-            filter(
-                None,
-                [
-                    f"{row.level} \N{MINUS SIGN} {row.reference}",
-                    str(row.site),
-                    str(row.visit),
-                    "" if row.within == "all" else str(row.within),
-                ],
-            )
+            "The design, as it was understood",
+            "The table gives the number of subjects with a value, by arm and visit.",
+            table=tables["design"],
+            notes=[" ".join(wording.design_sentences(trial.design))],
         )
-        for row in differences.itertuples()
     ]
-    axes.axvline(0, color="0.6", linewidth=1)
-    axes.set(
-        yticks=places,
-        yticklabels=[label[:70] for label in labels],
-        ylim=(len(differences) - 0.5, -0.5),
-        xlabel=f"Difference in {measure}",
+    for endpoint in trial.endpoints.values():
+        sections += _results(trial, endpoint, figures)
+    if profiles is not None and len(profiles):
+        tables["profiles"] = mean_profiles(profiles, trial).rename(columns={"part": "site"})
+        plots = [figures.add(name, figure) for name, figure in profile_figures(profiles, trial).items()]
+        sections.append(Section("Depth profiles", "Means of subjects, each of whose scans were averaged first.", plots))
+    for endpoint in trial.endpoints.values():
+        sections += _counting(trial, endpoint)
+    sections.append(Section("Methods", notes=[methods]))
+
+    first, *others = (wording.answers(trial, measure) for measure in trial.endpoints)
+    notes = [*(sentence for own in others for sentence in own), *wording.cautions(trial)]
+    texts = {
+        REPORT: page("Statistics", notes, sections, first),
+        METHODS: methods + "\n",
+        PLAN_FILE: plan_text(trial.plan),
+    }
+    return {**{f"{name}.csv": table for name, table in tables.items()}, **figures.files, **texts}
+
+
+def _of(trial: Trial, table: str, endpoint: Endpoint) -> pd.DataFrame:
+    rows = trial.tables[table]
+    rows = rows[rows["measure"] == endpoint.measure].drop(columns="measure")
+    return rows if trial.plan.by or "site" not in rows else rows.assign(site="")
+
+
+def _results(trial: Trial, endpoint: Endpoint, figures: FigureSet) -> Iterator[Section]:
+    name, unit = wording.name_and_unit(endpoint.label)
+    plan, compared = trial.plan, endpoint.cells[endpoint.cells["follow_up"]].dropna(subset=endpoint.of)
+    parts = sorted(set(compared["part"]))[:MOST_PLOTS]
+
+    def named(kind: str, part: str) -> str:
+        return "-".join(filter(None, (endpoint.column, kind, part if plan.by else "")))
+
+    def courses(of: str) -> list[Picture]:
+        return [figures.add(named(f"{of}s", part), course_figure(endpoint, part, of)) for part in parts]
+
+    differences = []
+    for part, rows in trial.differences[trial.differences["measure"] == endpoint.measure].groupby("site"):
+        comparisons = [each for each in trial.comparisons[endpoint.measure] if each.part == part and each.effects]
+        differences.append(figures.add(named("differences", str(part)), difference_figure(endpoint, comparisons, rows)))
+    own_points = " Small points are subjects' own differences." if trial.differences["paired"].any() else ""
+    yield Section(
+        f"{name}: the main analysis",
+        f"Each arm less the control, with its 95% interval.{own_points} The adjusted p allows for every comparison in "
+        f"this report. The percentage is of the mean {'baseline' if endpoint.of == 'change' else 'of the control'}.",
+        differences,
+        trial_tables.estimates(_of(trial, "estimates", endpoint), unit),
     )
-    return figure
+    yield Section(
+        f"{name}: the plain tests",
+        "The same comparisons with nothing adjusted for, in the subjects who have that visit.",
+        table=trial_tables.plain_tests(_of(trial, "differences", endpoint), unit),
+    )
+    points = "Small points are subjects, and large ones are their means with 95% intervals."
+    if endpoint.of == "change":
+        table = trial_tables.means(_of(trial, "changes", endpoint), unit)
+        yield Section(f"{name}: change from baseline", points, courses("change"), table)
+        points += " The figure shows those who have both a baseline and a follow-up."
+    yield Section(f"{name}: values", points, courses("value"), trial_tables.means(_of(trial, "means", endpoint), unit))
+
+    correlations = trial.tables["correlations"].query("measure == @endpoint.measure")
+    yield Section(
+        f"{name}: correlations",
+        "Within subjects: whether the two rise and fall together in one person. Between subjects: of their means.",
+        [
+            figures.add(named(f"against_{other}", part), correlation_figure(endpoint, part, other))
+            for part, other in dict.fromkeys(zip(correlations["site"], correlations["against"], strict=True))
+        ],
+        trial_tables.correlations(_of(trial, "correlations", endpoint)),
+    )
+    yield Section(
+        f"{name}: repeatability",
+        "ICC(1,1) over the sets of repeats. Two single scans that differ by less than the smallest detectable change "
+        "may differ by chance alone.",
+        table=trial_tables.repeatability(_of(trial, "repeatability", endpoint), unit),
+    )
 
 
-def _courses(means: pd.DataFrame, visits: list[str], label: str) -> list[Figure]:
-    figures = []
-    for site, rows in list(means.groupby("site"))[:MOST_PLOTS] if len(means) else []:
-        figure = Figure((5.2, 3), layout="constrained")
-        axes, arms = figure.subplots(), list(rows.groupby(ARM))[:10]
-        for index, (_, own) in enumerate(arms):
-            places = own["visit"].astype(str).map(visits.index) + 0.06 * (index - (len(arms) - 1) / 2)
-            axes.errorbar(places, own["mean"], own["high"] - own["mean"], fmt="o-", capsize=3)
-        if len(arms) > 1:
-            axes.legend(
-                axes.containers, [", ".join(filter(None, map(str, arm)))[:40] for arm, _ in arms], frameon=False
-            )
-        axes.set_xticks(range(len(visits)), [visit[:20] for visit in visits], rotation=45 * (len(visits) > 5))
-        axes.set(title=str(site)[:50], ylabel=label, xlim=(-0.5, len(visits) - 0.5))
-        figures.append(figure)
-    return figures
+def _counting(trial: Trial, endpoint: Endpoint) -> Iterator[Section]:
+    name, counted = wording.name_and_unit(endpoint.label)[0], _of(trial, "counted", endpoint)
+    notes = [f"{(counted['visits'] > 0).sum()} of {wording.subjects_text(len(counted))} are in the analysis."]
+    if trial.design.log.has_statuses and endpoint.column in columns.OWN:
+        notes.append(wording.rule_sentence(trial.plan))
+    yield Section(f"{name}: who was counted", table=trial_tables.not_counted(counted), notes=notes)
+    yield Section(
+        f"{name}: scans by arm and visit",
+        "Missing is the number of the arm's areas that have no scan at that visit.",
+        table=trial_tables.headed(_of(trial, "accounting", endpoint)),
+    )
+    yield Section(f"{name}: scans left out", table=trial_tables.headed(_of(trial, "left_out", endpoint)))

@@ -1,0 +1,62 @@
+"""The report of the agreement between raters."""
+
+from collections.abc import Iterator
+
+from skinoct.report.figures.agreement import bland_altman_figure
+from skinoct.report.figures.style import styled
+from skinoct.report.pages.builder import MOST_PLOTS, Section, page
+from skinoct.report.pages.figure_set import FigureSet
+from skinoct.report.pages.trial import METHODS, REPORT, Content
+from skinoct.report.pages.trial_tables import headed, interval_column
+from skinoct.stats.agreement import Agreement
+from skinoct.stats.endpoint import label_of
+from skinoct.stats.wording import in_a_sentence, name_and_unit, rounded
+
+METHODS_TEXT = (
+    "Agreement was given as the intraclass correlation for the absolute agreement of single readings, ICC(2,1) (Shrout "
+    "and Fleiss 1979), and as the bias and 95% limits of agreement (Bland and Altman 1999), each with its 95% "
+    "confidence interval. Each pair was compared on the scans that both had read, and scans were taken as independent."
+)
+FIGURES = {"icc": "ICC(2,1)", "bias": "Bias", "lower_limit": "Lower limit", "upper_limit": "Upper limit"}
+
+
+def agreement_sentences(agreement: Agreement) -> Iterator[str]:
+    name, unit = name_and_unit(label_of(agreement.measure, {}))
+    unit = f" {unit}" if unit else ""
+    for row in agreement.table.to_dict("records"):
+        interval = f" (95% interval {row['icc_low']:.3f} to {row['icc_high']:.3f})" if row["icc_low"] <= 1 else ""
+        icc = f"ICC(2,1) of {in_a_sentence(name)} was {row['icc']:.3f}{interval} in {row['scans']} scans"
+        if row["second"]:
+            bias, lower, upper = rounded(row["bias"], row["lower_limit"], row["upper_limit"])
+            limits = f"the bias was {bias}{unit}, with limits of agreement from {lower} to {upper}"
+            yield f"For {row['first']} less {row['second']}, {limits}. The {icc}."
+        else:
+            yield f"Over {row['first']}, the {icc}."
+
+
+@styled
+def agreement_files(agreement: Agreement) -> dict[str, Content]:
+    """As `trial_files`."""
+    table, figures = agreement.table, FigureSet()
+    plots = [
+        figures.add(f"{row['first']}-{row['second']}", bland_altman_figure(agreement, row))
+        for row in table[table["second"] != ""].head(MOST_PLOTS).to_dict("records")
+    ]
+    shown = {heading: interval_column(table, name, f"{name}_") for name, heading in FIGURES.items()}
+    sections = [
+        Section(
+            label_of(agreement.measure, {}),
+            "Differences are the first less the second, with 95% intervals in brackets. The limits hold about "
+            "95% of them.",
+            table=headed(table[["first", "second", "scans"]]).assign(**shown),
+        ),
+        Section("Bland-Altman plots", "A point is a scan. The shaded bands are the lines' 95% intervals.", plots),
+        Section("Methods", notes=[METHODS_TEXT]),
+    ]
+    return {
+        "agreement.csv": table.assign(measure=agreement.measure),
+        "readings.csv": agreement.readings.reset_index(allow_duplicates=True),
+        **figures.files,
+        REPORT: page("Agreement", [], sections, list(agreement_sentences(agreement))[:1]),
+        METHODS: METHODS_TEXT + "\n",
+    }

@@ -1,0 +1,149 @@
+"""How well raters agree with each other, with the model, and with a number from the log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from skinoct.errors import InputError
+from skinoct.stats.drafting import words
+from skinoct.stats.drafting.names import listed
+from skinoct.stats.inference import CONFIDENCE
+from skinoct.stats.log import Log
+from skinoct.stats.reml import Floats
+
+AUTOMATIC, FINAL, ALL_RATERS = "automatic", "final", "all raters"
+LEAST_SCANS = 3
+LIMIT_SDS = 1.96
+COLUMNS = ["first", "second", "scans", "icc", "icc_low", "icc_high", "bias", "bias_low", "bias_high", "sd"]
+COLUMNS += [f"{limit}_limit{end}" for limit in ("lower", "upper") for end in ("", "_low", "_high")]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The agreement of the readings of one measure. Get one from `analyse_agreement`.
+
+    Parameters
+    ----------
+    measure : str
+        The column that was compared.
+    readings : pandas.DataFrame
+        A row for each scan, and a column for each rater and for each column of the log.
+    table : pandas.DataFrame
+        A row for each pair of those, with ICC(2,1), and the bias and limits of agreement of `first` less `second`.
+        Each has its 95% interval. With three raters or more, the first row is their ICC together.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"scan": [1, 2, 3] * 2, "rater": list("AAABBB"), "epidermis_um": [8, 9, 5, 7, 9, 6]})
+    >>> skinoct.analyse_agreement(table).readings.columns.tolist()
+    ['A', 'B']
+    """
+
+    measure: str
+    readings: pd.DataFrame
+    table: pd.DataFrame
+
+
+def icc(ratings: Floats) -> dict[str, float]:
+    """ICC(2,1) of (scans, raters), with its interval. Shrout and Fleiss (1979), Psychol Bull 86:420.
+
+    Examples
+    --------
+    >>> ratings = np.array([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]])
+    >>> np.round(list(icc(ratings).values()), 2)
+    array([0.29, 0.02, 0.76])
+    """
+    n, k = ratings.shape
+    by_scan, by_rater = ratings.mean(axis=1, keepdims=True), ratings.mean(axis=0, keepdims=True)
+    scans, raters = k * by_scan.var(ddof=1), n * by_rater.var(ddof=1)
+    error = ((ratings - by_scan - by_rater + ratings.mean()) ** 2).sum() / ((n - 1) * (k - 1))
+    with np.errstate(divide="ignore", invalid="ignore"):  # Readings that are all alike have no interval.
+        value = (scans - error) / (scans + (k - 1) * error + k * (raters - error) / n)
+        of_raters, of_error = k * value * raters, (n * (1 + (k - 1) * value) - k * value) * error
+        df = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1)))
+        upper, lower = (stats.f.ppf((1 + CONFIDENCE) / 2, *pair) for pair in ((n - 1, df), (df, n - 1)))
+        rest = k * raters + (k * n - k - n) * error
+        low = n * (scans - upper * error) / (upper * rest + n * scans)
+        high = n * (lower * scans - error) / (rest + n * lower * scans)
+    return {"icc": value, "icc_low": low, "icc_high": high}
+
+
+def limits_of_agreement(differences: Floats) -> dict[str, float]:
+    """Bland and Altman (1999), Stat Methods Med Res 8:135."""
+    n, bias, sd = len(differences), differences.mean(), differences.std(ddof=1)
+    t = stats.t.ppf((1 + CONFIDENCE) / 2, n - 1)
+    limit_se = sd * np.sqrt(1 / n + LIMIT_SDS**2 / (2 * (n - 1)))
+    found = {"sd": sd}
+    for name, value, se in (
+        ("bias", bias, sd / np.sqrt(n)),
+        ("lower_limit", bias - LIMIT_SDS * sd, limit_se),
+        ("upper_limit", bias + LIMIT_SDS * sd, limit_se),
+    ):
+        found |= {name: value, f"{name}_low": value - t * se, f"{name}_high": value + t * se}
+    return found
+
+
+def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: str, rater: str) -> Agreement:
+    """`table` has a row for each scan and rater. With no column of raters, it has one reading of each scan."""
+    log = Log(table)
+    log.exact = log.column(scan) or ""
+    for option, name in (("--measure", measure), *(("--against", name) for name in against)):
+        if not log.column(name):
+            raise InputError(f"{option} {name}: there is no such column; give one of {listed(log.typed_columns)}")
+    readings = _by_rater(log, measure, scan, rater)
+    ours = list(readings.columns)
+    raters = [name for name in ours if name not in (AUTOMATIC, FINAL)]
+    for name in against:
+        if name in readings:
+            raise InputError(f"--against {name}: a rater has that name too; rename one")
+        readings[name] = pd.Series(log.numbers(log.column(name) or "")).groupby(_scans(log, scan)).mean()
+    pairs = [*combinations(raters, 2), *((name, AUTOMATIC) for name in ours if name != AUTOMATIC and AUTOMATIC in ours)]
+    rows = list(_rows(readings, raters, [*pairs, *((name, other) for other in against for name in ours)]))
+    if not rows:
+        raise InputError(
+            f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, name the raters' "
+            "column with --rater, or name a column to compare with by --against"
+        )
+    return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS))
+
+
+def _scans(log: Log, scan: str) -> "pd.Series[str]":
+    return pd.Series(log.labels(log.column(scan) or "") if log.column(scan) else log.row_names())
+
+
+def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
+    """The final readings are a column too, unless they are all one rater's."""
+    column = log.column(rater)
+    if column and not log.column(scan):
+        raise InputError(f"--scan {scan}: no such column; name what was read by one of {listed(log.typed_columns)}")
+    names = [AUTOMATIC if name.casefold() == AUTOMATIC else name for name in log.labels(column)] if column else measure
+    rows = pd.DataFrame({"scan": _scans(log, scan), "rater": names, "value": log.numbers(log.column(measure) or "")})
+    rows = rows.assign(final=[words.is_one_of(label, words.YES) for label in log.labels(FINAL)]).dropna(subset="value")
+    for problem, wrong in (
+        ("has no scan or no rater; fill it in", (rows[["scan", "rater"]] == "").any(axis=1)),
+        ("is a second reading of its scan by one rater; keep one", rows.duplicated(["scan", "rater"])),
+        ("is a second final reading of its scan; keep one", rows["final"] & rows.duplicated(["scan", "final"])),
+    ):
+        if wrong.any():
+            raise InputError(f"{log.row_names()[wrong[wrong].index[0]]} {problem}")
+    readings = rows.pivot(index="scan", columns="rater", values="value").rename_axis(columns=None)
+    final = rows[rows["final"]]
+    if final["rater"].nunique() > 1 and FINAL not in readings:
+        readings[FINAL] = final.set_index("scan")["value"]
+    return readings
+
+
+def _rows(readings: pd.DataFrame, raters: list[str], pairs: list[tuple[str, str]]) -> Iterator[dict[str, object]]:
+    complete = readings[raters].dropna()
+    if len(raters) > 2 and len(complete) >= LEAST_SCANS:
+        yield {"first": ALL_RATERS, "second": "", "scans": len(complete), **icc(complete.to_numpy())}
+    for first, second in pairs:
+        both = readings[[first, second]].dropna().to_numpy()
+        if len(both) >= LEAST_SCANS:
+            limits = limits_of_agreement(both[:, 0] - both[:, 1])
+            yield {"first": first, "second": second, "scans": len(both), **icc(both), **limits}

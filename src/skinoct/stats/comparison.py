@@ -1,0 +1,93 @@
+"""The main analysis of one arm against the control.
+
+Each comparison has a model of its own, so that a third arm's scatter has no bearing on it. Where subjects have both
+arms, their differences are what is modelled, and all that a subject's areas share drops out.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from skinoct.stats.endpoint import Endpoint
+from skinoct.stats.inference import mostly_shared
+from skinoct.stats.mixed import BASELINE, Estimate, Sample, fit_visits
+from skinoct.stats.reml import Floats
+
+INTERCEPT, EFFECT = "intercept", "effect"
+RESPONSE, PHYSICAL = 0, 2
+# Differences this small, relative to the values, are rounding.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`values` is what was modelled, with a row for each subject and a column for each stage.
+
+    `reference` is, for each stage, what a percentage is of: the mean baseline, or else the control's mean.
+    `terms` lacks the covariates that are the same for both of a subject's arms.
+    """
+
+    measure: str
+    part: str
+    arm: str
+    paired: bool
+    values: pd.DataFrame
+    reference: Floats
+    terms: list[str]
+    estimates: list[Estimate]
+
+    @property
+    def effects(self) -> dict[int, Estimate]:
+        return {each.visit: each for each in self.estimates if each.term == EFFECT}
+
+
+def comparisons(endpoint: Endpoint) -> Iterator[Comparison]:
+    design, responses = endpoint.design, endpoint.responses
+    arms = {key: own.droplevel([0, 1]) for key, own in responses.groupby(level=[0, 1])}
+    listed = design.rows[design.informative].groupby(["part", "treatment"])["subject"].unique().map(set).to_dict()
+    for part in responses.index.unique("part"):
+        control = part, design.plan.control
+        for arm in design.compared_arms:
+            if (part, arm) in arms and control in arms:
+                paired = mostly_shared(listed[part, arm], listed[control])
+                yield _compared(endpoint, part, arm, arms[part, arm], arms[control], paired)
+
+
+def _compared(
+    endpoint: Endpoint, part: str, arm: str, treated: pd.DataFrame, control: pd.DataFrame, paired: bool
+) -> Comparison:
+    plan, stages = endpoint.design.plan, endpoint.design.stages
+    subjects = treated.index.unique("subject").union(control.index.unique("subject"))
+    every = pd.MultiIndex.from_product([subjects, stages])
+    first, second = (
+        own.reindex(every).to_numpy().reshape(len(subjects), len(stages), -1) for own in (treated, control)
+    )
+    adjusts = plan.adjust_for_baseline and endpoint.of == "change"
+    terms = {name: at for at, name in enumerate(treated.columns) if at > PHYSICAL or (name == BASELINE and adjusts)}
+    if paired:
+        table = np.where(np.abs(first - second) <= ROUNDING * np.abs(second), 0, first - second)
+        terms = {name: at for name, at in terms.items() if np.nan_to_num(table[..., at]).any()}
+        is_treated = np.zeros(len(subjects), bool)
+        fixed = {EFFECT: np.ones(len(subjects))}
+    else:
+        has_first, has_second = (np.isfinite(own[..., RESPONSE]).any(axis=1) for own in (first, second))
+        # The few who are in both arms count in the smaller.
+        is_treated = has_first & (~has_second | (has_first.sum() < has_second.sum()))
+        table = np.where(is_treated[:, None, None], first, second)
+        fixed = {INTERCEPT: np.ones(len(subjects)), EFFECT: is_treated.astype(float)}
+
+    usable = np.isfinite(table[..., [RESPONSE, *terms.values()]]).all(axis=2)
+    values = np.where(usable, table[..., RESPONSE], np.nan)
+    design = {name: table[..., at] for name, at in terms.items()}
+    design |= {name: np.broadcast_to(column[:, None], values.shape) for name, column in fixed.items()}
+    names = sorted(design, key=lambda name: (name == EFFECT, name != INTERCEPT))
+    groups = (is_treated & plan.unequal_variances).astype(np.intp)
+    sample = Sample(values, np.stack([design[name] for name in names], axis=2), names, groups)
+
+    arms = [first, second] if endpoint.of == "change" else [second]
+    physical = np.concatenate([np.where(usable, own[..., PHYSICAL], np.nan) for own in arms])
+    reference = np.where((physical <= 0).any(), np.nan, pd.DataFrame(physical).mean())
+    modelled = pd.DataFrame(values, subjects, stages).dropna(how="all")
+    return Comparison(endpoint.measure, part, arm, paired, modelled, reference, names, fit_visits(sample))

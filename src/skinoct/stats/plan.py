@@ -1,0 +1,162 @@
+"""The analysis plan: all that decides a trial's figures, besides the table itself."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from skinoct.errors import InputError
+from skinoct.tables.typed import plain_name
+
+FORMAT, FORMAT_VERSION = "skinoct-plan", 1
+Status = Literal["ok", "flagged", "not_measurable"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class LeaveOut(_Record):
+    """Rows are left out where `column` holds one of `values` or, if that is None, anything at all."""
+
+    column: str
+    values: tuple[str, ...] | None = None
+    whole_subject: bool = False
+
+
+class Rename(_Record):
+    """In `column`, the label `typed` is read as `meant`. If the two are the same, it is confirmed as no slip."""
+
+    column: str
+    typed: str
+    meant: str
+
+
+def _line(default: object, meaning: str) -> Any:
+    return Field(default=default, description=meaning)
+
+
+class Plan(_Record):
+    """How a trial is analysed. What is not stated is drafted from the table; an empty text or list states "none".
+
+    Parameters
+    ----------
+    **lines
+        The lines of `plan.toml`, each of which is also an option of `skinoct stats`: `measures`, `subject`, `visit`,
+        `visits`, `baseline`, `treatment`, `control`, `area`, `by`, `strata`, `covariates`, `crossover`, `leave_out`
+        and the others that `Plan.model_fields` describes.
+
+    Examples
+    --------
+    >>> plan = skinoct.Plan(treatment="product", covariates=["age"])
+    >>> plan.to_data()
+    {'format': 'skinoct-plan', 'format_version': 1, 'treatment': 'product', 'covariates': ['age']}
+    >>> skinoct.Plan.from_data(plan.to_data()) == plan
+    True
+    """
+
+    measures: tuple[str, ...] = _line(("epidermis_um",), "The endpoints' columns. The report leads with the first.")
+    labels: dict[str, str] = _line({}, "What to call an endpoint in figures, with its unit.")
+    subject: str = _line("", "The column that names the person.")
+    numbered_within: str = _line("", "A column, such as the centre, in each level of which subjects are numbered anew.")
+    visit: str = _line("", "The column that names the visit.")
+    visits: tuple[str, ...] = _line((), "The visits in order. Those before the baseline are not compared.")
+    baseline: str = _line("", "The visit that changes are from.")
+    primary_visit: str = _line("", "The visit that the report leads with, if not the last.")
+    treatment: str = _line("", "The column that names the arms to compare.")
+    arms: tuple[str, ...] = _line((), "The arms.")
+    control: str = _line("", "The arm that the others are compared with.")
+    off_treatment: tuple[str, ...] = _line((), "Labels that name no arm. An area that has one stays in its own arm.")
+    off_visits: tuple[str, ...] = _line((), "Visits at which the treatment column does not tell the arms apart.")
+    area: tuple[str, ...] = _line((), "The columns that tell a subject's treated areas apart.")
+    by: str = _line("", "A column, such as the body site, whose levels are analysed separately.")
+    group: str = _line("", "The column of a second factor between subjects, which the plain tables also compare.")
+    strata: tuple[str, ...] = _line((), "Columns of categories, such as the centre, to adjust for.")
+    covariates: tuple[str, ...] = _line((), "Columns to adjust for, as they were at baseline.")
+    correlate: tuple[str, ...] = _line((), "Columns of numbers to correlate with each endpoint.")
+    repeat: str = _line("", "The column that numbers the scans of one area at one visit.")
+    crossover: bool = _line(False, "Whether areas change arms by design. If false, each stays in its first arm.")
+    period: str = _line("", "A crossover's column of periods, if its visits have the same names in each.")
+    adjust_for_baseline: bool = _line(True, "True suits randomised arms. If false, plain changes are compared.")
+    unequal_variances: bool = _line(False, "Whether arms of different subjects each have their own covariance.")
+    statuses: tuple[Status, ...] = Field(
+        default=("ok", "flagged"), min_length=1, description="The statuses of the scans that count."
+    )
+    min_coverage: float = Field(
+        default=0.5, ge=0, le=1, description="The least coverage of the boundaries that an endpoint needs."
+    )
+    leave_out: tuple[LeaveOut, ...] = _line((), "Scans or subjects to leave out. With values = [], none is.")
+    reason: str = _line("", "The column that says why a scan or subject was left out.")
+    rename: tuple[Rename, ...] = _line((), "Labels to read as others.")
+
+    def states(self, line: str) -> bool:
+        """Whether a line has been given or drafted, and is not just its default."""
+        return line in self.model_fields_set
+
+    def stated(self) -> dict[str, Any]:
+        """The lines that have been given or drafted, as plain data."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+    def updated(self, **lines: object) -> "Plan":
+        """With these lines in place of its own. Labels, renamings and rules for leaving out add to its own."""
+        given = _validated(lines)
+        changes = {name: getattr(given, name) for name in lines}
+        if "labels" in changes:
+            changes["labels"] = self.labels | given.labels
+        if "leave_out" in changes:
+            rules = {(plain_name(rule.column), rule.whole_subject): rule for rule in self.leave_out + given.leave_out}
+            changes["leave_out"] = tuple(rules.values())
+        if "rename" in changes:
+            renames = {(plain_name(each.column), each.typed): each for each in self.rename + given.rename}
+            changes["rename"] = tuple(renames.values())
+        return self.model_copy(update=changes)
+
+    def with_defaults(self, **lines: object) -> "Plan":
+        """With those of these lines that it does not state itself."""
+        return self.updated(**{name: value for name, value in lines.items() if not self.states(name)})
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain data that JSON can hold, with its format's version."""
+        return {"format": FORMAT, "format_version": FORMAT_VERSION, **self.stated()}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Plan":
+        """The reverse of `to_data`. The format's name and version may be left out."""
+        lines = dict(data)
+        name, version = lines.pop("format", FORMAT), lines.pop("format_version", FORMAT_VERSION)
+        if name != FORMAT or not isinstance(version, int):
+            raise InputError("this is not an analysis plan; start from the plan.toml that `skinoct stats` writes")
+        if version > FORMAT_VERSION:
+            raise InputError("the plan was written by a newer skinoct; upgrade skinoct")
+        return _validated(lines)
+
+    @property
+    def person(self) -> tuple[str, ...]:
+        """The columns that together name a subject."""
+        return (self.numbered_within, self.subject) if self.numbered_within else (self.subject,)
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """The area's columns, less the treatment. That is among them where nothing else tells the areas apart."""
+        return tuple(column for column in self.area if column != self.treatment)
+
+    @property
+    def follow_ups(self) -> tuple[str, ...]:
+        """The visits after the baseline, or all of them if there is none."""
+        return self.visits[self.visits.index(self.baseline) + 1 :] if self.baseline else self.visits
+
+
+LIST_LINES = frozenset(name for name, line in Plan.model_fields.items() if isinstance(line.default, tuple))
+
+
+def _validated(lines: Mapping[str, object]) -> Plan:
+    """A single name may stand for a list of one."""
+    listed = {name: [value] for name, value in lines.items() if name in LIST_LINES and isinstance(value, str)}
+    try:
+        return Plan.model_validate({**lines, **listed})
+    except ValidationError as error:
+        first = error.errors()[0]
+        line = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"a plan has no line {line}; its lines are {', '.join(Plan.model_fields)}") from None
+        raise InputError(f"the plan's {line} is {first['input']!r}: {first['msg'].lower()}") from None

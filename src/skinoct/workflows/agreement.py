@@ -1,0 +1,84 @@
+"""The agreement between readings, from a results folder or any tidy table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from skinoct.report.pages.agreement import agreement_files
+from skinoct.stats.agreement import AUTOMATIC, Agreement, agreement_of
+from skinoct.stats.log import read_tidy
+from skinoct.stats.plan_file import PLAN_FILE
+from skinoct.study.results.folder import Results
+from skinoct.workflows.outputs import check_apart
+from skinoct.workflows.stats_files import Source, default_out, opened, write_files
+
+KIND, FORMAT_VERSION = "agreement", 1
+
+
+def analyse_agreement(
+    table: Source,
+    measure: str = "epidermis_um",
+    against: str | Sequence[str] = (),
+    scan: str = "scan",
+    rater: str = "rater",
+) -> Agreement:
+    """ICC(2,1) and limits of agreement: between raters, against the model, and against numbers from the log.
+
+    Shrout and Fleiss (1979), Psychol Bull 86:420; Bland and Altman (1999), Stat Methods Med Res 8:135.
+
+    Parameters
+    ----------
+    table : Results, pandas.DataFrame, str or Path
+        A study's results or their folder, or any table with a row for each scan and rater, or its file. The rater
+        `automatic` is the model. A column `final` may say which reading of each scan is the final one.
+    measure : str
+        The column that was read.
+    against : list of str
+        Columns with another value of the same quantity for each scan, such as the scanner's own thickness.
+    scan, rater : str
+        The columns that say what was read, and by whom.
+
+    Returns
+    -------
+    Agreement
+        Its `table` has a row for each pair.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"epidermis_um": [80, 90, 99, 70], "scanner_um": [78, 86, 96, 67]})
+    >>> skinoct.analyse_agreement(table, against="scanner_um").table[["icc", "bias", "sd"]].round(2)
+        icc  bias    sd
+    0  0.97   3.0  0.82
+    """
+    found = opened(table)
+    if isinstance(found, Results):
+        scans = found.table
+        counted = scans.loc[
+            (scans["status"] != "excluded") & (scans["duplicate_of"] == ""), ["scan", *found.field_columns.values()]
+        ]
+        found = readings_of(found).merge(counted, on="scan", suffixes=("", "_in_log"))
+    elif isinstance(found, Path):
+        found = read_tidy(found, [measure])
+    return agreement_of(found, measure, [against] if isinstance(against, str) else list(against), scan, rater)
+
+
+def readings_of(results: Results) -> pd.DataFrame:
+    """A row for each scan and rater, with `scan`, `rater`, `final` and the measured columns."""
+    table = results.table
+    corrected = table["review"] == "corrected"
+    names = ["epidermis_um", "epidermis_px"]
+    automatic = table[["scan"]].assign(
+        **{name: table[f"automatic_{name}"].fillna(table[name].mask(corrected)) for name in names}
+    )
+    reviewed = table.loc[corrected, ["scan", *names]].assign(rater=table["reviewed_by"], final=True)
+    return pd.concat([automatic.assign(rater=AUTOMATIC, final=~corrected), reviewed], ignore_index=True)
+
+
+def write_agreement(agreement: Agreement, source: Results | Path, out: Path | None = None) -> Path:
+    """Returns the folder."""
+    folder = out or default_out(source, KIND)
+    check_apart(folder, PLAN_FILE)
+    write_files(folder, agreement_files(agreement), source, KIND, FORMAT_VERSION, {})
+    return folder
