@@ -18,7 +18,6 @@ DESIGNS = ("parallel", "parallel 2:1", "split-body", "multi-field", "crossover",
 VISITS = ("Baseline", "Week 4", "Week 8", "Week 12")
 PERIOD_VISITS = ("Baseline", "Week 4", "Week 6", "Week 10")
 FIELDS = ("proximal", "middle", "distal")
-# What Active does by the last visit of a trial or a period.
 EFFECT_UM = -10.0
 DROPOUT, LOST_SCANS = 0.15, 0.03
 # Active scatters this many times as much as the other arms.
@@ -39,50 +38,66 @@ def areas_of(design: str, subject: int) -> dict[str, tuple[str, ...]]:
     return {"Forearm": (two[0],) * (1 if design == "cross-sectional" else 4)}
 
 
-def simulated(design: str, subjects: int, seed: int, repeats: int = 1, losses: bool = True) -> pd.DataFrame:
-    """A log with two independent endpoints: `epidermis_um`, which Active changes, and `null_um`, which it does not.
+def simulated(design: str, subjects: int, seed: int, effect_um: float = 0, repeats: int = 1) -> pd.DataFrame:
+    """A log in which Active adds `effect_um` by the last visit of the trial, or of a period.
 
     Subjects and their areas each have a level and a drift of their own, and the scatter grows from visit to visit.
     """
-    rng, rows = np.random.default_rng(seed), []
+    rng, rows = np.random.default_rng([subjects, seed]), []
     for subject in range(subjects):
         age = int(rng.integers(20, 70))
-        level, drift = rng.normal(100 - 0.2 * age, 10, 2), rng.normal(1, 1.5, 2)
-        leaves = rng.integers(1, 4) if losses and rng.random() < DROPOUT else 4
+        level, drift = rng.normal(100 - 0.2 * age, 10), rng.normal(1, 1.5)
+        leaves = rng.integers(1, 4) if rng.random() < DROPOUT else 4
         for site, arms in areas_of(design, subject).items():
-            own_level, own_drift = rng.normal(0, 4, 2), rng.normal(0, 1.5, 2)
+            own_level, own_drift = rng.normal(0, 4), rng.normal(0, 1.5)
             for at, arm in enumerate(arms):
                 step = 3 if design == "cross-sectional" else at
-                if step >= leaves or (losses and rng.random() < LOST_SCANS):
+                if step >= leaves or rng.random() < LOST_SCANS:
                     continue
-                active = arm == "Active" and step > 0
-                scatter = own_drift * step + rng.normal(0, 2 + 0.7 * step, 2)
-                values = level + own_level + drift * step + scatter * (SD_RATIO if active else 1)
-                values[0] += active * EFFECT_UM * (1 if design == "crossover" else step / 3)
+                scatter = own_drift * step + rng.normal(0, 2 + 0.7 * step)
+                if arm == "Active" and step > 0:
+                    scatter = SD_RATIO * scatter + effect_um * (1 if design == "crossover" else step / 3)
+                value = level + own_level + drift * step + scatter
                 visit = (PERIOD_VISITS if design == "crossover" else VISITS)[step]
                 for repeat in range(1, repeats + 1):
-                    rows.append((f"S{subject:02}", visit, site, arm, repeat, age, *(values + rng.normal(0, 1, 2))))
-    names = ["subject", "visit", "site", "treatment", "repeat", "age", "epidermis_um", "null_um"]
-    return pd.DataFrame(rows, columns=names)
+                    rows.append((f"S{subject:02}", visit, site, arm, repeat, age, value + rng.normal(0, 1)))
+    return pd.DataFrame(rows, columns=["subject", "visit", "site", "treatment", "repeat", "age", "epidermis_um"])
+
+
+def analysed(design: str, table: pd.DataFrame) -> skinoct.Trial:
+    lines = {"crossover": True} if design == "crossover" else {"covariates": ["age"]}
+    return skinoct.analyse_trial(table, control="Vehicle", adjust_for_baseline=True, **lines)
+
+
+def last_result(design: str, subjects: int, seed: int, effect_um: float = 0) -> tuple[float, float, float]:
+    """Active's interval and p at the last visit. They are NaN if the log is refused, or too few subjects are left."""
+    try:
+        rows = analysed(design, simulated(design, subjects, seed, effect_um)).differences
+    except skinoct.InputError:
+        return np.nan, np.nan, np.nan
+    rows = rows[
+        [
+            arm == "Active" and visit.endswith(("10", "12"))
+            for arm, visit in zip(rows["treatment"], rows["visit"], strict=True)
+        ]
+    ]
+    return tuple(rows[["low", "high", "p"]].iloc[0]) if len(rows) else (np.nan, np.nan, np.nan)
 
 
 def rates(design: str, subjects: int, trials: int) -> tuple[float, float, int]:
-    """Of Active at the last visit: the shares with p < 0.05 for no effect and with the effect in the interval, among
-    the trials that have an interval, and the number that have none."""
-    lines = {"crossover": True} if design == "crossover" else {"covariates": ["age"]}
-    found = []
-    for seed in range(trials):
-        table = simulated(design, subjects, trials * subjects + seed)
-        try:
-            trial = skinoct.analyse_trial(table, ["null_um", "epidermis_um"], control="Vehicle", **lines)
-        except skinoct.InputError:
-            continue
-        rows = trial.differences.dropna(subset="p")
-        rows = rows[(rows["treatment"] == "Active") & rows["visit"].str.endswith(("10", "12"))]
-        if len(rows) == 2:
-            null, planted = rows.itertuples()
-            found.append((null.p < 0.05, planted.low < EFFECT_UM < planted.high))
-    return *np.mean(found, axis=0), trials - len(found)
+    """Among the trials that have an interval, the shares with p < 0.05 for no effect and with a planted effect in the
+    interval; and the number that have none.
+
+    Planting an effect moves an interval by just that much, so one analysis gives both shares. The first trials are
+    analysed again with the effect planted, to check that.
+    """
+    null = np.array([last_result(design, subjects, seed) for seed in range(trials)])
+    planted = null[:, :2] + EFFECT_UM
+    checked = [last_result(design, subjects, seed, EFFECT_UM)[:2] for seed in range(max(trials // 100, 2))]
+    np.testing.assert_allclose(checked, planted[: len(checked)], atol=0.01)
+    known = np.isfinite(null[:, 2])
+    low, high = planted[known].T
+    return np.mean(null[known, 2] < 0.05), np.mean((low < EFFECT_UM) & (high > EFFECT_UM)), trials - known.sum()
 
 
 def seconds(design: str) -> float:
@@ -90,7 +105,7 @@ def seconds(design: str) -> float:
     table, taken = simulated(design, 40, 0, repeats=3), []
     for _ in range(9):
         start = time.process_time()
-        _ = skinoct.analyse_trial(table, **({"crossover": True} if design == "crossover" else {})).tables
+        _ = analysed(design, table).tables
         taken.append(time.process_time() - start)
     return statistics.median(taken)
 
@@ -101,7 +116,7 @@ def main(trials: int) -> None:
         print(f"| {design} | {seconds(design):.3f} |", flush=True)
     print("\n| Design | Subjects | p < 0.05 with no effect | Interval holds the effect | No interval |")
     print("|---|---|---|---|---|")
-    for design, subjects in product(DESIGNS, (8, 30)):
+    for subjects, design in product((8, 30), DESIGNS):
         false, covered, without = rates(design, subjects, trials)
         print(f"| {design} | {subjects} | {false:.1%} | {covered:.1%} | {without} of {trials} |", flush=True)
 

@@ -63,7 +63,7 @@ def _typer(commands: tuple[Command, ...]) -> typer.Typer:
         no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     for command in commands:
-        made.command(command.__name__.rstrip("_"))(with_groups(command))
+        made.command(command.__name__.rstrip("_").replace("_", "-"))(with_groups(command))
     return made
 
 

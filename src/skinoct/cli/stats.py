@@ -90,13 +90,13 @@ def _opened(source: Path) -> "Results | Path":
 
 def _stated(source: "Results | Path", given: "Plan", plan_file: Path | None, fresh: bool, out: Path | None) -> "Plan":
     from skinoct.stats.plan_file import read_plan
-    from skinoct.workflows.stats import added_to, remembered_plan
+    from skinoct.workflows.stats import added_to, last_plan
 
     if plan_file:
         return read_plan(plan_file).updated(**given.stated())
     if fresh:
         return given
-    remembered = remembered_plan(source, out)
+    remembered = last_plan(source, out)
     if kept := [name for name in remembered.stated() if not given.states(name) and name != "measures"]:
         typer.echo(f"Kept from the earlier plan, unless you add --fresh: {', '.join(kept)}.")
     return added_to(remembered, given)
@@ -190,6 +190,4 @@ def agreement(
     )
 
 
-# A command is called what its function is.
-sample_size.__name__ = "sample-size"
 COMMANDS = (stats, sample_size, agreement)

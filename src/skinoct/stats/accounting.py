@@ -58,13 +58,16 @@ def subjects_counted(endpoint: Endpoint, comparisons: Sequence[Comparison]) -> p
     for comparison in comparisons:
         for subject, values in zip(comparison.values.index, comparison.values.notna().to_numpy(), strict=True):
             used[subject] |= {stage for stage in comparison.effects if values[stage]}
+    responses = [key for own in endpoint.responses.arms.values() for key in own]
     if not design.compared_arms:
-        for _, _, subject, stage in endpoint.responses.index:
+        for subject, stage in responses:
             used[subject].add(design.stages.index(stage))
 
     with_value, followed = set(cells["subject"]), set(cells["subject"][cells["follow_up"]])
-    responding = set(endpoint.responses.index.unique("subject"))
-    unknown = set(cells["subject"][endpoint.covariates.isna().any(axis=1) & cells["follow_up"]])
+    responding = {subject for subject, _ in responses}
+    unknown = set(
+        cells["subject"][pd.DataFrame(endpoint.covariates, cells.index).isna().any(axis=1) & cells["follow_up"]]
+    )
     arms, causes = defaultdict(set), defaultdict(set)
     for subject, arm, outcome in endpoint.scans[["subject", "treatment", "outcome"]].to_numpy().tolist():
         arms[subject].add(arm)

@@ -106,8 +106,8 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
     rows = list(_rows(readings, raters, [*pairs, *((name, other) for other in against for name in ours)]))
     if not rows:
         raise InputError(
-            f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, name the raters' "
-            "column with --rater, or name a column to compare with by --against"
+            f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, or compare with a "
+            "column of the log" + ("" if log.column(rater) else "; --against names it, and --rater the raters' column")
         )
     return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS))
 
@@ -116,12 +116,18 @@ def _scans(log: Log, scan: str) -> "pd.Series[str]":
     return pd.Series(log.labels(log.column(scan) or "") if log.column(scan) else log.row_names())
 
 
+def _rater_names(typed: list[str]) -> list[str]:
+    """Only case is no difference: the initials NA are no blank, and RT is not R."""
+    usual = {AUTOMATIC: AUTOMATIC}
+    return [usual.setdefault(name.casefold(), name) for name in typed]
+
+
 def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
     """The final readings are a column too, unless they are all one rater's."""
     column = log.column(rater)
     if column and not log.column(scan):
         raise InputError(f"--scan {scan}: no such column; name what was read by one of {listed(log.typed_columns)}")
-    names = [AUTOMATIC if name.casefold() == AUTOMATIC else name for name in log.labels(column)] if column else measure
+    names = _rater_names(log.texts(column)) if column else measure
     rows = pd.DataFrame({"scan": _scans(log, scan), "rater": names, "value": log.numbers(log.column(measure) or "")})
     rows = rows.assign(final=[words.is_one_of(label, words.YES) for label in log.labels(FINAL)]).dropna(subset="value")
     for problem, wrong in (

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from skinoct.stats.endpoint import Endpoint
-from skinoct.stats.inference import mostly_shared
 from skinoct.stats.mixed import BASELINE, Estimate, Sample, fit_visits
 from skinoct.stats.reml import Floats
 
@@ -44,28 +43,24 @@ class Comparison:
 
 
 def comparisons(endpoint: Endpoint) -> Iterator[Comparison]:
-    design, responses = endpoint.design, endpoint.responses
-    arms = {key: own.droplevel([0, 1]) for key, own in responses.groupby(level=[0, 1])}
-    listed = design.rows[design.informative].groupby(["part", "treatment"])["subject"].unique().map(set).to_dict()
-    for part in responses.index.unique("part"):
-        control = part, design.plan.control
+    design, arms = endpoint.design, endpoint.responses.arms
+    for part in sorted({part for part, _ in arms}):
         for arm in design.compared_arms:
-            if (part, arm) in arms and control in arms:
-                paired = mostly_shared(listed[part, arm], listed[control])
-                yield _compared(endpoint, part, arm, arms[part, arm], arms[control], paired)
+            if (part, arm) in arms and (part, design.plan.control) in arms:
+                yield _compared(endpoint, part, arm)
 
 
-def _compared(
-    endpoint: Endpoint, part: str, arm: str, treated: pd.DataFrame, control: pd.DataFrame, paired: bool
-) -> Comparison:
-    plan, stages = endpoint.design.plan, endpoint.design.stages
-    subjects = treated.index.unique("subject").union(control.index.unique("subject"))
-    every = pd.MultiIndex.from_product([subjects, stages])
+def _compared(endpoint: Endpoint, part: str, arm: str) -> Comparison:
+    plan, stages, responses = endpoint.design.plan, endpoint.design.stages, endpoint.responses
+    treated, control = responses.arms[part, arm], responses.arms[part, plan.control]
+    subjects, paired = sorted({subject for subject, _ in (*treated, *control)}), endpoint.design.is_paired(arm, part)
+    missed = np.full(len(responses.names), np.nan)
     first, second = (
-        own.reindex(every).to_numpy().reshape(len(subjects), len(stages), -1) for own in (treated, control)
+        np.array([[own.get((subject, stage), missed) for stage in stages] for subject in subjects])
+        for own in (treated, control)
     )
     adjusts = plan.adjust_for_baseline and endpoint.of == "change"
-    terms = {name: at for at, name in enumerate(treated.columns) if at > PHYSICAL or (name == BASELINE and adjusts)}
+    terms = {name: at for at, name in enumerate(responses.names) if at > PHYSICAL or (name == BASELINE and adjusts)}
     if paired:
         table = np.where(np.abs(first - second) <= ROUNDING * np.abs(second), 0, first - second)
         terms = {name: at for name, at in terms.items() if np.nan_to_num(table[..., at]).any()}
@@ -88,6 +83,6 @@ def _compared(
 
     arms = [first, second] if endpoint.of == "change" else [second]
     physical = np.concatenate([np.where(usable, own[..., PHYSICAL], np.nan) for own in arms])
-    reference = np.where((physical <= 0).any(), np.nan, pd.DataFrame(physical).mean())
-    modelled = pd.DataFrame(values, subjects, stages).dropna(how="all")
+    reference = np.where((physical <= 0).any(), np.nan, np.ma.masked_invalid(physical).mean(axis=0).filled(np.nan))
+    modelled = pd.DataFrame(values, subjects, stages)[usable.any(axis=1)]
     return Comparison(endpoint.measure, part, arm, paired, modelled, reference, names, fit_visits(sample))

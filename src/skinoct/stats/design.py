@@ -1,9 +1,8 @@
 """A trial's design: each row's subject, area, arm and visit, as a complete plan reads them. No word list has a say."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from skinoct.stats.counting import informative
@@ -76,23 +75,22 @@ class Design:
         periods = [numbers.get(visit, "") for visit in visits] if self.periods else log.labels(plan.period)
         self.stages = list(dict.fromkeys(stages.values())) or ([] if plan.visit else [""])
         self.baselines = self._baselines(periods)
-        self.rows = pd.DataFrame(
-            {
-                "scan": log.row_names(),
-                "subject": [" ".join(person) for person in log.keys(plan.person)],
-                "site": by_subject(log, plan, "site"),
-                "side": log.labels("side"),
-                "area": [" ".join(filter(None, area)) for area in log.keys(plan.places)],
-                "group": by_subject(log, plan, plan.group),
-                "treatment": self._arms(periods),
-                "period": periods,
-                "visit": visits,
-                "part": self._parts(),
-                "stage": [stages.get(visit, "") for visit in visits],
-                "follow_up": [visit in stages or not plan.visit for visit in visits],
-            },
-            dtype=object,
-        ).astype({"follow_up": bool})
+        labels = {
+            "scan": log.row_names(),
+            "subject": [" ".join(person) for person in log.keys(plan.person)],
+            "site": by_subject(log, plan, "site"),
+            "side": log.labels("side"),
+            "area": [" ".join(filter(None, area)) for area in log.keys(plan.places)],
+            "group": by_subject(log, plan, plan.group),
+            "treatment": self._arms(periods),
+            "period": periods,
+            "visit": visits,
+            "part": self._parts(),
+            "stage": [stages.get(visit, "") for visit in visits],
+        }
+        follow_up = np.array([visit in stages or not plan.visit for visit in visits], bool)
+        self.rows = pd.DataFrame(np.array(list(labels.values()), object).T, columns=list(labels), dtype=object)
+        self.rows["follow_up"] = follow_up
 
     def _arms(self, periods: Sequence[str]) -> list[str]:
         """An area stays in the first arm that the log gives it, or in a crossover the first of each period."""
@@ -129,14 +127,10 @@ class Design:
         first = min(own, key=natural_key)
         return {period: (period, own[period]) if period in own else (first, own[first]) for period in set(periods)}
 
-    @cached_property
-    def subjects_in(self) -> dict[str, set[str]]:
-        """Of each arm."""
-        found = defaultdict(set)
-        for arm, subject, used in zip(self.rows["treatment"], self.rows["subject"], self.informative, strict=True):
-            if used:
-                found[arm].add(subject)
-        return {arm: found[arm] for arm in self.plan.arms}
+    def subjects_in(self, arm: str, part: str | None = None) -> set[str]:
+        """Of one part, or of all."""
+        rows = zip(self.rows["treatment"], self.rows["part"], self.rows["subject"], self.informative, strict=True)
+        return {subject for own, where, subject, used in rows if used and own == arm and part in (None, where)}
 
     @property
     def subject_count(self) -> int:
@@ -146,9 +140,9 @@ class Design:
     def compared_arms(self) -> list[str]:
         return [arm for arm in self.plan.arms if arm != self.plan.control]
 
-    def is_paired(self, arm: str) -> bool:
+    def is_paired(self, arm: str, part: str | None = None) -> bool:
         """Whether an arm is compared with the control within subjects."""
-        return mostly_shared(self.subjects_in[arm], self.subjects_in[self.plan.control])
+        return mostly_shared(self.subjects_in(arm, part), self.subjects_in(self.plan.control, part))
 
     @property
     def kind(self) -> str:

@@ -1,22 +1,44 @@
 """One endpoint's values: the scans that count, averaged over repeats, with their changes from baseline."""
 
+import math
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from skinoct import columns
 from skinoct.stats.comparable import check_comparable
-from skinoct.stats.counting import COUNTED, outcomes, values_of
+from skinoct.stats.counting import COUNTED, LEFT_OUT, SUBJECT_LEFT_OUT, outcomes, values_of
 from skinoct.stats.design import Design
+from skinoct.stats.reml import Floats
 from skinoct.tables.typed import plain_name
 
 CELL = ["subject", "part", "area", "group", "treatment", "period", "visit"]
+Key = tuple[str, ...]
+Columns = pd.DataFrame | Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Responses:
+    """`arms` has, for each part and arm, and each subject and stage in it, a value for each of `names`.
+
+    Those are `response`, `baseline`, `physical`, which is what a percentage is of, and then the covariates.
+    """
+
+    names: list[str]
+    arms: dict[tuple[str, str], dict[tuple[str, str], Floats]]
 
 
 class Endpoint:
-    """
+    """One endpoint of a design.
+
     Attributes
     ----------
     scans : pandas.DataFrame
@@ -46,76 +68,115 @@ class Endpoint:
     def label(self) -> str:
         return label_of(self.measure, self.design.plan.labels)
 
-    def _lacks_an_arm(self) -> "pd.Series[bool]":
+    def _lacks_an_arm(self) -> list[bool]:
         """A baseline may be shared between the arms."""
         plan, rows = self.design.plan, self.design.rows
         shared = [visit for _, visit in self.design.baselines.values() if plan.crossover or plan.treatment in plan.area]
-        return (rows["treatment"] == "") & bool(plan.arms) & ~rows["visit"].isin(shared)
+        return [
+            bool(plan.arms) and not arm and visit not in shared for arm, visit in _keys(rows, ("treatment", "visit"))
+        ]
 
     def _cells(self) -> pd.DataFrame:
-        repeats = self.scans[self.scans["outcome"] == COUNTED].groupby(CELL, sort=False)
-        cells = repeats[["value", "offset"]].mean().join(repeats[["site", "side", "stage", "follow_up"]].first())
-        cells = cells.assign(repeats=repeats.size()).reset_index()
-        baseline = self._at_baseline(cells, cells, cells["value"]).where(cells["follow_up"])
-        change, physical = cells["value"] - baseline, baseline - cells["offset"]
+        counted = self.scans[self.scans["outcome"] == COUNTED]
+        sets, firsts = _numbered(_keys(counted, CELL))
+        cells = {name: counted[name].to_numpy()[firsts] for name in (*CELL, "site", "side", "stage", "follow_up")}
+        value, offset = (_means(sets, counted[name].to_numpy()) for name in ("value", "offset"))
+        baseline = np.where(cells["follow_up"], self._at_baseline(cells, cells, value), np.nan)
+        change, physical = value - baseline, baseline - offset
         # A share of a quantity that can be 0 or less, such as a score, means nothing.
         percent = np.nan if (physical <= 0).any() else 100 * change / physical
-        return cells.assign(baseline=baseline, change=change, percent_change=percent)
+        numbers = {"repeats": np.bincount(sets), "value": value, "offset": offset, "baseline": baseline}
+        return pd.DataFrame({**cells, **numbers, "change": change, "percent_change": percent})
 
-    def _at_baseline(self, cells: pd.DataFrame, rows: pd.DataFrame, values: "pd.Series[float]") -> "pd.Series[float]":
+    def _at_baseline(self, cells: Columns, rows: Columns, values: Floats) -> Floats:
         """For each cell, the mean of `values` over the `rows` of its area's baseline."""
         plan, baselines = self.design.plan, self.design.baselines
         by_arm = plan.treatment in plan.area
-        keys = ["subject", "area", "period", "visit", *(["treatment"] if by_arm else [])]
-        means = values.groupby([rows[key] for key in keys], sort=False).mean().dropna().to_dict()
-        found = []
-        for subject, area, period, arm in zip(*(cells[key] for key in (*keys[:3], "treatment")), strict=True):
+        names = ["subject", "area", "period", "visit", *(["treatment"] if by_arm else [])]
+        means, found = _means_by(_keys(rows, names), values), []
+        for subject, area, period, arm in _keys(cells, (*names[:3], "treatment")):
             key = (subject, area, *baselines.get(period, ()))
             found.append(means.get((*key, arm), means.get((*key, ""))) if by_arm else means.get(key))
-        return pd.Series(found, cells.index, float)
+        return np.array(found, float)
 
     @cached_property
-    def covariates(self) -> pd.DataFrame:
-        """For each cell, a column for each covariate, and for each level but the first of a category or of the periods.
+    def covariates(self) -> dict[str, Floats]:
+        """For each cell, each covariate, and whether it has each level but the first of a category or of the periods.
 
         They are taken at baseline, since the treatment may have changed them later.
         """
-        plan, rows, found = self.design.plan, self.design.rows, {}
+        rows, cells, found = self.design.rows, self.cells, {}
         for name, values in self._typed_covariates().items():
-            by_subject = values.groupby(rows["subject"])
-            constant = by_subject.first()[by_subject.nunique() == 1]
             if self.design.baselines:
-                own = self._at_baseline(self.cells, rows, values)
+                own = self._at_baseline(cells, rows, values)
             else:
-                own = self.cells.join(values.groupby([rows[key] for key in CELL]).mean().rename(name), on=CELL)[name]
-            found[name] = own.fillna(self.cells["subject"].map(constant))
-        for period in sorted(set(self.cells["period"]) - {""})[1:] if plan.crossover else ():
-            found[f"period {period}"] = (self.cells["period"] == period).astype(float)
-        return pd.DataFrame(found, self.cells.index)
+                own = np.array(list(map(_means_by(_keys(rows, CELL), values).get, _keys(cells, CELL))), float)
+            constant = _constants(rows["subject"], values)
+            found[name] = np.where(np.isnan(own), [constant.get(each, np.nan) for each in cells["subject"]], own)
+        for period in sorted(set(cells["period"]) - {""})[1:] if self.design.plan.crossover else ():
+            found[f"period {period}"] = (cells["period"] == period).to_numpy(float)
+        return found
 
-    def _typed_covariates(self) -> dict[str, "pd.Series[float]"]:
+    def _typed_covariates(self) -> dict[str, Floats]:
         log, plan, found = self.design.log, self.design.plan, {}
-        kept = ~self.scans["outcome"].str.endswith("left_out")
+        kept = [outcome not in (LEFT_OUT, SUBJECT_LEFT_OUT) for outcome in self.scans["outcome"]]
         for name in dict.fromkeys((*plan.strata, *plan.covariates)):
             if name == self.column:
                 continue
             if name not in plan.strata and log.is_numeric(name):
-                found[f"covariate {name}"] = pd.Series(values_of(log, plan, name)).where(kept)
+                found[f"covariate {name}"] = np.where(kept, values_of(log, plan, name), np.nan)
                 continue
-            labels = pd.Series(log.labels(name), dtype=object)
+            labels = np.array(log.labels(name), object)
             for level in log.levels(name)[1:]:
-                found[f"{name} {level}"] = (labels == level).astype(float).where(kept & (labels != ""))
+                found[f"{name} {level}"] = np.where((labels != "") & kept, labels == level, np.nan)
         return found
 
     @cached_property
-    def responses(self) -> pd.DataFrame:
-        """What is compared, as `response`, with `baseline`, `physical` and the covariates, averaged over a subject's
-        areas in an arm. `physical` is what a percentage is of. The index is (part, treatment, subject, stage)."""
-        cells = self.cells
+    def responses(self) -> Responses:
+        """What is compared, averaged over a subject's areas in an arm."""
+        cells = {name: column.to_numpy() for name, column in self.cells.items()}
         physical = cells["baseline" if self.of == "change" else "value"] - cells["offset"]
-        table = pd.DataFrame({"response": cells[self.of], "baseline": cells["baseline"], "physical": physical})
-        table = table.join(self.covariates)[cells["follow_up"] & cells[self.of].notna()]
-        return table.groupby([cells[key] for key in ("part", "treatment", "subject", "stage")]).mean()
+        terms = {"response": cells[self.of], "baseline": cells["baseline"], "physical": physical, **self.covariates}
+        compared = cells["follow_up"] & np.isfinite(cells[self.of])
+        keys = list(compress(_keys(self.cells, ("part", "treatment", "subject", "stage")), compared))
+        sets, firsts = _numbered(keys)
+        means = np.column_stack([_means(sets, values[compared]) for values in terms.values()])
+        arms: dict[tuple[str, str], dict[tuple[str, str], Floats]] = {}
+        for first, row in zip(firsts, means, strict=True):
+            part, arm, subject, stage = keys[first]
+            arms.setdefault((part, arm), {})[subject, stage] = row
+        return Responses(list(terms), arms)
+
+
+# On tables of this size, pandas' grouping by several columns of text takes ten times as long as these.
+def _keys(table: Columns, names: Sequence[str]) -> list[Key]:
+    return list(zip(*(table[name].tolist() for name in names), strict=True))
+
+
+def _numbered(keys: Sequence[Key]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each key's number among the distinct ones, and where each of those first is."""
+    numbers: dict[Key, int] = {}
+    sets = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+    return sets, np.unique(sets, return_index=True)[1]
+
+
+def _means(sets: NDArray[np.intp], values: Floats) -> Floats:
+    """Of the known values of each set."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(sets, np.nan_to_num(values)) / np.bincount(sets, np.isfinite(values))
+
+
+def _means_by(keys: Sequence[Key], values: Floats) -> dict[Key, float]:
+    """Of each key that has a known value."""
+    sets, firsts = _numbered(keys)
+    return {keys[first]: mean for first, mean in zip(firsts, _means(sets, values), strict=True) if not math.isnan(mean)}
+
+
+def _constants(subjects: Iterable[str], values: Floats) -> dict[str, float]:
+    """The value of each subject who has only one, however seldom it is written down."""
+    distinct = set(compress(zip(subjects, values.tolist(), strict=True), np.isfinite(values)))
+    counts = Counter(subject for subject, _ in distinct)
+    return {subject: value for subject, value in distinct if counts[subject] == 1}
 
 
 def label_of(measure: str, labels: dict[str, str]) -> str:

@@ -104,7 +104,7 @@ class Log:
 
     def _all(self, column: str) -> list[str]:
         if column not in self._labels:
-            texts = self._texts(column) if column in self.names else self._labels[""]
+            texts = self.texts(column) if column in self.names else self._labels[""]
             exact = column in (self.exact, "scan", "file")
             if not exact:
                 texts = ["" if text.casefold() in BLANKS else text for text in texts]
@@ -115,7 +115,8 @@ class Log:
             self._labels[column] = texts if exact else list(map(usual_spellings(texts).__getitem__, texts))
         return self._labels[column]
 
-    def _texts(self, column: str) -> list[str]:
+    def texts(self, column: str) -> list[str]:
+        """Of the whole table, as typed."""
         cells = self.table[column]
         return ["" if gone else _text(cell) for cell, gone in zip(cells.tolist(), cells.isna().tolist(), strict=True)]
 
@@ -164,7 +165,7 @@ class Log:
             if not np.isinf(values).any():
                 return values
         values = np.full(len(self), np.nan)
-        for index, text in enumerate(compress(self._texts(column), self._kept)):
+        for index, text in enumerate(compress(self.texts(column), self._kept)):
             try:
                 values[index] = _number(text)
             except ValueError as error:

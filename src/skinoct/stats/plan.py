@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from skinoct.errors import InputError
 from skinoct.tables.typed import plain_name
@@ -22,6 +22,11 @@ class LeaveOut(_Record):
     column: str
     values: tuple[str, ...] | None = None
     whole_subject: bool = False
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        """A plan has one rule for each."""
+        return plain_name(self.column), self.whole_subject
 
 
 class Rename(_Record):
@@ -85,9 +90,19 @@ class Plan(_Record):
     min_coverage: float = Field(
         default=0.5, ge=0, le=1, description="The least coverage of the boundaries that an endpoint needs."
     )
-    leave_out: tuple[LeaveOut, ...] = _line((), "Scans or subjects to leave out. With values = [], none is.")
+    leave_out: tuple[LeaveOut, ...] = _line((), "Scans or subjects to leave out, by their labels in a column.")
     reason: str = _line("", "The column that says why a scan or subject was left out.")
     rename: tuple[Rename, ...] = _line((), "Labels to read as others.")
+
+    @field_validator("leave_out")
+    @classmethod
+    def _one_rule_a_column(cls, rules: tuple[LeaveOut, ...]) -> tuple[LeaveOut, ...]:
+        merged: dict[tuple[str, bool], LeaveOut] = {}
+        for rule in rules:
+            first = merged.setdefault(rule.key, rule)
+            both = None if first.values is None or rule.values is None else first.values + rule.values
+            merged[rule.key] = first.model_copy(update={"values": both and tuple(dict.fromkeys(both))})
+        return tuple(merged.values())
 
     def states(self, line: str) -> bool:
         """Whether a line has been given or drafted, and is not just its default."""
@@ -104,7 +119,7 @@ class Plan(_Record):
         if "labels" in changes:
             changes["labels"] = self.labels | given.labels
         if "leave_out" in changes:
-            rules = {(plain_name(rule.column), rule.whole_subject): rule for rule in self.leave_out + given.leave_out}
+            rules = {rule.key: rule for rule in self.leave_out + given.leave_out}
             changes["leave_out"] = tuple(rules.values())
         if "rename" in changes:
             renames = {(plain_name(each.column), each.typed): each for each in self.rename + given.rename}

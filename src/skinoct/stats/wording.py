@@ -80,10 +80,12 @@ def answers(trial: Trial, measure: str) -> list[str]:
         tests = trial.differences["p"].count()
         return [_difference(trial.plan, row, name, unit, tests) for row in trial.primary(measure).to_dict("records")]
     what = f"change in {name} from {trial.plan.baseline}" if endpoint.of == "change" else name
-    return [
-        f"The mean {what}{_place(row)} was {_figures(row['mean'], row, unit)}; {subjects_text(row['subjects'])})."
-        for row in trial.primary_means(measure).to_dict("records")
-    ]
+    sentences = []
+    for row in trial.primary_means(measure).to_dict("records"):
+        whose = f" in {row['group']}" if row["group"] else ""
+        figures = f"{_figures(row['mean'], row, unit)}; {subjects_text(row['subjects'])})"
+        sentences.append(_placed(row, f"the mean {what}{whose} was {figures}."))
+    return sentences
 
 
 def _place(row: Row) -> str:
@@ -97,25 +99,37 @@ def _figures(value: float, row: Row, unit: str) -> str:
 
 
 def _difference(plan: Plan, row: Row, name: str, unit: str, tests: int) -> str:
-    what = f"the change in {name} from {plan.baseline}" if row["of"] == "change" else name
+    what = f"the change in {name} from {_start(plan)}" if row["of"] == "change" else name
     facts = [_figures(row["estimate"], row, unit)]
     if not math.isnan(row["p"]):
-        adjusted = f", or {_p_is(row['p_adjusted'])} adjusted for {tests} tests" if tests > 1 else ""
-        facts.append(_p_is(row["p"]) + adjusted)
+        both_least = row["p_adjusted"] < LEAST_P
+        adjusted = ", also when" if both_least else f", or {_p_is(row['p_adjusted'])}"
+        facts.append(_p_is(row["p"]) + (f"{adjusted} adjusted for {tests} tests" if tests > 1 else ""))
     facts.append(subjects_text(row["subjects"]))
-    return (
-        f"For {row['treatment']} less {row['control']}, the difference in {what}{_place(row)} was {'; '.join(facts)})."
-    )
+    return _placed(row, f"{what}, {row['treatment']} minus {row['control']}, was {'; '.join(facts)}).")
+
+
+def _start(plan: Plan) -> str:
+    return "baseline" if plan.crossover else plan.baseline
+
+
+def _placed(row: Row, clause: str) -> str:
+    """A sentence that starts with the visit and the site, if there are any."""
+    place = _place(row).strip() if row["visit"] or not row["site"] else f"for {row['site']}"
+    text = f"{place}, {clause}" if place else clause
+    return text[0].upper() + text[1:]
 
 
 def plain_answers(trial: Trial, measure: str) -> Iterator[str]:
     """The plain tests of the same comparisons."""
     primary, plain = trial.primary(measure), trial.tables["differences"]
+    unit = name_and_unit(trial.endpoints[measure].label)[1]
+    unit = f" {unit}" if unit else ""
     chosen = (plain["measure"] == measure) & (plain["factor"] == trial.plan.treatment) & (plain["within"] == "all")
     for row in plain[chosen & plain["visit"].isin(primary["visit"])].dropna(subset=["p", "p_rank"]).to_dict("records"):
         yield (
-            f"With nothing adjusted for, {row['level']} less {row['reference']}{_place(row)} was "
-            f"{_figures(row['difference'], row, '')}; {row['test']} {_p_is(row['p'])}; "
+            f"With nothing adjusted for, {row['level']} minus {row['reference']}{_place(row)} was "
+            f"{_figures(row['difference'], row, unit)}; {row['test']} {_p_is(row['p'])}; "
             f"{row['rank_test']} {_p_is(row['p_rank'])})."
         )
 
@@ -123,7 +137,7 @@ def plain_answers(trial: Trial, measure: str) -> Iterator[str]:
 def sample_size_sentences(pilot: Trial, needed: pd.DataFrame) -> Iterator[str]:
     for row in needed.to_dict("records"):
         name, unit = name_and_unit(pilot.endpoints[row["measure"]].label)
-        arms = f"{row['treatment']} less {row['control']}" if row["control"] else "its one arm"
+        arms = f"{row['treatment']} minus {row['control']}" if row["control"] else "its one arm"
         allotted = "each with both arms" if row["paired"] else f"{row['subjects'] // 2} in each arm"
         yield (
             f"A difference of {row['difference']:g}{f' {unit}' if unit else ''} in {in_a_sentence(name)}{_place(row)} "

@@ -8,7 +8,8 @@ SCANS, EARLIER, HASHES, STATS, UPLOADS, BACKUP = "scans", "earlier", "hashes", "
 # What the app keeps: its queue of files, the visit log, the commands that repeat its steps, and its last package.
 APP, STEPS, TO_SEND = "app", "steps", "to-send"
 EDITS, KEY, LOCK = "edits.sqlite", "key.csv", ".lock"
-STATS_SETTINGS = "settings.json"
+AGREEMENT = "agreement"
+STATS_SETTINGS, STATS_PLAN = "settings.json", "plan.toml"
 EXPORT_MARK = "skinoct-export.json"
 
 

@@ -10,6 +10,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from skinoct.files import encoded
+
+Content = pd.DataFrame | str | bytes
+
 # A spreadsheet would run text that starts so as a formula. We write it after an apostrophe.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -62,3 +66,11 @@ def write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
                         sheet.write_number(line, column, float(f"{value:.6g}"))
                 sheet.set_column(column, column, min(max(width, 8) + 2, WIDEST_COLUMN))
     path.write_bytes(content.getvalue())
+
+
+def write_content(path: Path, content: Content) -> None:
+    """A table as CSV, and anything else as it is."""
+    if isinstance(content, pd.DataFrame):
+        write_table(path, content)
+    else:
+        path.write_bytes(encoded(content))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from skinoct.errors import InputError
 from skinoct.report.pages.agreement import agreement_files
-from skinoct.stats.agreement import AUTOMATIC, Agreement, agreement_of
+from skinoct.stats.agreement import Agreement, agreement_of
 from skinoct.stats.log import read_tidy
 from skinoct.stats.plan_file import PLAN_FILE
+from skinoct.study import layout
 from skinoct.study.results.folder import Results
 from skinoct.workflows.outputs import check_apart
 from skinoct.workflows.stats_files import Source, default_out, opened, write_files
@@ -54,31 +56,24 @@ def analyse_agreement(
     """
     found = opened(table)
     if isinstance(found, Results):
-        scans = found.table
-        counted = scans.loc[
-            (scans["status"] != "excluded") & (scans["duplicate_of"] == ""), ["scan", *found.field_columns.values()]
-        ]
-        found = readings_of(found).merge(counted, on="scan", suffixes=("", "_in_log"))
+        found = _counted_readings(found)
     elif isinstance(found, Path):
         found = read_tidy(found, [measure])
     return agreement_of(found, measure, [against] if isinstance(against, str) else list(against), scan, rater)
 
 
-def readings_of(results: Results) -> pd.DataFrame:
-    """A row for each scan and rater, with `scan`, `rater`, `final` and the measured columns."""
-    table = results.table
-    corrected = table["review"] == "corrected"
-    names = ["epidermis_um", "epidermis_px"]
-    automatic = table[["scan"]].assign(
-        **{name: table[f"automatic_{name}"].fillna(table[name].mask(corrected)) for name in names}
-    )
-    reviewed = table.loc[corrected, ["scan", *names]].assign(rater=table["reviewed_by"], final=True)
-    return pd.concat([automatic.assign(rater=AUTOMATIC, final=~corrected), reviewed], ignore_index=True)
+def _counted_readings(results: Results) -> pd.DataFrame:
+    """Not those of a copy, or of a scan that its rater or the final reading excluded."""
+    scans, readings = results.table, results.readings
+    if readings.empty:
+        raise InputError(f"{results.folder}: no scan was measured, so there are no readings")
+    counted = scans.loc[(scans["status"] != "excluded") & (scans["duplicate_of"] == ""), "scan"]
+    return readings[readings["scan"].isin(counted) & (readings["status"] != "excluded")]
 
 
 def write_agreement(agreement: Agreement, source: Results | Path, out: Path | None = None) -> Path:
     """Returns the folder."""
-    folder = out or default_out(source, KIND)
+    folder = out or default_out(source, layout.AGREEMENT)
     check_apart(folder, PLAN_FILE)
     write_files(folder, agreement_files(agreement), source, KIND, FORMAT_VERSION, {})
     return folder

@@ -11,16 +11,16 @@ from skinoct.report.pages.trial import trial_files
 from skinoct.stats.drafting import Draft, draft
 from skinoct.stats.log import read_tidy, with_missed
 from skinoct.stats.plan import Plan
-from skinoct.stats.plan_file import PLAN_FILE, read_plan
+from skinoct.stats.plan_file import read_plan
 from skinoct.stats.trial import Trial
+from skinoct.stats.wording import rule_sentence
 from skinoct.study import layout
+from skinoct.study.results import analyses
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import refreshed
 from skinoct.tables.typed import plain_name
 from skinoct.workflows.outputs import check_out
-from skinoct.workflows.stats_files import Source, default_out, opened, stored_settings, write_files
-
-KIND, FORMAT_VERSION = "stats", 2
+from skinoct.workflows.stats_files import Source, default_out, opened, write_files
 
 
 def analyse_trial(
@@ -82,24 +82,12 @@ def stats_folder(source: Results | Path, out: Path | None = None) -> Path:
 
 
 def _table_name(source: Results | Path) -> str:
-    """Blank for a results folder, which may move."""
     return "" if isinstance(source, Results) else str(source.resolve())
 
 
-def remembered_plan(source: Results | Path, out: Path | None = None) -> Plan:
-    """What people have stated for this source so far: the earlier runs' options, and the lines changed in plan.toml.
-
-    What was only drafted is not among them. It is drafted again, since the study may have grown.
-    """
-    folder = stats_folder(source, out)
-    settings = stored_settings(folder, KIND, FORMAT_VERSION)
-    if not (folder / PLAN_FILE).is_file() or settings.get("table", _table_name(source)) != _table_name(source):
-        return Plan()
-    drafted = settings.get("drafted")
-    lines = read_plan(folder / PLAN_FILE).stated().items()
-    return Plan.from_data(
-        {name: value for name, value in lines if not isinstance(drafted, dict) or drafted.get(name) != value}
-    )
+def last_plan(source: Results | Path, out: Path | None = None) -> Plan:
+    """What the earlier runs on this source stated."""
+    return analyses.remembered_plan(stats_folder(source, out), _table_name(source))
 
 
 def added_to(remembered: Plan, given: Plan) -> Plan:
@@ -113,24 +101,19 @@ def added_to(remembered: Plan, given: Plan) -> Plan:
     return plan
 
 
-def write_stats(
-    source: Results | Path, plan: Plan, out: Path | None = None, profiles: pd.DataFrame | None = None
-) -> tuple[Trial, Path]:
-    """Follow a plan, and write its folder, which is returned too. The lines that `plan` states are remembered."""
-    trial = Trial(draft_plan(source, plan).settled())
-    return trial, write_trial(trial, source, plan, out, profiles)
-
-
-def write_trial(
-    trial: Trial, source: Results | Path, stated: Plan, out: Path | None = None, profiles: pd.DataFrame | None = None
-) -> Path:
-    folder = stats_folder(source, out)
+def write_trial(trial: Trial, source: Results | Path, stated: Plan, out: Path | None = None) -> Path:
+    """Returns the folder. The lines of `stated` are remembered for the next run."""
+    folder, plan = stats_folder(source, out), trial.plan
     check_out(folder)
-    files = trial_files(trial, profiles)
-    drafted = {
-        name: value for name, value in trial.plan.stated().items() if not stated.states(name) and name != "measures"
+    settings = {
+        "measure": plan.measures[0],
+        "rule": {"statuses": plan.statuses, "least_coverage": plan.min_coverage},
+        "sentence": rule_sentence(plan),
+        "baseline": plan.baseline,
+        "control": plan.control,
+        **analyses.plan_settings(stated, plan, _table_name(source)),
     }
-    write_files(folder, files, source, KIND, FORMAT_VERSION, {"table": _table_name(source), "drafted": drafted})
+    write_files(folder, trial_files(trial), source, analyses.KIND, analyses.FORMAT_VERSION, settings)
     if isinstance(source, Results):
         refreshed(source.folder)  # The main report links to these.
     return folder

@@ -1,19 +1,17 @@
 """What the statistics commands read, and how they write their folders."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from skinoct.errors import InputError
-from skinoct.files import encoded, staged, versioned
-from skinoct.report.pages.trial import Content
+from skinoct.files import staged, versioned
 from skinoct.study import layout
+from skinoct.study.results.analyses import stored_settings
 from skinoct.study.results.folder import Results, open_results
-from skinoct.tables.writing import write_table
+from skinoct.tables.writing import Content, write_content
 
 Source = Results | pd.DataFrame | str | os.PathLike[str]
 
@@ -49,17 +47,4 @@ def write_files(
     present = [*folder.glob("*.csv"), *folder.glob("figures/*")]
     with staged([path for path in present if path.relative_to(folder).as_posix() in earlier]) as stand_in:
         for name, content in files.items():
-            if isinstance(content, pd.DataFrame):
-                write_table(stand_in(folder / name), content)
-            else:
-                stand_in(folder / name).write_bytes(encoded(content))
-
-
-def stored_settings(folder: Path, kind: str, version: int) -> dict[str, Any]:
-    """Empty unless the last run wrote this version. They only say what it did, so a damaged file costs nothing more."""
-    try:
-        settings = json.loads((folder / layout.STATS_SETTINGS).read_bytes())
-        current = (settings["format"], settings["format_version"]) == (f"skinoct-{kind}", version)
-        return settings if current and isinstance(settings["files"], list) else {}
-    except (OSError, ValueError, LookupError, TypeError):
-        return {}
+            write_content(stand_in(folder / name), content)

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from skinoct.app.guard import Guard
 from skinoct.app.replies import UNREADABLE
-from skinoct.app.routes import downloads, readings, review, scans, studies
+from skinoct.app.routes import analysis, downloads, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
 from skinoct.errors import ReadError, SkinoctError
@@ -35,7 +35,7 @@ def create_app(session: Session) -> Guard:
         mimetypes.add_type(media_type, ending)
     app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
     app.include_router(review.router, prefix="/api")
-    for screen in (studies, scans, readings, downloads):
+    for screen in (studies, scans, readings, analysis, downloads):
         app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])
     _explain_errors(app, session)
 

@@ -57,6 +57,7 @@ def prepare(study: AskedStudy, include: Names, keep: Names, mask_arms: Annotated
         "kept": {name: [label for label in tables.scans[name].unique() if label] for name in tables.as_they_are},
         "leftOut": tables.left_out,
         "key": str(done.key),
+        "noStatistics": done.statistics.problem,
     }
 
 

@@ -46,7 +46,7 @@ function listed(files) {
 $("package").onsubmit = guarded(async () => {
   forget();
   const choices = { include: ticked($("package-parts")), keep: ticked($("package-keep")), mask_arms: $("mask-arms").checked };
-  /** @type {{files: string[], coded: string[], kept: Record<string, string[]>, leftOut: string[], key: string}} */
+  /** @type {{files: string[], coded: string[], kept: Record<string, string[]>, leftOut: string[], key: string, noStatistics: string}} */
   const contents = await api.post("package", choices);
   const labels = (/** @type {string[]} */ each) => `${each.slice(0, SHOWN_LABELS).join(", ")}${each.length > SHOWN_LABELS ? ", …" : ""}`;
   $("package-contents").replaceChildren(...pairs([
@@ -54,6 +54,7 @@ $("package").onsubmit = guarded(async () => {
     ["Replaced by codes", contents.coded.map(words).join(", ")],
     ...Object.entries(contents.kept).map(([name, values]) => [`As it is: ${words(name)}`, labels(values)]),
     ["Left out", contents.leftOut.map(words).join(", ") || "nothing"],
+    ...(contents.noStatistics ? [["No statistics, because", contents.noStatistics]] : []),
     ["The key, which stays here", contents.key],
   ]));
   $("send").disabled = false;

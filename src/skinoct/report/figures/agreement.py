@@ -32,5 +32,5 @@ def bland_altman_figure(agreement: Agreement, row: Mapping[Hashable, Any]) -> Fi
     margin.set_yticks(values, [f"{LINES[line]} {text}" for line, text in zip(named, rounded(*values), strict=True)])
     margin.spines["right"].set_visible(False)
     axes.set_xlabel(wrapped(f"Mean {in_a_sentence(label)}"))
-    axes.set_ylabel(wrapped(f"{row['first']} less {row['second']}{f' ({unit})' if unit else ''}"))
+    axes.set_ylabel(wrapped(f"{row['first']} minus {row['second']}{f' ({unit})' if unit else ''}"))
     return figure

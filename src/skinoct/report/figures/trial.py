@@ -134,7 +134,7 @@ def difference_figure(endpoint: Endpoint, comparisons: Sequence[Comparison], row
             if comparison.paired:
                 _draw_points(axes, place, width, comparison.values[stage].dropna(), style)
         marker = _draw_intervals(axes, places, own.rename(columns={"estimate": "mean"}), style, "none")
-        entries.append((marker, f"{comparison.arm} less {plan.control}"))
+        entries.append((marker, f"{comparison.arm} minus {plan.control}"))
     _zero_line(axes)
     _name_places(axes, stages)
     legend_below(figure, entries)
@@ -154,7 +154,8 @@ def correlation_figure(endpoint: Endpoint, part: str, other: str) -> Figure:
     if cells["subject"].duplicated().any():
         values = values - values.groupby(cells["subject"]).transform("mean")
         labels = [
-            f"{name} less the subject's mean{f' ({unit})' if unit else ''}" for name, unit in map(name_and_unit, labels)
+            f"{name} minus the subject's mean{f' ({unit})' if unit else ''}"
+            for name, unit in map(name_and_unit, labels)
         ]
         _zero_line(axes)
     legend_below(figure, list(_scattered(axes, values, cells["treatment"], arm_styles(plan.arms, plan.control))))

@@ -6,11 +6,12 @@ from skinoct.report.figures.agreement import bland_altman_figure
 from skinoct.report.figures.style import styled
 from skinoct.report.pages.builder import MOST_PLOTS, Section, page
 from skinoct.report.pages.figure_set import FigureSet
-from skinoct.report.pages.trial import METHODS, REPORT, Content
+from skinoct.report.pages.trial import METHODS, REPORT
 from skinoct.report.pages.trial_tables import headed, interval_column
 from skinoct.stats.agreement import Agreement
 from skinoct.stats.endpoint import label_of
 from skinoct.stats.wording import in_a_sentence, name_and_unit, rounded
+from skinoct.tables.writing import Content
 
 METHODS_TEXT = (
     "Agreement was given as the intraclass correlation for the absolute agreement of single readings, ICC(2,1) (Shrout "
@@ -29,7 +30,7 @@ def agreement_sentences(agreement: Agreement) -> Iterator[str]:
         if row["second"]:
             bias, lower, upper = rounded(row["bias"], row["lower_limit"], row["upper_limit"])
             limits = f"the bias was {bias}{unit}, with limits of agreement from {lower} to {upper}"
-            yield f"For {row['first']} less {row['second']}, {limits}. The {icc}."
+            yield f"For {row['first']} minus {row['second']}, {limits}. The {icc}."
         else:
             yield f"Over {row['first']}, the {icc}."
 
@@ -46,7 +47,7 @@ def agreement_files(agreement: Agreement) -> dict[str, Content]:
     sections = [
         Section(
             label_of(agreement.measure, {}),
-            "Differences are the first less the second, with 95% intervals in brackets. The limits hold about "
+            "Differences are the first minus the second, with 95% intervals in brackets. The limits hold about "
             "95% of them.",
             table=headed(table[["first", "second", "scans"]]).assign(**shown),
         ),

@@ -16,9 +16,9 @@ from skinoct.stats.endpoint import Endpoint
 from skinoct.stats.methods_text import statistics_paragraph
 from skinoct.stats.plan_file import PLAN_FILE, plan_text
 from skinoct.stats.trial import Trial
+from skinoct.tables.writing import Content
 
 REPORT, METHODS = "report.html", "methods.txt"
-Content = pd.DataFrame | str | bytes
 
 
 @styled
@@ -77,7 +77,7 @@ def _results(trial: Trial, endpoint: Endpoint, figures: FigureSet) -> Iterator[S
     own_points = " Small points are subjects' own differences." if trial.differences["paired"].any() else ""
     yield Section(
         f"{name}: the main analysis",
-        f"Each arm less the control, with its 95% interval.{own_points} The adjusted p allows for every comparison in "
+        f"Each arm minus the control, with its 95% interval.{own_points} The adjusted p allows for every comparison in "
         f"this report. The percentage is of the mean {'baseline' if endpoint.of == 'change' else 'of the control'}.",
         differences,
         trial_tables.estimates(_of(trial, "estimates", endpoint), unit),

@@ -96,8 +96,8 @@ def draft_repeat(log: Log, plan: Plan) -> Plan:
     apart = [name for name, share in splitting.items() if share > 0.5 and (plan.repeat or not log.is_numeric(name))]
     if doubled and apart:
         raise OpenQuestion(
-            f"scans that would be averaged as repeats differ in {apart[0]}; if it numbers them give --repeat "
-            f"{apart[0]}, and if it is their visit --visit {apart[0]}. Otherwise it tells areas apart",
+            f"scans that would be averaged as repeats differ in {apart[0]}; if it numbers them, name it under "
+            "--repeat, and if it is their visit, under --visit. Otherwise it tells areas apart",
             "area",
             [*plan.area, apart[0]],
         )

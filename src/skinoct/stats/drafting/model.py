@@ -15,8 +15,8 @@ LEAST_SUBJECTS_A_STRATUM = 4
 
 def draft_model(design: Design) -> Plan:
     plan = design.plan
-    sizes = [len(design.subjects_in[arm]) for arm in design.compared_arms if not design.is_paired(arm)]
-    control = len(design.subjects_in.get(plan.control, ()))
+    sizes = [len(design.subjects_in(arm)) for arm in design.compared_arms if not design.is_paired(arm)]
+    control = len(design.subjects_in(plan.control))
     return plan.with_defaults(
         strata=_strata(design),
         adjust_for_baseline=plan.states("adjust_for_baseline") or _seems_randomised(design),

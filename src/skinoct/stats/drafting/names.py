@@ -79,7 +79,7 @@ def draft_subject(log: Log, plan: Plan) -> Plan:
         return plan.updated(subject=numbering[0])
     others = sorted(unassigned(log, plan), key=lambda name: (name not in named, not words.mentions(name, ["id"])))
     raise OpenQuestion(
-        "the scans have no subject column; measure them from a manifest or with --pattern, or name the column",
+        "the scans have no subject column; add one to the visit log, or name the column that is meant",
         "subject",
         *others,
     )

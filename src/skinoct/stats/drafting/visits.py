@@ -39,7 +39,7 @@ def draft_order(log: Log, plan: Plan) -> Plan:
     found = in_order(_as_logged(log, plan))
     if plan.states("visits") and (unlisted := [visit for visit in found if visit not in plan.visits]):
         raise OpenQuestion(
-            f"the plan's visits lack {listed(unlisted)}; list them all, or use --leave-out {plan.visit}=NAME",
+            f"the plan's visits lack {listed(unlisted)}; list them all, or name those under --leave-out",
             "visits",
             in_order([*plan.visits, *unlisted]),
         )

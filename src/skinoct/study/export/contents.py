@@ -13,6 +13,7 @@ from skinoct.study.results.folder import Results
 from skinoct.study.results.raters import label, rater_of
 from skinoct.study.results.review import OTHER, Edit, Exclusion
 from skinoct.tables.typed import plain_name
+from skinoct.tables.writing import Content
 
 FAILED = "the file could not be read or used"
 LANDMARKS = ("", "traced", "physical", "labelled")
@@ -47,6 +48,16 @@ class Tables:
     as_they_are: list[str] = field(default_factory=list)
     coded: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All empty if the study has not been analysed. `problem` says why one that was has none in the export."""
+
+    methods: list[str] = field(default_factory=list)
+    sheets: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: dict[str, Content] = field(default_factory=dict)
+    problem: str = ""
 
 
 def checked(disclosure: Disclosure, results: Results) -> Disclosure:

@@ -15,14 +15,14 @@ from skinoct.progress import Progress, silent
 from skinoct.report.pages.methods import methods_paragraph
 from skinoct.segmentation.registry import built_in_names
 from skinoct.study import layout
-from skinoct.study.export.contents import Disclosure, Tables, checked, exported_tables
+from skinoct.study.export.contents import Disclosure, Statistics, Tables, checked, exported_tables
 from skinoct.study.export.scan_files import PARTS, ScanFiles
 from skinoct.study.inputs.entry import check_names
 from skinoct.study.results.codes import Key
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import refreshed
 from skinoct.study.results.writer import writing
-from skinoct.tables.writing import write_table, write_workbook
+from skinoct.tables.writing import write_content, write_table, write_workbook
 
 WORKBOOK, METHODS = "study.xlsx", "methods.txt"
 KIND, FORMAT_VERSION = "export", 1
@@ -37,6 +37,7 @@ class Export:
     files: list[str]
     tables: Tables
     key: Path | None
+    statistics: Statistics
 
 
 def export_study(
@@ -52,6 +53,7 @@ def export_study(
     """Write a workbook, tables and a methods paragraph to send on, as `skinoct export` does.
 
     It holds only skinoct's own measurements, the design's labels, and codes for scans, subjects and reviewers.
+    If the study has been analysed, it also holds the statistics, made again under those codes.
 
     Parameters
     ----------
@@ -89,13 +91,13 @@ def export_study(
     study = refreshed(results.folder if isinstance(results, Results) else Path(results))
     disclosure = checked(Disclosure(real_names, [keep] if isinstance(keep, str) else keep, mask_arms), study)
     earlier = _earlier_files(out)
-    tables, key = _tables_and_key(study, disclosure, out)
-    methods = methods_paragraph(tables.scans, _software(study, real_names))
+    tables, statistics, key = _contents_and_key(study, disclosure, out)
+    methods = [methods_paragraph(tables.scans, _software(study, real_names)), *statistics.methods]
     dictionary = pd.DataFrame(
         {"column": each.name, "unit": each.unit, "meaning": each.meaning}
         for each in map(columns.described, tables.scans.columns)
     )
-    sheets = {"scans": tables.scans, "dictionary": dictionary, "methods": pd.DataFrame({"methods": [methods]})}
+    sheets = {"scans": tables.scans, "dictionary": dictionary, "methods": pd.DataFrame({"methods": methods})}
     sheets |= {name: table for name, table in (("edits", tables.edits), ("readings", tables.readings)) if len(table)}
 
     written: list[str] = []
@@ -105,10 +107,12 @@ def export_study(
             written.append(name)
             return stand_in(out / name)
 
-        write_workbook(path_for(WORKBOOK), sheets)
+        write_workbook(path_for(WORKBOOK), sheets | statistics.sheets)
         write_table(path_for(layout.MEASUREMENTS), tables.scans)
         write_table(path_for(layout.FRAMES), tables.frames)
-        path_for(METHODS).write_bytes(encoded(methods + "\n"))
+        path_for(METHODS).write_bytes(encoded("\n\n".join(methods) + "\n"))
+        for name, content in statistics.files.items():
+            write_content(path_for(name), content)
         # In the order of the codes, since the files' times would give away any other.
         names = sorted(study.provenance.measured, key=tables.names.__getitem__) if parts else []
         with progress("Exporting", len(names)) as advance:
@@ -118,34 +122,43 @@ def export_study(
                     ScanFiles(result, stem, path_for).write(parts)
                 advance()
         stand_in(out / layout.EXPORT_MARK).write_bytes(encoded(versioned(KIND, FORMAT_VERSION, {"files": written})))
-    for place in out.iterdir():
+    for place in sorted((path for path in out.rglob("*") if path.is_dir()), reverse=True):
         with suppress(OSError):
             place.rmdir()
-    return Export(written, tables, key)
+    return Export(written, tables, key, statistics)
 
 
-def _tables_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Path | None]:
+def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Tables, Statistics]:
+    tables = exported_tables(results, disclosure, key)
+    if not (results.folder / layout.STATS / layout.STATS_PLAN).is_file():
+        return tables, Statistics()
+    from skinoct.study.export.statistics import exported_statistics  # Its libraries take seconds to load.
+
+    return tables, exported_statistics(results, disclosure, key, tables.names)
+
+
+def _contents_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Statistics, Path | None]:
     folder, provenance = results.folder, results.provenance
     if disclosure.real_names and not disclosure.mask_arms:
-        return exported_tables(results, disclosure, Key(folder, provenance)), None
+        return *_contents(results, disclosure, Key(folder, provenance)), None
     try:
         with writing(folder):
             key = Key(folder, provenance)
-            tables = exported_tables(results, disclosure, key)
+            contents = _contents(results, disclosure, key)
             key.save()
-        return tables, folder / layout.KEY
+        return *contents, folder / layout.KEY
     except OSError as error:
         if not is_read_only(error):
             raise
     # Codes that cannot be kept must not be dealt: the same ones would later be dealt to other scans.
     key = Key(folder, provenance, secret=digest(sorted(each.sha256 for each in provenance.measured.values())))
-    tables, beside = (
-        exported_tables(results, disclosure, key),
+    contents, beside = (
+        _contents(results, disclosure, key),
         out.absolute().with_name(f"{out.absolute().name}-key.csv"),
     )
     with staged() as stand_in:
         write_table(stand_in(beside), key.table())
-    return tables, beside
+    return *contents, beside
 
 
 def _software(results: Results, real_names: bool) -> str:

@@ -1,8 +1,8 @@
-// Starting a blinded review or an independent reading, and choosing whose reading is final.
+// Starting a blinded review or an independent reading, choosing whose reading is final, and the readings' agreement.
 
 import * as api from "../api.js";
 import { on, restart } from "../app.js";
-import { $, element, fillTable, guarded, length, words } from "../dom.js";
+import { $, element, fillOptions, fillTable, guarded, length, words } from "../dom.js";
 
 /** @typedef {{rater: string, finished: boolean, final: boolean, status: string, epidermis_um: ?number, epidermis_px: ?number}} Reading */
 /** @typedef {{code: string, name: string, readings: Reading[]}} Sampled */
@@ -33,10 +33,25 @@ async function load() {
     return element("tr", {}, element("td", {}, scan.name), ...raters.map((rater) => cell(scan, rater)));
   });
   $("readings").hidden = !scans.length;
-  Object.assign($("agreement-link"), { href: api.address("agreement"), hidden: !scans.length });
+  forgetAgreement();
+  /** @type {string[]} */
+  const columns = await api.get("agreement/choices");
+  fillOptions($("against"), [["", "(no column)"], ...columns.map((name) => [name, words(name)])], $("against").value);
+}
+
+function forgetAgreement() {
+  $("agreement-found").replaceChildren();
+  $("agreement-link").hidden = true;
 }
 
 on("analysis", load);
+$("agreement").onsubmit = guarded(async () => {
+  forgetAgreement();
+  /** @type {string[]} */
+  const found = await api.post("agreement", { against: [$("against").value].filter(Boolean) });
+  $("agreement-found").replaceChildren(...found.map((text) => element("li", {}, text)));
+  Object.assign($("agreement-link"), { href: api.address("agreement"), hidden: false });
+}, $("agreement-problem"));
 $("start-blind").onclick = guarded(async () => {
   await api.post("blind");
   restart("review");

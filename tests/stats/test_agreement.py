@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import skinoct
+
+# Shrout and Fleiss (1979), table 2: six targets by four judges. They give an ICC(2,1) of .29.
+JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+# Bland and Altman (1986), Lancet 327:307: peak flow by two meters. They give a bias of -2.1 l/min, with an SD of 38.8.
+WRIGHT = [494, 395, 516, 434, 476, 557, 413, 442, 650, 433, 417, 656, 267, 478, 178, 423, 427]
+MINI = [512, 430, 520, 428, 500, 600, 364, 380, 658, 445, 432, 626, 260, 477, 259, 350, 451]
+
+
+@pytest.fixture
+def readings():
+    wide = pd.DataFrame(JUDGES, columns=["NA", "R", "RT", "<b>Jo</b>"]).rename_axis("scan").reset_index()
+    return wide.melt("scan", var_name="rater", value_name="epidermis_um")
+
+
+def test_the_icc_is_shrout_and_fleiss_worked_example(readings):
+    table = skinoct.analyse_agreement(readings.sample(frac=1, random_state=0)).table
+    assert table.loc[0, ["icc", "icc_low", "icc_high"]].astype(float).round(2).tolist() == [0.29, 0.02, 0.76]
+    assert len(table) == 1 + 6
+
+
+def test_the_limits_are_bland_and_altmans_worked_example():
+    table = pd.DataFrame({"wright": WRIGHT, "mini": MINI})
+    (row,) = skinoct.analyse_agreement(table, "wright", against="mini").table.itertuples()
+    assert np.round([row.bias, row.sd, row.bias_low, row.bias_high], 1).tolist() == [-2.1, 38.8, -22.0, 17.8]
+    assert row.upper_limit == pytest.approx(row.bias + 1.96 * row.sd)
+
+
+def test_a_pair_is_compared_on_the_scans_that_both_read(readings):
+    table = skinoct.analyse_agreement(readings.drop(index=[0, 1])).table.set_index(["first", "second"])
+    assert table.loc[[("NA", "R"), ("R", "RT")], "scans"].tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(("rows", "cause"), [([0, *range(24)], "second reading"), (range(6), "second rater")])
+def test_readings_that_cannot_be_compared_are_refused(readings, rows, cause):
+    with pytest.raises(skinoct.InputError, match=cause):
+        skinoct.analyse_agreement(readings.iloc[list(rows)])
+
+
+def test_the_command_writes_a_report_in_which_names_are_text(run, readings, tmp_path):
+    readings.query("rater in ('R', '<b>Jo</b>')").to_csv(tmp_path / "readings.csv", index=False)
+    status, printed, _ = run("agreement", tmp_path / "readings.csv", "--out", tmp_path / "out")
+    report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert status == 0
+    assert "the bias was 4.17 µm" in printed
+    assert "&lt;b&gt;Jo" in report
+    assert "<b>Jo" not in report
+    assert sorted(path.suffix for path in (tmp_path / "out/figures").iterdir()) == [".pdf", ".png", ".svg"]

@@ -1,0 +1,124 @@
+"""`skinoct stats` on a table: its files, and what it remembers."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import skinoct
+from skinoct.report.pages.trial import trial_files
+from skinoct.stats.plan_options import command_line
+from skinoct.study.results.analyses import remembered_plan
+
+RELEASED = {
+    "differences": "site visit of factor within level reference subjects difference low high p test",
+    "means": "site group treatment visit subjects mean sd low high",
+    "changes": "site group treatment visit subjects mean sd low high p",
+    "mixed_model": "term estimate se low high p",
+    "repeatability": "site sets icc within_sd smallest_detectable_change",
+    "accounting": "group treatment visit scans counted excluded missing",
+    "subjects": "subject site side group treatment visit repeats value change",
+}
+
+
+@pytest.fixture
+def stats(run, log, tmp_path, monkeypatch, without_figures):
+    monkeypatch.chdir(tmp_path)
+    log.assign(tewl=log["epidermis_um"] / 10).to_csv("log.csv", index=False)
+
+    def estimates(*options):
+        status, estimates.printed, complaints = run("stats", "log.csv", *options)
+        assert (status, complaints) == (0, [])
+        return pd.read_csv("log-stats/estimates.csv")
+
+    return estimates
+
+
+def test_the_design_comes_first_and_the_released_tables_keep_their_columns(stats):
+    stats()
+    assert stats.printed.startswith("Design: split-body, with 12 subjects.")
+    assert stats.printed.index("Vehicle     12      12      12") < stats.printed.index("95% interval")
+    for name, columns in RELEASED.items():
+        assert list(pd.read_csv(f"log-stats/{name}.csv"))[: len(columns.split())] == columns.split()
+    assert "visit Day 29 x treatment Active" in set(pd.read_csv("log-stats/mixed_model.csv")["term"])
+    settings = json.loads(Path("log-stats/settings.json").read_bytes())
+    assert settings["rule"] == {"statuses": ["ok", "flagged"], "least_coverage": 0.5}
+
+
+def test_a_second_endpoint_joins_the_first(stats):
+    assert set(stats("--measure", "epidermis_um", "--measure", "tewl")["measure"]) == {"epidermis_um", "tewl"}
+    assert set(stats("--fresh")["measure"]) == {"epidermis_um"}
+    assert not list(Path("log-stats/figures").glob("tewl*"))
+    assert stats("--measure", "tewl")["measure"].unique().tolist() == ["tewl", "epidermis_um"]
+
+
+def test_the_plan_repeats_the_run_and_can_be_edited(stats):
+    first, plan = stats("--leave-out", "subject=003", "--covariates", "age"), Path("log-stats/plan.toml")
+    pd.testing.assert_frame_equal(stats("--plan", shutil.copy(plan, "kept.toml")), first)
+    plan.write_text(plan.read_text("utf-8").replace('control = "Vehicle"', 'control = "Active"'), "utf-8")
+    assert stats()["estimate"].tolist() == pytest.approx((-first["estimate"]).tolist())
+
+
+def test_the_command_line_of_a_plan_repeats_it(stats, log):
+    trial = skinoct.analyse_trial(log, leave_out=[{"column": "subject", "values": ["003"]}], baseline="Day 15")
+    repeated = stats(*command_line("log.csv", trial.plan)[3:])
+    assert repeated["estimate"].tolist() == pytest.approx(trial.differences["estimate"].tolist(), rel=1e-5)
+
+
+def test_what_was_only_drafted_is_drafted_again_when_the_log_grows(stats, log):
+    log.assign(exclude=["moved", *[""] * (len(log) - 1)]).query("visit != 'Day 29'").to_csv("log.csv", index=False)
+    stats("--leave-out", "subject=012")
+    log.assign(exclude=["moved", "", "blurred", *[""] * (len(log) - 3)]).to_csv("log.csv", index=False)
+    assert stats()["visit"].tolist() == ["Day 15", "Day 29"]
+    assert set(pd.read_csv("log-stats/left_out.csv")["reason"]) == {
+        "exclude: moved",
+        "exclude: blurred",
+        "subject: 012",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("baseline = Day 1", "double quotes"), ('base = "x"', "no line base"), ("format_version = 9", "newer skinoct")],
+)
+def test_a_wrong_plan_is_refused_with_its_cause(run, stats, text, cause):
+    Path("plan.toml").write_text(text)
+    status, _, (line,) = run("stats", "log.csv", "--plan", "plan.toml")
+    assert status == 2
+    assert cause in line
+
+
+def test_the_stored_plan_and_settings_still_open(run, stats):
+    stored = Path(__file__).parents[1] / "stored/2/stats"
+    assert skinoct.analyse_trial("log.csv", plan=stored / "plan.toml").differences["subjects"].tolist() == [11] * 4
+    assert set(remembered_plan(stored).stated()) == {"measures", "leave_out"}
+
+
+@pytest.mark.parametrize("kept", ["subject == '001'", "visit == 'Day 1'", "treatment == 'Active'", "subject < '003'"])
+def test_a_small_or_partial_study_still_gets_its_means_and_report(stats, log, kept):
+    log.query(kept).drop(columns="side").to_csv("log.csv", index=False)
+    stats()
+    assert pd.read_csv("log-stats/means.csv")["mean"].mean() == pytest.approx(
+        log.query(kept)["epidermis_um"].mean(), 1e-5
+    )
+    assert "nan" not in stats.printed
+
+
+def test_the_report_leads_with_the_answer_and_users_text_stays_text(log):
+    arm, visit = "<script>alert(1)</script>", r"Day 29 $\frac$ & <i>"
+    trial = skinoct.analyse_trial(log.replace({"Active": arm, "Day 29": visit}))
+    files, last = trial_files(trial), trial.differences.iloc[-1]
+    lead = files["report.html"].split('<p class="lead">')[1].split("</p>")[0]
+    assert f"{last['estimate']:.1f} µm (95% interval {last['low']:.1f} to {last['high']:.1f}" in lead
+    assert "&lt;script&gt;" in lead
+    assert not [tag for tag in ("<script", "<i>") if tag in files["report.html"]]
+    texts = list(ElementTree.fromstring(files["figures/epidermis_um-values.svg"]).itertext())
+    assert {"Epidermal thickness (µm)", visit} <= set(texts)
+    assert files["figures/epidermis_um-values.pdf"].startswith(b"%PDF")
+    with Image.open(io.BytesIO(files["figures/epidermis_um-values.png"])) as picture:
+        assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.1)

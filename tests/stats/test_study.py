@@ -1,0 +1,116 @@
+"""Statistics of a results folder, and what an export holds of them."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+import skinoct
+from skinoct.simulation import Scanner
+from skinoct.study.review import reviewing, second_reading
+from skinoct.study.review.workspace import Workspace
+
+SECRETS = rb"(?i)smith|jones|Harley|rash|secret"
+ARMS = rb"(?i)active|placebo"
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    """A split-body trial of five subjects, whose log has names in it, a rejected scan, and a visit that was missed."""
+    folder = tmp_path_factory.mktemp("trial")
+    skinoct.simulate_study(folder / "in", "trial", 5, scanner=Scanner((1, 200, 256), (4.0, 5.0, 45.0), surface_um=200))
+    log = pd.read_csv(folder / "in/manifest.csv", dtype=str).query("repeat == '1'")
+    log = log[["file", "subject", "side", "visit", "treatment"]].reset_index(drop=True)
+    log = log.assign(
+        product="secret " + log["treatment"],
+        clinic=log["subject"].map(lambda number: f"Harley Street {int(number) % 2}"),
+        subject="Smith " + log["subject"],
+        score=range(len(log)),
+        use=["No", *["Yes"] * (len(log) - 1)],
+        notes=["Dr Jones saw a rash", *[""] * (len(log) - 1)],
+    )
+    log.loc[len(log)] = {"subject": "Jones", "side": "left", "visit": "baseline", "treatment": "active"}
+    log.to_csv(folder / "in/log.csv", index=False)
+    skinoct.measure_study(folder / "in/log.csv", folder / "results", workers=1)
+    return folder
+
+
+@pytest.fixture
+def results(measured, tmp_path, without_figures):
+    return shutil.copytree(measured, tmp_path / "study") / "results"
+
+
+def estimates(folder):
+    return pd.read_csv(folder / "stats/estimates.csv")
+
+
+def found_in(contents, pattern):
+    return [match[0] for content in contents if (match := re.search(pattern, content))]
+
+
+def test_an_export_has_the_same_statistics_under_its_own_codes(run, results, everything_in, tmp_path):
+    options = ["--measure", "epidermis_um,score", "--covariates", "clinic", "--label", "epidermis_um=Secret thickness"]
+    assert run("stats", results, *options)[0] == 0
+    assert found_in(everything_in(results / "stats"), SECRETS)
+    assert run("export", results, "--out", out := tmp_path / "export")[0] == 0
+    assert not found_in(everything_in(out), SECRETS + rb"|_left_|_right_")
+    figures = ["estimate", "low", "high", "p", "df"]
+    pd.testing.assert_frame_equal(estimates(out)[figures], estimates(results).head(1)[figures], rtol=1e-4)
+
+    scans, (left_out, _) = (
+        pd.read_csv(out / "measurements.csv"),
+        pd.read_csv(out / "stats/left_out.csv").sort_values("scan").to_dict("records"),
+    )
+    both = scans.merge(pd.read_csv(out / "stats/subjects.csv"), on=["subject", "side", "visit", "treatment"])
+    assert len(both) == len(scans) - 1
+    assert both["value"].tolist() == pytest.approx(both["epidermis_um"].tolist())
+    assert left_out["scan"] in set(scans["scan"]) - set(both["scan"])
+    assert "Statistics were computed with skinoct" in (out / "methods.txt").read_text(encoding="utf-8")
+    assert len(pd.read_excel(out / "study.xlsx", "estimates")) == 1
+
+    run("export", results, "--out", out, "--keep", "score")
+    assert estimates(out)["measure"].tolist() == ["epidermis_um", "score"]
+    run("export", results, "--out", out, "--real-names")
+    pd.testing.assert_frame_equal(estimates(out), estimates(results))
+
+
+@pytest.mark.parametrize(
+    ("column", "options"), [("treatment", ["--mask-arms"]), ("product", ["--mask-arms"]), ("product", [])]
+)
+def test_arms_are_coded_if_masked_or_not_on_the_list(run, table, results, everything_in, tmp_path, column, options):
+    run("stats", results, "--treatment", column)
+    assert run("export", results, "--out", out := tmp_path / "export", *options)[0] == 0
+    assert not found_in(everything_in(out if options else out / "stats"), SECRETS + b"|" + ARMS)
+    key, (ours,) = {row["code"]: row["file"] for row in table(results / "key.csv")}, estimates(out).itertuples()
+    sign = 1 if key[ours.control].endswith("placebo") else -1
+    assert sign * ours.estimate == pytest.approx(estimates(results)["estimate"].item(), rel=1e-4)
+    assert ours.control < ours.treatment if options else sign == 1
+
+
+def test_an_export_never_has_stale_statistics(run, edit, results, tmp_path):
+    run("stats", results)
+    edit(results, skinoct.open_results(results).table["scan"].iloc[-1], "exclude", reason="moved")
+    run("export", results, "--out", out := tmp_path / "export")
+    assert (results / "stats/STALE.txt").exists()
+    assert estimates(out)["subjects"].item() == estimates(results)["subjects"].item() - 1
+
+    (results / "stats/plan.toml").write_text('baseline = "week 9"')
+    status, _, (note,) = run("export", results, "--out", out)
+    assert (status, "has no statistics" in note, (out / "stats").exists()) == (0, True, False)
+
+
+def test_raters_are_compared_with_the_model_and_the_log(results):
+    workspace = Workspace(results)
+    second_reading.assign(workspace, "Ann", 4)
+    for item in workspace.items().values():
+        reading = reviewing.reading_of(workspace, item.record, "Ann")
+        if reading.review.history:
+            request = reviewing.EditRequest(version=reviewing.version_of(reading), action="accept", who="Ann")
+            reviewing.apply(workspace, item, request, "Ann")
+    rows = skinoct.analyse_agreement(results, against="score").table.set_index(["first", "second"])
+    assert rows.loc[("Ann", "automatic"), ["scans", "icc", "bias"]].tolist() == pytest.approx([4, 1, 0], abs=1e-3)
+    table = skinoct.open_results(results).table
+    assert rows.loc[("automatic", "score"), "bias"] == pytest.approx(
+        (table["epidermis_um"] - table["score"].astype(float)).mean()
+    )
