@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 VISITS = ("Day 1", "Day 15", "Day 29")
 
@@ -34,5 +35,9 @@ def log(make_log):
 
 @pytest.fixture
 def without_figures(monkeypatch):
-    """Drawing them is nearly all of the command's time."""
-    monkeypatch.setattr("skinoct.report.pages.figure_set.figure_files", lambda name, _: {f"figures/{name}.png": b""})
+    """A figure's file holds only its words, since drawing it is nearly all of the command's time."""
+
+    def words(name, figure):
+        return {f"figures/{name}.png": " ".join(text.get_text() for text in figure.findobj(Text)).encode()}
+
+    monkeypatch.setattr("skinoct.report.pages.figure_set.figure_files", words)

@@ -52,9 +52,9 @@ def test_a_crossover_without_baselines_is_the_textbook_mixed_model():
     assert_agrees(ours, from_r("estimates.csv", "crossover values", "lmerTest"), ["estimate", "se", "df"])
 
 
-@pytest.mark.parametrize("design", ["parallel-missed", "split-body-missed", "parallel-missed unequal"])
+@pytest.mark.parametrize("design", ["parallel-missed", "split-body-missed", "parallel-unequal"])
 def test_with_missed_visits_it_is_kenward_and_rogers_in_mmrm(design):
-    ours = analysed(design.split()[0], unequal_variances="unequal" in design)
+    ours = analysed(design, unequal_variances="unequal" in design)
     assert_agrees(ours, from_r("kenward-roger.csv", design, "mmrm"), ["estimate", "se", "df"])
 
 

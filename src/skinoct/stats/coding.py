@@ -17,6 +17,11 @@ from skinoct.stats.trial import Trial
 Coder = Callable[[Iterable[str]], Mapping[str, str]]
 Codes = Mapping[str, Mapping[str, str]]
 LEAVING_OUT = (LEFT_OUT, SUBJECT_LEFT_OUT)
+# The plan's lines that hold no label from the table and no typed text.
+PLAIN_LINES = (
+    *("subject", "numbered_within", "visit", "treatment", "area", "by", "group", "strata", "covariates", "period"),
+    *("crossover", "adjust_for_baseline", "unequal_variances", "statuses", "min_coverage"),
+)
 
 
 def coded_trial(trial: Trial, coders: Mapping[str, Coder], allowed: Collection[str], hide_control: bool) -> Trial:
@@ -38,16 +43,21 @@ def coded_trial(trial: Trial, coders: Mapping[str, Coder], allowed: Collection[s
     causes = left_out(log, plan)[0]
     table = pd.DataFrame(
         {
-            **{log.column(name): values_of(log, plan, name) for name in (*own_numbers, *shown, *covariates)},
+            **{str(log.column(name)): values_of(log, plan, name) for name in (*own_numbers, *shown, *covariates)},
             **{name: [codes[name][label] for label in own] for name, own in labels.items()},
             **{cause: ["yes" if own == cause else "" for own in causes] for cause in LEAVING_OUT},
             "status": log.labels("status" if log.has_statuses else ""),
             "duplicate_of": ["copy" if label else "" for label in log.labels("duplicate_of")],
         }
     )
+    rules = [
+        LeaveOut(column=cause, whole_subject=cause == SUBJECT_LEFT_OUT) for cause in LEAVING_OUT if cause in causes
+    ]
     # The log's order can be that of names, dates or arms.
     table = table.sort_values([*plan.person, "scan"], ignore_index=True)
-    return Trial(Design(Log(table, exact=plan.subject), _coded_plan(plan, codes, shown, hide_control)))
+    return Trial(
+        Design(Log(table, exact=plan.subject), _coded_plan(plan, codes, shown, hide_control).updated(leave_out=rules))
+    )
 
 
 def _labels(log: Log, plan: Plan, numeric: Collection[str]) -> dict[str, list[str]]:
@@ -85,19 +95,5 @@ def _coded_plan(plan: Plan, codes: Codes, shown: Collection[str], hide_control: 
         "arms": arms,
         "control": "".join(arms[:1] if hide_control else coded(plan.treatment, plan.control)),
         "off_treatment": sorted(coded(plan.treatment, *plan.off_treatment)),
-        "leave_out": [LeaveOut(column=cause, whole_subject=cause == SUBJECT_LEFT_OUT) for cause in LEAVING_OUT],
     }
-    copied = {
-        "subject",
-        "numbered_within",
-        "visit",
-        "treatment",
-        "area",
-        "by",
-        "group",
-        "strata",
-        "covariates",
-        "period",
-    }
-    copied |= {"crossover", "adjust_for_baseline", "unequal_variances", "statuses", "min_coverage"}
-    return Plan.from_data({name: value for name, value in plan.stated().items() if name in copied} | lines)
+    return Plan.from_data({name: value for name, value in plan.stated().items() if name in PLAIN_LINES} | lines)

@@ -84,5 +84,5 @@ def _compared(endpoint: Endpoint, part: str, arm: str) -> Comparison:
     arms = [first, second] if endpoint.of == "change" else [second]
     physical = np.concatenate([np.where(usable, own[..., PHYSICAL], np.nan) for own in arms])
     reference = np.where((physical <= 0).any(), np.nan, np.ma.masked_invalid(physical).mean(axis=0).filled(np.nan))
-    modelled = pd.DataFrame(values, subjects, stages)[usable.any(axis=1)]
+    modelled = pd.DataFrame(values, subjects, stages).dropna(how="all")
     return Comparison(endpoint.measure, part, arm, paired, modelled, reference, names, fit_visits(sample))

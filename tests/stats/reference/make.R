@@ -35,6 +35,7 @@ simulate("split-body", both(10), weeks)
 simulate("split-body-missed", both(14), weeks, 0.15)
 simulate("crossover", transform(single(11), second = arms(12)[-1]), c("Baseline", "Week 4", "Week 6", "Week 8"))
 simulate("cross-sectional", single(15), "Week 8")
+simulate("parallel-unequal", single(54)[seq(54) %% 4 != 1, ], weeks, 0.1)
 
 rows <- function(design, package, visit, found) {
   data.frame(design, package, visit, estimate = found[[1]], se = found[[2]], df = found[[3]])
