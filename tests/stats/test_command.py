@@ -122,3 +122,14 @@ def test_the_report_leads_with_the_answer_and_users_text_stays_text(log):
     assert files["figures/epidermis_um-values.pdf"].startswith(b"%PDF")
     with Image.open(io.BytesIO(files["figures/epidermis_um-values.png"])) as picture:
         assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+
+
+def test_depth_profiles_are_means_of_subjects_and_not_of_scans(log, without_figures):
+    log = log.assign(scan=log.index.map("s{}".format), use=["No", *["Yes"] * (len(log) - 1)])
+    profiles = log[["scan", "epidermis_um"]].merge(pd.DataFrame({"reference": "dej", "depth_um": [0.0, 10.0]}), "cross")
+    trial = skinoct.analyse_trial(log)
+    files = trial_files(trial, profiles.assign(level=profiles["epidermis_um"] - profiles["depth_um"]))
+    both = files["profiles.csv"].merge(trial.tables["means"], on=["visit", "treatment"])
+    assert len(both) == 12
+    assert (both["level"] + both["depth_um"]).tolist() == pytest.approx(both["mean"].tolist())
+    assert b"Depth from the DEJ" in files["figures/profile-level-dej.png"]

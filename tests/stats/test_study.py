@@ -58,7 +58,7 @@ def test_an_export_has_the_same_statistics_under_its_own_codes(run, results, eve
     assert run("export", results, "--out", out)[0] == 0
     assert not found_in(everything_in(out), SECRETS + rb"|\d_left_|\d_right_")
     figures = ["estimate", "low", "high", "p", "df"]
-    pd.testing.assert_frame_equal(estimates(out)[figures], estimates(results).head(1)[figures], rtol=1e-4)
+    assert estimates(out).loc[0, figures].tolist() == pytest.approx(estimates(results).loc[0, figures].tolist(), 1e-4)
 
     scans, left_out = pd.read_csv(out / "measurements.csv"), pd.read_csv(out / "stats/left_out.csv")
     both = scans.merge(pd.read_csv(out / "stats/subjects.csv"), on=["subject", "side", "visit", "treatment"])
@@ -97,8 +97,8 @@ def test_an_export_never_has_stale_statistics(run, edit, results, tmp_path):
     assert estimates(out)["subjects"].item() == estimates(results)["subjects"].item() - 1
 
     (results / "stats/plan.toml").write_text('baseline = "week 9"')
-    status, _, (note,) = run("export", results, "--out", out)
-    assert (status, "has no statistics" in note, (out / "stats").exists()) == (0, True, False)
+    status, printed, _ = run("export", results, "--out", out)
+    assert (status, "has no statistics" in printed, (out / "stats").exists()) == (0, True, False)
 
 
 def test_raters_are_compared_with_the_model_and_the_log(results):

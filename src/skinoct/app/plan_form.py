@@ -86,7 +86,7 @@ def plan_form(log: Log, stated: Plan, draft: Draft) -> dict[str, Any]:
 
 
 def without_options(message: str) -> str:
-    """A message for the command line, with each option under its field's heading.
+    """A message for the command line, with each option under its field's heading, or else as plain words.
 
     Examples
     --------
@@ -94,7 +94,7 @@ def without_options(message: str) -> str:
     'change “Statuses that count” or “Least coverage”'
     """
     headings = {option_name(line): f"“{heading}”" for line, heading in HEADINGS.items()}
-    return re.sub(r"--[a-z][a-z-]+", lambda option: headings.get(option[0], option[0]), message)
+    return re.sub(r"--[a-z][a-z-]+", lambda option: headings.get(option[0], option[0][2:].replace("-", " ")), message)
 
 
 def _choices(log: Log, plan: Plan) -> dict[str, list[Any]]:

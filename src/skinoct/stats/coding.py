@@ -47,6 +47,7 @@ def coded_trial(trial: Trial, coders: Mapping[str, Coder], allowed: Collection[s
             **{name: [codes[name][label] for label in own] for name, own in labels.items()},
             **{cause: ["yes" if own == cause else "" for own in causes] for cause in LEAVING_OUT},
             "status": log.labels("status" if log.has_statuses else ""),
+            "intensity_scale": log.labels("intensity_scale"),
             "duplicate_of": ["copy" if label else "" for label in log.labels("duplicate_of")],
         }
     )

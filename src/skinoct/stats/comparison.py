@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skinoct.stats.endpoint import Endpoint
-from skinoct.stats.mixed import BASELINE, Estimate, Sample, fit_visits
+from skinoct.stats.mixed import BASELINE, NO_TEST, Estimate, Sample, fit_visits
 from skinoct.stats.reml import Floats
 
 INTERCEPT, EFFECT = "intercept", "effect"
@@ -40,6 +40,13 @@ class Comparison:
     @property
     def effects(self) -> dict[int, Estimate]:
         return {each.visit: each for each in self.estimates if each.term == EFFECT}
+
+    @property
+    def without_baseline(self) -> list[int]:
+        """The stages that were tested without the baseline, though the plan adjusts for it."""
+        adjusted = {each.visit for each in self.estimates if each.term == BASELINE}
+        tested = [visit for visit, each in self.effects.items() if each.model != NO_TEST]
+        return [visit for visit in tested if BASELINE in self.terms and visit not in adjusted]
 
 
 def comparisons(endpoint: Endpoint) -> Iterator[Comparison]:

@@ -58,6 +58,8 @@ def _main_analysis(trial: Trial) -> Iterator[str]:
     else:
         each = " at each visit" if len(trial.design.stages) > 1 else ""
         yield f"The main analysis was a linear model{each}{adjusted}."
+    if any(each.without_baseline for own in trial.comparisons.values() for each in own):
+        yield "Where too few subjects were left for it, the baseline was not adjusted for."
     if False in paired and plan.unequal_variances:
         yield "Arms of different subjects had their own variances, with Kenward and Roger's degrees of freedom."
     if trial.design.baselines:

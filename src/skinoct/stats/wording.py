@@ -9,7 +9,7 @@ import pandas as pd
 
 from skinoct.stats.comparison import Comparison
 from skinoct.stats.design import Design
-from skinoct.stats.mixed import ALONE, BASELINE, NO_TEST
+from skinoct.stats.mixed import ALONE, NO_TEST
 from skinoct.stats.plan import Plan
 from skinoct.stats.trial import Trial
 
@@ -161,7 +161,8 @@ def design_sentences(design: Design) -> Iterator[str]:
     if plan.by:
         yield f"Each {plan.by} is analysed separately."
     if len(plan.visits) > 1:
-        yield f"The baseline is {plan.baseline}." if plan.baseline else "There is no baseline, so values are compared."
+        start = f"Changes are from the visit called {plan.baseline}."
+        yield start if plan.baseline else "There is no baseline, so values are compared."
     for number, period in enumerate(design.periods, 1):
         start = design.baselines.get(str(number), ("", ""))[1]
         yield f"Period {number} is {joined(period.visits)}{f', with its baseline at {start}' if start else ''}."
@@ -175,6 +176,9 @@ def design_sentences(design: Design) -> Iterator[str]:
         yield f"The main analysis adjusts for {joined(adjusted)}."
     if design.compared_arms and design.baselines and not plan.adjust_for_baseline:
         yield "The arms are not taken to be randomised, so changes are compared without adjusting for the baseline."
+    for each in plan.rename:
+        if each.typed != each.meant:
+            yield f"Under {each.column}, {each.typed or 'an empty cell'} is read as {each.meant}."
     for rule in plan.leave_out:
         if rule.values != ():
             marks = "filled in" if rule.values is None else " or ".join(value or "empty" for value in rule.values)
@@ -226,7 +230,5 @@ def _shortfalls(trial: Trial, comparison: Comparison) -> Iterator[str]:
         yield f"there is no interval{at(untested)}: there are too few subjects, or no scatter"
     if len(has_values) > 1 and (alone := [visit for visit in effects if effects[visit].model == ALONE]):
         yield f"too few subjects have every visit to model them together, so each result{at(alone)} stands alone"
-    if BASELINE in comparison.terms:
-        adjusted = {each.visit for each in comparison.estimates if each.term == BASELINE}
-        if plain := [visit for visit in effects if visit not in (*adjusted, *untested)]:
-            yield f"there are too few subjects{at(plain)} to adjust for the baseline"
+    if comparison.without_baseline:
+        yield f"there are too few subjects{at(comparison.without_baseline)} to adjust for the baseline"

@@ -48,7 +48,12 @@ def legend_below(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
 
 
 def wrapped(label: str) -> str:
-    return textwrap.fill(label, LABEL_LETTERS)
+    """In lines of about one length, so that a unit does not stand alone."""
+    lines = len(textwrap.wrap(label, LABEL_LETTERS))
+    widths = range(max(len(label) // max(lines, 1), 1), LABEL_LETTERS + 1)
+    return textwrap.fill(
+        label, next((width for width in widths if len(textwrap.wrap(label, width)) <= lines), LABEL_LETTERS)
+    )
 
 
 def _spread(count: int, width: float) -> np.ndarray:
@@ -70,7 +75,7 @@ def _name_places(axes: Axes, names: Sequence[str]) -> None:
 
 def _draw_points(axes: Axes, place: float, width: float, values: "pd.Series[float]", style: tuple[str, str]) -> None:
     colour, marker = style
-    axes.plot(place + _spread(len(values), 0.6 * width), values, marker, color=colour, ms=3, mew=0, alpha=0.4)
+    axes.plot(place + _spread(len(values), 0.6 * width), values, marker, color=colour, ms=3.6, mew=0, alpha=0.45)
 
 
 def _draw_intervals(axes: Axes, places: np.ndarray, rows: pd.DataFrame, style: tuple[str, str], line: str) -> Line2D:

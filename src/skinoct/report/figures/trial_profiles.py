@@ -20,8 +20,7 @@ LINE_STYLES = ("--", "-", "-.", ":")
 def mean_profiles(profiles: pd.DataFrame, trial: Trial) -> pd.DataFrame:
     """Repeats are averaged, then each subject's areas, and then the subjects.
 
-    `profiles` has `scan`, `reference`, `depth_um` and some of `QUANTITIES`, on one grid of depths. A scan counts if it
-    does for any endpoint.
+    `profiles` is as `Results.profiles`. A scan counts if it does for any endpoint, and has a spacing.
     """
     quantities = [name for name in QUANTITIES if name in profiles and profiles[name].notna().any()]
     counted = pd.concat([endpoint.scans[endpoint.scans["outcome"] == COUNTED] for endpoint in trial.endpoints.values()])
@@ -32,9 +31,8 @@ def mean_profiles(profiles: pd.DataFrame, trial: Trial) -> pd.DataFrame:
 
 
 @styled
-def profile_figures(profiles: pd.DataFrame, trial: Trial) -> dict[str, Figure]:
+def profile_figures(means: pd.DataFrame, trial: Trial) -> dict[str, Figure]:
     """A figure for each quantity and reference, by name, with a panel for each visit and a line for each arm."""
-    means = mean_profiles(profiles, trial)
     # Where only a few scans reach a depth, their mean is not the arm's.
     most = means.groupby(KEYS[:-1])["subjects"].transform("max")
     figures = {}

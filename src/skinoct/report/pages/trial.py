@@ -36,8 +36,9 @@ def trial_files(trial: Trial, profiles: pd.DataFrame | None = None) -> dict[str,
     for endpoint in trial.endpoints.values():
         sections += _results(trial, endpoint, figures)
     if profiles is not None and len(profiles):
-        tables["profiles"] = mean_profiles(profiles, trial).rename(columns={"part": "site"})
-        plots = [figures.add(name, figure) for name, figure in profile_figures(profiles, trial).items()]
+        means = mean_profiles(profiles, trial)
+        tables["profiles"] = means.rename(columns={"part": "site"})
+        plots = [figures.add(name, figure) for name, figure in profile_figures(means, trial).items()]
         sections.append(Section("Depth profiles", "Means of subjects, each of whose scans were averaged first.", plots))
     for endpoint in trial.endpoints.values():
         sections += _counting(trial, endpoint)

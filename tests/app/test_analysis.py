@@ -1,0 +1,87 @@
+import io
+import shlex
+import shutil
+import zipfile
+
+import httpx
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import skinoct
+from skinoct.simulation import Scanner
+
+ARM = "<i>active</i>"
+
+
+@pytest.fixture(scope="module")
+def measured_trial(tmp_path_factory):
+    """Its arms are under Product, and one of them is misspelt once."""
+    folder = tmp_path_factory.mktemp("trial")
+    skinoct.simulate_study(folder / "in", "trial", 5, scanner=Scanner((1, 200, 256), (4.0, 5.0, 45.0), surface_um=200))
+    log = pd.read_csv(folder / "in/manifest.csv", dtype=str).query("repeat == '1'").reset_index(drop=True)
+    log = log[["image", "subject", "side", "visit"]].assign(Product=log["treatment"].replace("active", ARM))
+    log.loc[log["Product"].eq("placebo").idxmax(), "Product"] = "placbo"
+    log.assign(scanner_um=range(80, 80 + len(log))).to_csv(folder / "in/log.csv", index=False)
+    skinoct.measure_study(folder / "in/log.csv", folder / "results", workers=1, skin="thin")
+    return folder
+
+
+@pytest.fixture
+def results(measured_trial, tmp_path):
+    return shutil.copytree(measured_trial, tmp_path / "study") / "results"
+
+
+def test_the_form_leads_to_the_numbers_of_the_command_that_it_records(run, serve, tab, results, monkeypatch):
+    server = serve("review", results)
+    page = tab(server.address)
+    page.get_by_role("tab", name="Analysis").click()
+    question = page.locator("#plan-questions")
+    expect(question).to_contain_text("could be product")
+    expect(page.locator("#analyse")).to_be_disabled()
+    question.get_by_role("button", name="product").click()
+    question.get_by_role("button", name="Read placbo as placebo").click()
+    expect(page.locator("#design")).to_contain_text(f"{ARM} is compared with placebo, within subjects")
+    page.get_by_label("Leave out").select_option(label="scans whose subject is 002")
+    expect(page.locator("#design")).to_contain_text("split-body, with 4 subjects")
+    page.locator("#analyse").click()
+    lead = page.frame_locator("#report").locator(".lead")
+    expect(lead).to_contain_text(f"{ARM} minus placebo")
+    expect(lead).to_have_css("font-size", "19px")
+    answer = lead.inner_text()
+    with zipfile.ZipFile(io.BytesIO(server.get("analysis/files").content)) as archive:
+        estimates = archive.read("estimates.csv")
+        assert "figures/epidermis_um-differences.pdf" in archive.namelist()
+
+    page.get_by_label("Also compare with").select_option("scanner_um")
+    page.locator("#compare").click()
+    expect(page.locator("#agreement-found")).to_contain_text("automatic minus scanner_um")
+    assert "Bland-Altman" in server.get("agreement").text
+
+    server.edit(server.codes()[0], "exclude", text="moved").raise_for_status()
+    page.reload()
+    expect(page.locator("#plan-state")).to_contain_text("measurements have changed")
+    expect(page.get_by_role("button", name="scans whose subject is 002")).to_be_visible()
+    server.edit(server.codes()[0], "include").raise_for_status()
+    commands = [line for line in server.get("downloads").json()["commands"].splitlines() if line.startswith("skinoct")]
+    server.stop()
+
+    monkeypatch.chdir(results)
+    shutil.rmtree("stats")
+    status, printed, _ = run(*shlex.split(commands[0])[1:])
+    assert (status, answer in printed) == (0, True)
+    assert (results / "stats/estimates.csv").read_bytes() == estimates
+
+
+def test_the_routes_are_guarded_and_closed_to_a_blinded_reviewer(serve, results):
+    server = serve("review", results)
+    bodies = {"plan": {"stated": {}}, "analysis": {"stated": {}}, "agreement": {"against": []}}
+    requests = [("POST", path, body) for path, body in bodies.items()]
+    requests += [("GET", path, None) for path in (*bodies, "analysis/files", "agreement/choices")]
+    assert "no line base" in server.post("plan", json={"stated": {"base": "x"}}).json()["error"]
+    for method, path, body in requests:
+        assert httpx.request(method, f"{server.origin}/api/{path}", json=body, trust_env=False).status_code == 403
+        assert server.request(method, path, json=body, headers={"x-study": "another"}).status_code == 404
+    server.post("blind").raise_for_status()
+    for method, path, body in requests:
+        assert "unblind" in server.request(method, path, json=body).json()["error"]
