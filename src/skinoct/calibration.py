@@ -13,6 +13,14 @@ from skinoct.errors import InputError
 DepthBasis = Literal["optical", "tissue", "as_stated"]
 # What a user or a file can say of its numbers. dB is 10 log10 of the intensity, and intensity is amplitude squared.
 Intensity = Literal["db", "linear", "amplitude", "display"]
+FlowSource = Literal["array", "colour", "file", "variance", "repeats"]
+FLOW_SOURCES: dict[FlowSource, str] = {
+    "array": "an array",
+    "colour": "the red of a colour export",
+    "file": "a file of its own",
+    "variance": "the scanner's speckle variance",
+    "repeats": "the decorrelation of repeated B-scans",
+}
 
 # The group index of living skin near 1300 nm is 1.35 to 1.45.
 DEFAULT_REFRACTIVE_INDEX = 1.4
@@ -80,7 +88,8 @@ class Calibration:
     `intensity` is the scale of the scan's pixels as they now are. `db_scale` is the (step, offset) that made them from
     the stored whole numbers, and `db_range` the range if the user gave it. `squared` says that they were stored as
     amplitude. `despeckle` names the filter that they have been through. `refused_spacing` says what was wrong with the
-    file's own spacing, which is not used.
+    file's own spacing, which is not used. `flow` says where the scan's blood flow is from, and `refused_flow` what was
+    wrong with the flow that came with it, which is not used.
     """
 
     spacing_um: tuple[float, ...] | None = None
@@ -94,6 +103,8 @@ class Calibration:
     db_range: tuple[float, float] | None = None
     squared: bool = False
     refused_spacing: str = ""
+    flow: FlowSource | None = None
+    refused_flow: str = ""
 
     def __post_init__(self) -> None:
         if self.spacing_um is not None:
@@ -101,6 +112,10 @@ class Calibration:
         check_choice("depth", self.depth, get_args(DepthBasis))
         check_choice("intensity", self.intensity, (None, "db", "linear", "display"))
         check_index(self.refractive_index)
+
+    @property
+    def has_flow(self) -> bool:
+        return self.flow is not None
 
     @property
     def is_absolute(self) -> bool:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from skinoct.calibration import (
     DEFAULT_REFRACTIVE_INDEX,
+    FLOW_SOURCES,
     Calibration,
     DepthBasis,
     FocusLike,
@@ -20,7 +21,7 @@ from skinoct.calibration import (
 )
 from skinoct.display import as_grey, jpeg_uri, summary_html
 from skinoct.errors import InputError
-from skinoct.values import Pixels, ValueScale, as_db_range, check_is_db, squared
+from skinoct.values import Pixels, ValueScale, as_db_range, as_flow, as_frames, check_is_db, squared
 
 DEPTH_MEANINGS = {
     "as_stated": "as stated: nothing is rescaled (see --depth)",
@@ -52,6 +53,8 @@ class Scan:
         For whole numbers on a dB scale: the dB of the type's lowest and highest value.
     focus : Focus or "flat", optional
         The scanner's focus and roll-off. Without it, attenuation is called apparent.
+    flow : array_like, optional
+        Blood flow, of the same shape as `pixels`, on any scale that rises with flow. `scan.flow` is None without it.
     spacing_source : str
         Who gave the spacing, for the tables.
 
@@ -74,9 +77,11 @@ class Scan:
         intensity: Intensity | None = None,
         db_range: tuple[float, float] | None = None,
         focus: FocusLike | None = None,
+        flow: ArrayLike | None = None,
         spacing_source: str = "user",
     ) -> None:
-        array = _as_frames(pixels)
+        array = as_frames(pixels)
+        self.flow = None if flow is None else as_flow(flow, array.shape)
         geometry = Calibration(
             None if spacing_um is None else as_spacing(spacing_um),
             None if spacing_um is None else spacing_source,
@@ -84,6 +89,7 @@ class Scan:
             DEFAULT_REFRACTIVE_INDEX if refractive_index is None else refractive_index,
             focus=as_focus(focus),
             db_range=(ends := as_db_range(db_range, intensity)),
+            flow=None if flow is None else "array",
         )
         check_index_is_used(refractive_index, depth)
         check_choice("intensity", intensity, (None, *get_args(Intensity)))
@@ -93,10 +99,10 @@ class Scan:
         self.pixels, self.calibration = with_values(array, geometry, "db" if ends else intensity, scale)
 
     @classmethod
-    def of(cls, pixels: ArrayLike, calibration: Calibration) -> "Scan":
-        """From pixels that are already on the scale that `calibration` names."""
-        scan = cls(pixels)
-        scan.calibration = calibration
+    def of(cls, pixels: ArrayLike, calibration: Calibration, flow: ArrayLike | None = None) -> "Scan":
+        """From pixels that are already on the scale that `calibration` names. It has flow only if that is given."""
+        scan = cls(pixels, flow=flow)
+        scan.calibration = replace(calibration, flow=None if flow is None else calibration.flow or "array")
         return scan
 
     @property
@@ -116,7 +122,8 @@ class Scan:
     def frame(self, index: int) -> "Scan":
         """A copy of one B-scan, with the same calibration."""
         check_frame(index, len(self.pixels))
-        return Scan.of(self.pixels[index].copy(), self.calibration)
+        flow = None if self.flow is None else self.flow[index].copy()
+        return Scan.of(self.pixels[index].copy(), self.calibration, flow)
 
     def crop(self, frames: slice = EVERYTHING, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> "Scan":
         """A part of the scan, with its calibration. `scan[frames, rows, columns]` does the same.
@@ -129,7 +136,7 @@ class Scan:
         Returns
         -------
         Scan
-            A view of the same pixels.
+            A view of the same pixels and flow.
 
         Examples
         --------
@@ -151,7 +158,7 @@ class Scan:
         if (focus := calibration.focus) and str(focus) != "flat":
             moved_um = (by_row.start + (1 - by_row.step) / 2) * self.calibration.working_step_um[0]
             calibration = replace(calibration, focus=replace(focus, depth_um=focus.depth_um - moved_um))
-        return Scan.of(self.pixels[parts], calibration)
+        return Scan.of(self.pixels[parts], calibration, None if self.flow is None else self.flow[parts])
 
     def __getitem__(self, parts: int | slice | tuple[int | slice, ...]) -> "Scan":
         first, *others = parts if isinstance(parts, tuple) else (parts,)
@@ -178,15 +185,21 @@ class Scan:
             spacing += f" (from the {calibration.spacing_source})"
         low, high = (reduce(self.pixels, axis=None) for reduce in (np.fmin.reduce, np.fmax.reduce))
         counted = "1 frame" if frames == 1 else f"{frames} frames"
-        return {
+        facts = {
             "pixels": f"{counted} of {rows} rows x {columns} columns, {self.pixels.dtype.name}",
             "values": f"{low:g} to {high:g}, scale {calibration.intensity or 'unknown'}",
             "spacing": spacing,
             "depth": DEPTH_MEANINGS[calibration.depth].format(index=calibration.refractive_index),
         }
+        if calibration.flow:
+            facts["flow"] = f"from {FLOW_SOURCES[calibration.flow]}"
+        elif calibration.refused_flow:
+            facts["flow"] = f"cannot be used: {calibration.refused_flow}"
+        return facts
 
     def __repr__(self) -> str:
-        return f"Scan({' x '.join(map(str, self.pixels.shape))} {self.pixels.dtype}, spacing_um={self.spacing_um})"
+        size, flow = " x ".join(map(str, self.pixels.shape)), "" if self.flow is None else " with flow"
+        return f"Scan({size} {self.pixels.dtype}{flow}, spacing_um={self.spacing_um})"
 
     def _repr_html_(self) -> str:
         depth_um, width_um = self.field_um
@@ -217,14 +230,3 @@ def check_scan(given: object) -> None:
 def check_frame(index: int, frames: int) -> None:
     if not isinstance(index, int | np.integer) or not -frames <= index < frames:
         raise InputError(f"there is no frame {index}; the scan has {frames}, counted from 0")
-
-
-def _as_frames(pixels: Any) -> Pixels:
-    array = np.asarray(pixels)
-    if array.dtype.kind not in "buif":
-        raise InputError(
-            f"the pixels are of type {array.dtype}; a scan holds real numbers. For a file, use skinoct.read"
-        )
-    if array.ndim not in (2, 3) or not array.size:
-        raise InputError(f"the pixels have shape {array.shape}; a scan is (depth, width) or (frames, depth, width)")
-    return array.reshape(-1, *array.shape[-2:])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skinoct.calibration import Intensity, as_numbers
 from skinoct.errors import InputError
@@ -53,6 +53,27 @@ class ValueScale:
         if self.no_data is not None:
             values[stored == self.no_data] = np.nan
         return values
+
+
+def as_frames(pixels: ArrayLike) -> Pixels:
+    array = np.asarray(pixels)
+    if array.dtype.kind not in "buif":
+        raise InputError(
+            f"the pixels are of type {array.dtype}; a scan holds real numbers. For a file, use skinoct.read"
+        )
+    if array.ndim not in (2, 3) or not array.size:
+        raise InputError(f"the pixels have shape {array.shape}; a scan is (depth, width) or (frames, depth, width)")
+    return array.reshape(-1, *array.shape[-2:])
+
+
+def as_flow(flow: ArrayLike, shape: tuple[int, ...]) -> Pixels:
+    """`shape` is that of the structure, as (frames, depth, width)."""
+    array = np.asarray(flow)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"the flow is of type {array.dtype}; give real numbers. For a file, use skinoct.read")
+    if shape not in (array.shape, (1, *array.shape)):
+        raise InputError(f"the flow has shape {array.shape} and the structure {shape}; they must be of one shape")
+    return array.reshape(shape)
 
 
 def as_db_range(given: object, intensity: Intensity | None) -> tuple[float, float] | None:

@@ -1,7 +1,8 @@
 """Put anatomy, optics and detector together, frame by frame."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from skinoct.errors import InputError
 from skinoct.layers import Depths, Layers
 from skinoct.scan import Scan
-from skinoct.simulation.anatomy import draw_anatomy
+from skinoct.simulation.anatomy import Anatomy, draw_anatomy
 from skinoct.simulation.detector import speckled, stored
 from skinoct.simulation.fields import CrossSection
+from skinoct.simulation.flow import BLOOD_BACKSCATTER, measured_flow, moved_frames
 from skinoct.simulation.ranges import Margins
 from skinoct.simulation.reflections import draw_echo
 from skinoct.simulation.settings import Scanner, Skin
+from skinoct.simulation.vessels import Vessel, VesselTruth, grown, lumens
 from skinoct.values import Pixels
 
 # A boundary counts as visible where the skin just below it is at least this many times the noise floor.
@@ -29,7 +32,8 @@ class Simulation:
     """A scan and its truth.
 
     `layers` holds the physical boundaries, NaN where one does not exist or cannot be seen. `geometry` holds the same
-    depths as (3, frames, width), whether seen or not. `skin` holds the attenuation coefficients.
+    depths as (3, frames, width), whether seen or not. `skin` holds the attenuation coefficients. `vessels` is
+    None unless the skin has them.
     """
 
     scan: Scan
@@ -37,6 +41,16 @@ class Simulation:
     geometry: Depths
     skin: Skin
     scanner: Scanner
+    vessels: VesselTruth | None = None
+
+
+@dataclass(frozen=True)
+class _Frame:
+    pixels: Pixels
+    depths: Depths
+    visible: NDArray[np.bool_]
+    flow: Pixels | None
+    lumens: NDArray[np.bool_] | None
 
 
 def simulate(
@@ -61,7 +75,7 @@ def simulate(
     Returns
     -------
     Simulation
-        With the `scan`, and its true `layers`.
+        With the `scan`, its true `layers`, and any `vessels`.
 
     Examples
     --------
@@ -75,23 +89,33 @@ def simulate(
     pixels = np.empty(scanner.shape, f"uint{scanner.bits}" if scanner.intensity == "display" else np.float32)
     geometry = np.empty((3, len(pixels), pixels.shape[2]))
     visible = np.empty(geometry.shape, bool)
+    network, moved = grown(seed, skin.vessels, scanner) if skin.vessels else [], moved_frames(seed, scanner)
+    flow, inside = (np.empty(scanner.shape, kind) if skin.vessels else None for kind in (np.uint16, bool))
     for frame in range(len(pixels)):
-        pixels[frame], geometry[:, frame], visible[:, frame] = _render(seed, skin, scanner, frame)
+        drawn = _render(seed, skin, scanner, frame, network, frame in moved)
+        pixels[frame], geometry[:, frame], visible[:, frame] = drawn.pixels, drawn.depths, drawn.visible
+        if flow is not None and inside is not None:
+            flow[frame], inside[frame] = drawn.flow, drawn.lumens
         on_frame()
     surface, corneum, dej = np.where(visible, geometry, np.nan)
-    scan = Scan(pixels, scanner.spacing_um, intensity=scanner.intensity, spacing_source="simulator")
-    return Simulation(
-        scan, Layers(surface, dej, stratum_corneum=corneum, landmarks="physical"), geometry, skin, scanner
-    )
+    scan = Scan(pixels, scanner.spacing_um, intensity=scanner.intensity, flow=flow, spacing_source="simulator")
+    layers = Layers(surface, dej, stratum_corneum=corneum, landmarks="physical")
+    truth = None if inside is None else VesselTruth.of(network, inside, moved, geometry, scanner)
+    return Simulation(scan, layers, geometry, skin, scanner, truth)
 
 
-def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels, Depths, NDArray[np.bool_]]:
+def _render(seed: int, skin: Skin, scanner: Scanner, frame: int, network: list[Vessel], moved: bool) -> _Frame:
     rng = np.random.default_rng((seed, frame, 1))
     lift_um, shift_um = (float(um) for um in scanner.motion_um * rng.standard_normal(2))
     s = CrossSection(seed, scanner, frame, shift_um)
-    anatomy = draw_anatomy(s, skin, scanner, lift_um)
+    anatomy = _tilted(draw_anatomy(s, skin, scanner, lift_um), s, scanner.tilt_deg)
     echo = draw_echo(s, skin, scanner, anatomy)
-    pixels = stored(s, speckled(echo.total, scanner, rng), scanner)
+    light, flow, inside = echo.total, None, None
+    if skin.vessels:
+        inside = lumens(network, s, anatomy.dej)
+        light = np.where(inside, BLOOD_BACKSCATTER * light, light)
+        flow = measured_flow(light, inside, skin.vessels.tail, moved, scanner, np.random.default_rng((seed, frame, 2)))
+    pixels = stored(s, speckled(light, scanner, rng), scanner)
     blank = _blank_margins(s, scanner) if scanner.no_data else np.zeros(pixels.shape, bool)
     pixels[blank] = np.nan if scanner.intensity == "db" else 0
 
@@ -101,7 +125,13 @@ def _render(seed: int, skin: Skin, scanner: Scanner, frame: int) -> tuple[Pixels
     visible = (signal > VISIBLE_SIGNAL) & (depths > 1) & (depths < s.rows - 1) & ~echo.hidden
     visible[1:] &= (depths[1:] - depths[0]) * s.dz > RESOLVED_SIGMAS * scanner.point_spread_um[0]
     exists = np.array([True, skin.kind == "thick", skin.kind in ("thin", "thick") and skin.contrast_db > 0])
-    return pixels, depths, visible & visible[0] & exists[:, None]
+    return _Frame(pixels, depths, visible & visible[0] & exists[:, None], flow, inside)
+
+
+def _tilted(anatomy: Anatomy, s: CrossSection, tilt_deg: float) -> Anatomy:
+    drop_um = math.tan(math.radians(tilt_deg)) * s.x
+    lines = ("surface", "stratum_corneum", "dej", "window")
+    return replace(anatomy, **{name: getattr(anatomy, name) + drop_um for name in lines})
 
 
 def _blank_margins(s: CrossSection, scanner: Scanner) -> NDArray[np.bool_]:

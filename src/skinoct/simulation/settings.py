@@ -18,6 +18,41 @@ MAX_VOLUME_PIXELS = 2**30
 
 
 @dataclass(frozen=True)
+class Vessels:
+    """Blood vessels in simulated skin. With them, even at a density of 0, the scan has flow.
+
+    Parameters
+    ----------
+    density
+        The share of the skin that they cover, seen from above.
+    diameter_um, under_dej_um
+        The ranges of their diameters, and of the depths of their centre lines under the DEJ.
+    tail
+        The false flow just under a vessel, as a share of the vessel's own.
+
+    Examples
+    --------
+    >>> skin = skinoct.Skin(vessels=Vessels(density=0.3))
+    >>> sample = skinoct.simulate(1, skin, skinoct.Scanner(shape=(4, 250, 300)))
+    >>> sample.scan.flow.shape, round(sample.vessels.density, 1)
+    ((4, 250, 300), 0.3)
+    """
+
+    density: float = 0.2
+    diameter_um: tuple[float, float] = (30.0, 130.0)
+    under_dej_um: tuple[float, float] = (110.0, 300.0)
+    tail: float = 0.3
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.density <= 0.8 and 0 <= self.tail <= 1):
+            raise InputError("simulated vessels must have a density of 0 to 0.8, and a tail of 0 to 1")
+        if not (10 <= self.diameter_um[0] <= self.diameter_um[1] <= 500):
+            raise InputError("simulated vessels must be 10 to 500 µm wide; give the smallest and then the largest")
+        if not (0 <= self.under_dej_um[0] <= self.under_dej_um[1] <= 2000):
+            raise InputError("simulated vessels must lie 0 to 2000 µm under the DEJ; give the shallowest first")
+
+
+@dataclass(frozen=True)
 class Skin:
     """One sample. Lengths are along the beam, as the scanner states them.
 
@@ -38,6 +73,8 @@ class Skin:
         Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
     tumour
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
+    vessels
+        Blood vessels that carry flow, in thin or thick skin.
 
     Examples
     --------
@@ -55,12 +92,15 @@ class Skin:
     lesion: float = 0.0
     plain: bool = False
     tumour: Tumour = "none"
+    vessels: Vessels | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(SampleKind):
             raise InputError(f"the kind of sample is {self.kind!r}; use {', '.join(get_args(SampleKind))}")
         if self.tumour != "none" and (self.tumour not in ("bcc", "scc") or self.kind != "thin" or self.plain):
             raise InputError("a simulated tumour is bcc or scc, in thin skin that is not plain")
+        if self.vessels and self.kind not in ("thin", "thick"):
+            raise InputError("simulated vessels need thin or thick skin")
         if not (10 <= self.living_epidermis_um <= 2000 and 10 <= self.stratum_corneum_um <= 2000):
             raise InputError("a simulated layer must be 10 to 2000 µm thick")
         if not (0 <= self.epidermis_per_mm <= 50 and 0 <= self.dermis_per_mm <= 50):
@@ -95,6 +135,10 @@ class Scanner:
         Standard deviation of the blur that dispersion adds in depth and defocus across. Speckle keeps its size.
     bits
         Of `display` grey: 16, or 8 with the noise often clipped to black.
+    tilt_deg
+        Added to the tilt that the seed draws.
+    moved_share
+        The share of the frames whose flow is bright all over, because the skin moved while they were repeated.
 
     Examples
     --------
@@ -117,6 +161,8 @@ class Scanner:
     motion_um: float = 0.0
     blur_um: tuple[float, float] = (0.0, 0.0)
     bits: Literal[8, 16] = 16
+    tilt_deg: float = 0.0
+    moved_share: float = 0.0
 
     def __post_init__(self) -> None:
         Calibration(self.spacing_um, intensity=self.intensity)
@@ -129,6 +175,8 @@ class Scanner:
             )
         if not all(0.5 <= step <= 50 for step in self.spacing_um[:2]):
             raise InputError("simulated pixels must be 0.5 to 50 µm in depth and across")
+        if not (abs(self.tilt_deg) <= 45 and 0 <= self.moved_share <= 1):
+            raise InputError("a simulated tilt must be at most 45 degrees, and the share of moved frames 0 to 1")
 
     @property
     def point_spread_um(self) -> tuple[float, float]:

@@ -1,0 +1,142 @@
+"""The figures of a scan's flow, for each frame and for the whole, and whether they can be trusted."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skinoct.calibration import Calibration
+from skinoct.layers import Floats
+from skinoct.vessels.angiogram import DOUBLINGS, Angiogram
+from skinoct.vessels.frame import SLAB_UM
+from skinoct.vessels.network import narrowest_resolved_um, network_of
+from skinoct.vessels.sums import DepthSums, ratio
+
+EXPLANATIONS = {
+    "clipped": "the colour export has clipped the flow in bright tissue, so mean flow reads low; export a pair instead",
+    "motion": "a fifth or more of the frames were left out for motion",
+    "faint": "the vessels are barely brighter than the noise, so some will have been missed",
+    "crowded": "vessels leave too little clear skin to measure the noise in; state a --flow-threshold",
+    "low_coverage": "vessels could be looked for in less than half of the columns",
+}
+CLIPPED_SHARE, FLAGGED_MOTION_SHARE, MOST_MOTION_SHARE, CROWDED_DENSITY, LOW_COVERAGE = 0.01, 0.2, 0.5, 0.7, 0.5
+# Vessels are faint if their median flow is under this many times the threshold's height over the background.
+FAINT_STRENGTH = 1.6
+# Noise alone gives less than these: a density seen from above, and a peak of the density at one depth.
+LEAST_DENSITY, LEAST_PEAK = 0.01, 0.003
+# A narrower field holds no length of vessel worth measuring.
+LEAST_NETWORK_UM = 500.0
+
+Row = dict[str, str | float]
+
+
+@dataclass(frozen=True)
+class FlowFigures:
+    """By the names in `skinoct.columns`."""
+
+    frames: list[Row]
+    whole: Row
+
+
+def flow_figures(angiogram: Angiogram, calibration: Calibration) -> FlowFigures:
+    frames = [_row(angiogram, calibration, slice(at, at + 1)) for at in range(len(angiogram.moved))]
+    return FlowFigures(frames, whole_row(angiogram, calibration))
+
+
+def whole_row(angiogram: Angiogram, calibration: Calibration) -> Row:
+    row = _row(angiogram, calibration, slice(None))
+    row |= dict.fromkeys(("vessel_length_per_mm", "vessel_diameter_um", "resolved_diameter_um"), math.nan)
+    steps_um = calibration.frame_step_um, angiogram.grid.columns * calibration.lateral_step_um
+    if row["flow_status"] != "not_measurable" and (np.multiply(angiogram.seen.shape, steps_um) >= LEAST_NETWORK_UM).all():
+        covered, seen = (_across_motion(each, angiogram.moved) for each in (angiogram.covered, angiogram.seen))
+        network = network_of(covered, seen, steps_um)
+        row["vessel_length_per_mm"], row["vessel_diameter_um"] = network.length_per_mm, network.diameter_um
+        row["resolved_diameter_um"] = narrowest_resolved_um(steps_um)
+    return row
+
+
+def refused_row(calibration: Calibration) -> Row:
+    return {"flow_status": "not_measurable", "flow_reason": calibration.refused_flow, "flow_flags": ""}
+
+
+def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
+    moved, seen = angiogram.moved[frames], angiogram.seen[frames]
+    covered, counted = (_across_motion(each.sum(axis=1), moved).sum() for each in (angiogram.covered[frames], seen))
+    figures = {
+        "vessel_density": float(ratio(covered, counted)),
+        "plexus_depth_um": _plexus_um(angiogram.density.surface, frames),
+        "plexus_under_dej_um": _plexus_um(angiogram.density.dej, frames),
+        "superficial_flow": angiogram.flow.dej.in_slab(0, SLAB_UM / 2, frames),
+        "deep_flow": angiogram.flow.dej.in_slab(SLAB_UM / 2, SLAB_UM, frames),
+    }
+    with_skin = np.isfinite(angiogram.grid.surface[frames]).any(axis=1)
+    motion, coverage = moved.sum() / max(with_skin.sum(), 1), seen.sum() / max(seen[with_skin].size, 1)
+    clipped = float(np.nan_to_num(ratio(*angiogram.clipped[frames].sum(axis=0))))
+    raised = {
+        "clipped": clipped >= CLIPPED_SHARE,
+        "motion": FLAGGED_MOTION_SHARE <= motion <= MOST_MOTION_SHARE,
+        "faint": figures["vessel_density"] >= LEAST_DENSITY and _is_faint(angiogram, frames),
+        "crowded": figures["vessel_density"] > CROWDED_DENSITY and not angiogram.stated,
+        "low_coverage": 0 < coverage < LOW_COVERAGE,
+    }
+    flags = [name for name in raised if raised[name]]
+    status, reasons = "flagged" if flags else "ok", [EXPLANATIONS[name] for name in flags]
+    if obstacle := _obstacle(angiogram, calibration, frames, motion):
+        status, reasons = "not_measurable", [obstacle, *reasons]
+        # The plexus's depth under the surface needs no slab, and no DEJ.
+        lacks_only_slab = calibration.spacing_um and motion <= MOST_MOTION_SHARE
+        figures |= {name: math.nan for name in figures if name != "plexus_depth_um" or not lacks_only_slab}
+    return {
+        "flow_status": status,
+        "flow_reason": "; ".join(reasons),
+        "flow_flags": " ".join(flags),
+        **figures,
+        "flow_coverage": float(coverage),
+        "flow_motion_frames": int(moved.sum()),
+        "flow_clipped": clipped if calibration.flow == "colour" else math.nan,
+        "flow_threshold": angiogram.threshold,
+        "flow_threshold_source": "user" if angiogram.stated else "noise",
+        "flow_source": str(calibration.flow),
+    }
+
+
+def _obstacle(angiogram: Angiogram, calibration: Calibration, frames: slice, motion: float) -> str:
+    grid = angiogram.grid
+    if not calibration.spacing_um:
+        return "no spacing was given (--spacing-um), so no slab can be placed"
+    if not np.isfinite(grid.surface[frames]).any():
+        return "there is no skin surface to measure from"
+    if motion > MOST_MOTION_SHARE:
+        return "the skin moved in this frame" if len(angiogram.moved[frames]) == 1 else "the skin moved in most frames"
+    if not np.isfinite(grid.dej[frames]).any():
+        return "there is no DEJ to place the slabs under"
+    if not angiogram.seen[frames].any():
+        return f"the flow does not reach {SLAB_UM:g} µm under the DEJ"
+    return ""
+
+
+def _is_faint(angiogram: Angiogram, frames: slice) -> bool:
+    limit = 1 + int(254 * math.log2(FAINT_STRENGTH) / DOUBLINGS)
+    bright = sum(np.count_nonzero(frame > limit) for frame in angiogram.brightness[frames])
+    return bool(2 * bright < np.count_nonzero(angiogram.brightness[frames]))
+
+
+def _plexus_um(density: DepthSums, frames: slice) -> float:
+    """Where the density first reaches half of its peak, between the two depths either side."""
+    by_depth = np.nan_to_num(density.by_depth(frames))
+    if (peak := by_depth.max()) < LEAST_PEAK:
+        return math.nan
+    first = int(np.argmax(by_depth >= peak / 2))
+    either_side = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(peak / 2, by_depth[either_side], density.depths_um[either_side]))
+
+
+def _across_motion(by_frame: Floats, moved: Floats) -> Floats:
+    """With the frames either side standing in for those that moved. A vessel runs on through them, so this keeps its
+    centre line whole, and each part of the field at its proper weight."""
+    if not moved.any() or moved.all():
+        return by_frame
+    still = np.flatnonzero(~moved)
+    place = np.interp(np.arange(len(moved)), still, np.arange(len(still)))
+    before, after = (by_frame[still[at.astype(int)]].astype(np.float32) for at in (np.floor(place), np.ceil(place)))
+    return (before.T + (after - before).T * (place % 1)).T

@@ -1,0 +1,75 @@
+"""A first look at a sample of the columns of every frame, to measure the noise and find the frames that moved."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from skinoct.layers import Floats
+from skinoct.scan import Scan
+from skinoct.vessels.cells import Grid, Mask
+from skinoct.vessels.frame import FlowCells
+from skinoct.vessels.noise import Noise
+from skinoct.vessels.sums import ratio
+
+# About this many columns of cells measure the noise, and at least this many of each frame tell whether it moved.
+SAMPLED_COLUMNS, LEAST_PER_FRAME = 2400, 20
+# The columns with the least flow are the first guess at those with no vessel, so vessels may cover all the rest.
+QUIET_SHARE = 0.25
+# Any other column then counts as noise if it stays under this many spreads, and the noise is measured again.
+CLEAR_SPREADS, ROUNDS = 4.0, 3
+# A frame moved if its avascular flow stands out by this many standard deviations of the frames, kept within these
+# bounds in spreads of the noise: less does no harm, and more is never the frames' ordinary scatter.
+MOTION_DEVIATIONS, MOTION_SPREADS = 4.0, (0.6, 3.0)
+SD_PER_MEDIAN_DEVIATION = 1.4826
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`threshold` is the noise's, at its median over the slab."""
+
+    noise: Noise
+    threshold: float
+    moved: Mask
+
+
+def survey(scan: Scan, grid: Grid) -> Survey | None:
+    """None if there is no flow in any skin."""
+    sample = _sample(scan, grid)
+    # With no DEJ anywhere, vessels are still looked for, for the profile from the surface.
+    searched = sample.slab if sample.slab.any() else sample.vascular
+    if not (present := searched.any(axis=1)).any():
+        return None
+    mean_flow = ratio(np.where(searched, sample.smooth, 0).sum(axis=1), searched.sum(axis=1))
+    clear = quiet = mean_flow <= np.nanquantile(mean_flow, QUIET_SHARE)
+    every = slice(None, None, max(int(present.sum()) // SAMPLED_COLUMNS, 1))
+    for _ in range(ROUNDS):
+        used = clear[:, None] & (sample.avascular | sample.vascular)
+        frames = every if used[every].any() else slice(None)
+        noise = Noise.of(sample.smooth[frames], sample.level[frames], used[frames])
+        background, spread = noise.at(sample.level)
+        standard = (sample.smooth - background) / spread
+        moved = _moved(standard, sample.avascular)
+        clear = quiet | (present & ~moved[:, None] & ~(searched & (standard > CLEAR_SPREADS)).any(axis=1))
+    return Survey(noise, float(np.median((background + noise.spreads * spread)[searched])), moved)
+
+
+def _sample(scan: Scan, grid: Grid) -> FlowCells:
+    """Columns of cells are cut out with their two neighbours, which the smoothing needs."""
+    frames, across = grid.surface.shape
+    count = min(max(SAMPLED_COLUMNS // frames, LEAST_PER_FRAME), across)
+    centres = ((np.arange(count) + 0.5) * across / count).astype(int)
+    strips = grid.only((centres[:, None] + [-1, 0, 1]).clip(0, across - 1).ravel())
+    found: dict[str, list[Floats]] = {field.name: [] for field in fields(FlowCells)}
+    for frame in range(frames):
+        for name, cells in vars(FlowCells.of(scan, strips, frame)).items():
+            found[name].append(cells[:, 1::3].copy())
+    return FlowCells(**{name: np.array(cells) for name, cells in found.items()})
+
+
+def _moved(standard: Floats, avascular: Mask) -> Mask:
+    """Motion shows as flow where there can be none. A vessel that runs along a frame does not."""
+    levels = np.array([np.median(cells[at]) if at.any() else np.nan for cells, at in zip(standard, avascular, strict=True)])
+    if not (known := levels[~np.isnan(levels)]).size:
+        return np.zeros(len(levels), bool)
+    scatter = SD_PER_MEDIAN_DEVIATION * np.median(np.abs(known - np.median(known)))
+    return np.asarray(levels > np.clip(MOTION_DEVIATIONS * scatter, *MOTION_SPREADS))
