@@ -7,6 +7,7 @@ from .errors import SkinoctError as SkinoctError
 from .io.reading import read as read
 from .layers import Layers as Layers
 from .measurement.attenuation import attenuation_map as attenuation_map
+from .measurement.profile import depth_profile as depth_profile
 from .measurement.table import measure as measure
 from .measurement.table import summarise as summarise
 from .report.figures.frame import plot as plot
@@ -16,11 +17,13 @@ from .segmentation.pipeline import segment as segment
 from .segmentation.registry import load_model as load_model
 from .simulation import Scanner as Scanner
 from .simulation import Skin as Skin
+from .simulation import Vessels as Vessels
 from .simulation import simulate as simulate
 from .study.export.package import export_study as export_study
 from .study.results.folder import Results as Results
 from .study.results.folder import open_results as open_results
 from .study.run.runner import measure_study as measure_study
+from .vessels.figures import measure_vessels as measure_vessels
 from .workflows.extract import extract_features as extract_features
 from .workflows.labelled import evaluate as evaluate
 from .workflows.labelled import train as train

@@ -114,10 +114,6 @@ class Calibration:
         check_index(self.refractive_index)
 
     @property
-    def has_flow(self) -> bool:
-        return self.flow is not None
-
-    @property
     def is_absolute(self) -> bool:
         """Whether the values can be turned into intensity."""
         return self.intensity in ("db", "linear")

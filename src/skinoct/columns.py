@@ -73,6 +73,53 @@ def _layer_optics(layer: str, words: str) -> list[Column]:
     ]
 
 
+FLOW = (
+    Column("flow_status", "Flow status", "As the status, for the figures of blood flow: ok, flagged or not_measurable"),
+    Column("flow_reason", "Flow reason", "Why the flow's status is not ok"),
+    Column("flow_flags", "Flow flags", "The reasons for the flow's flag, as codes"),
+    Column(
+        "vessel_density",
+        "Vessel density",
+        "Share of the area, seen from above, with a vessel within 500 µm under the DEJ",
+        needs=EPIDERMIS,
+        digits=3,
+    ),
+    *(
+        Column(name, label, f"Depth under the {words} at which vessels first reach half of their peak", "µm", needs, 0)
+        for name, label, words, needs in (
+            ("plexus_depth_um", "Plexus depth", "surface", SURFACE),
+            ("plexus_under_dej_um", "Plexus depth from the DEJ", "DEJ", EPIDERMIS),
+        )
+    ),
+    *(
+        Column(
+            f"{slab}_flow",
+            f"{slab.capitalize()} flow",
+            f"Mean flow {span} µm under the DEJ, less the vessels' tails, in the scanner's own units. It needs no "
+            "threshold, and can be compared only between scans that were made and exported alike",
+            needs=EPIDERMIS,
+            digits=3,
+        )
+        for slab, span in (("superficial", "0 to 250"), ("deep", "250 to 500"))
+    ),
+    Column(
+        "vessel_length_per_mm",
+        "Vessel length density",
+        "Length of the resolved vessels, seen from above, over the area",
+        "mm per mm²",
+        EPIDERMIS,
+        2,
+    ),
+    Column("vessel_diameter_um", "Vessel diameter", "Median width of the resolved vessels", "µm", EPIDERMIS, 0),
+    Column("resolved_diameter_um", "Narrowest resolved", "The narrowest vessel that the frames resolve", "µm", (), 0),
+    _share("flow_coverage", "Flow coverage", "Share of the columns in which vessels could be looked for"),
+    Column("flow_motion_frames", "Frames with motion", "Number of frames left out of the flow for motion", digits=0),
+    _share("flow_clipped", "Clipped flow", "Share of the vessels' flow that a colour export has cut off at its limit"),
+    Column("flow_threshold", "Flow threshold", "The flow above which there is a vessel, in its own units", digits=3),
+    Column("flow_threshold_source", "Threshold from", "Whether the threshold came from the scan's noise or the user"),
+    Column("flow_source", "Flow from", "colour (an export's red), file, variance, repeats or array"),
+)
+_LEVEL = "Level at a depth", "Mean signal at the chosen depth under the surface. It depends on the scanner's gain"
 MEASURED = (
     Column("frame", "Frame", "The B-scan's number in its volume, from 0", digits=0),
     Column(
@@ -134,6 +181,10 @@ MEASURED = (
     Column("sq_um", "Sq", "As Rq, over the area of a volume", "µm", SURFACE, 1),
     *_layer_optics("epidermis", "living epidermis"),
     *_layer_optics("dermis", "upper dermis"),
+    Column("level_db", *_LEVEL, "dB", SURFACE, 1),
+    Column("level_grey", *_LEVEL, "grey value", SURFACE, 1),
+    Column("level_at_um", "Depth of the level", "The depth that was chosen for the level", "µm", digits=0),
+    *FLOW,
     Column("skin", "Kind of skin", "thin, or thick (palm, sole and finger), as declared or decided for the whole scan"),
     _share("surface_coverage", "Surface coverage", "Share of the columns in which the surface was found"),
     _share("stratum_corneum_coverage", "Stratum corneum coverage", "Share with a stratum corneum's thickness"),
@@ -175,6 +226,14 @@ READING = (
     Column("rater", "Rater", "Whose reading it is: a person's, or the automatic one"),
     Column("final", "Final", "Whether this is the reading that the study's tables use", digits=0),
 )
+# Of the table of depth profiles. They are not among `OWN`, so a manifest's columns of these names keep them.
+PROFILE = (
+    Column("reference", "Measured from", "The boundary that the depth is measured from: surface or dej"),
+    *_length("depth", "Depth", "Depth under that boundary, along the beam. It is negative above the DEJ"),
+    Column("level", "Level", "The dB of the mean intensity if the scale is known, or else the mean grey", digits=1),
+    Column("flow", "Flow", "Mean flow, less the vessels' tails, in the scanner's own units", digits=3),
+    Column("vessel_density", "Vessel density", "Share of the skin at this depth that is vessel", digits=3),
+)
 SCAN = Column("scan", "Scan", "The scan's code, or its file's name")
 # The parts of a study's design, which a manifest or a pattern gives.
 DESIGN = (
@@ -190,7 +249,7 @@ DESIGN_NAMES = tuple(column.name for column in DESIGN)
 OWN = {column.name: column for column in (SCAN, *READING, *MEASURED, *REVIEW)}
 _POSITIONS = {name: position for position, name in enumerate(OWN)}
 # Stored with each scan's measurements.
-SIGNATURE = digest([(column.name, column.meaning) for column in MEASURED])
+SIGNATURE = digest([(column.name, column.meaning) for column in (*MEASURED, *PROFILE)])
 
 
 def described(name: str) -> Column:

@@ -76,6 +76,11 @@ def _remarks(results: "Results", run: "RunSummary", read: dict[str, "Row"]) -> I
         yield f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them."
     if unscaled := sum(row["spacing_source"] == "unknown" for row in read.values()):
         yield f"No spacing is known for {counted(unscaled, 'scan')}: results are in pixels only. {NO_SPACING}"
+    if doubtful := [name for name, row in read.items() if row.get("flow_status", "ok") != "ok"]:
+        example = f"{doubtful[0]}: {read[doubtful[0]]['flow_reason']}"
+        yield f"The flow of {counted(len(doubtful), 'scan')} needs a look ({example}). See the flow_reason column."
+    if any(row.get("flow_source") for row in read.values()):
+        yield "The figures of blood flow have been checked on simulated flow only."
     if run.stranded:
         yield (
             f"{counted(run.stranded, 'edited scan')} changed or left the study. "
@@ -100,6 +105,10 @@ def outcome(row: "Row") -> str:
     unit, symbol = ("px", "px") if row["epidermis_um"] is None and row["stratum_corneum_um"] is None else ("um", "µm")
     lengths = {layer.replace("_", " "): row[f"{layer}_{unit}"] for layer in ("epidermis", "stratum_corneum")}
     found = [f"{layer} {length:.1f} {symbol}" for layer, length in lengths.items() if length is not None]
+    if (density := row.get("vessel_density")) is not None:
+        found.append(f"vessel density {density:.2f}")
     text = ", ".join([*found, f"coverage {row['coverage']:.0%}"])
     notes = str(row["flags"]).split() + (["corrected"] if row["review"] == "corrected" else [])
+    if row.get("flow_status", "ok") != "ok":
+        notes.append(f"flow {row['flow_status']}")
     return f"{text}  ({', '.join(notes).replace('_', ' ')})" if notes else text

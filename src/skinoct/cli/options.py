@@ -7,6 +7,7 @@ takes those options, and is given the value.
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -96,6 +97,9 @@ def reading(
     shape: Annotated[str | None, typer.Option(metavar="N,N[,N]", help="Of a raw file, slowest axis first.")] = None,
     dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Of a raw file, such as uint16.")] = None,
     variable: Annotated[str | None, typer.Option(metavar="NAME", help="Of a MAT file that holds several.")] = None,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="B-scans in a row at each place. Their differences give the flow.")
+    ] = None,
 ) -> "ReadOptions":
     from skinoct.io.options import ReadOptions, from_text
 
@@ -108,7 +112,9 @@ def reading(
         "dtype": dtype,
         "variable": variable,
     }
-    return ReadOptions(depth=depth, refractive_index=refractive_index, intensity=intensity, **from_text(texts))
+    return ReadOptions(
+        depth=depth, refractive_index=refractive_index, intensity=intensity, repeats=repeats, **from_text(texts)
+    )
 
 
 @group
@@ -143,6 +149,12 @@ def study(
         str | None, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")
     ] = None,
     changes: Set = None,
+    level_at_um: Annotated[
+        float | None, typer.Option(metavar="DEPTH", help="Also give the signal at this depth under the surface: 300.")
+    ] = None,
+    flow_threshold: Annotated[
+        float | None, typer.Option(help="The flow above which there is a vessel. Without it, the noise gives one.")
+    ] = None,
     forget: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="Options that the results folder is to stop remembering, or all."),
@@ -150,6 +162,7 @@ def study(
 ) -> "StudyOptions":
     from skinoct.study.run.memory import StudyOptions
 
+    given = replace(given, level_at_um=level_at_um, flow_threshold=flow_threshold)
     return StudyOptions(given, pattern, None, model, settings(changes), forget=listed(forget))
 
 

@@ -34,6 +34,9 @@ def simulate(
         typer.Option(help="A study of --count subjects, for the tutorials."),
     ] = "none",
     lesion: Annotated[float, typer.Option(min=0, max=1, help="How thickened and scaly the skin is.")] = 0,
+    vessel_density: Annotated[
+        float | None, typer.Option(min=0, max=0.8, help="Grow vessels under this share of the skin, and write flow.")
+    ] = None,
     plain: Annotated[bool, typer.Option("--plain", help="Even layers only: no texture, hairs or shadows.")] = False,
     window: Annotated[Literal["none", "glass", "gel"], typer.Option(help="What lies on the skin.")] = "none",
     motion_um: Annotated[float, typer.Option(min=0, max=1000, help="Movement between frames.")] = 0,
@@ -41,7 +44,7 @@ def simulate(
 ) -> None:
     """Make synthetic scans whose truth is known."""
     from skinoct.io.options import from_text
-    from skinoct.simulation import Scanner, Skin
+    from skinoct.simulation import Scanner, Skin, Vessels
     from skinoct.workflows.simulated_study import simulate_study
 
     steps: tuple[float, ...] = from_text({"spacing_um": spacing_um}).get("spacing_um", ())
@@ -55,6 +58,7 @@ def simulate(
         lesion=lesion,
         plain=plain,
         tumour=tumour,
+        vessels=None if vessel_density is None else Vessels(vessel_density),
     )
     scanner = Scanner((frames, rows, columns), (depth_um, lateral_um, frame_um), surface_um=0.25 * rows * depth_um)
     scanner = replace(scanner, intensity=intensity, window=window, motion_um=motion_um)

@@ -69,7 +69,7 @@ def despeckle(
         on_frame()
     name = method if sigma is None else f"{method} at sigma {sigma:g}"
     history = name if calibration.despeckle == "none" else f"{calibration.despeckle}, then {name}"
-    return Scan.of(pixels, replace(calibration, despeckle=history))
+    return Scan.of(pixels, replace(calibration, despeckle=history), scan.flow)
 
 
 def _filtered(image: Floats, method: str, sigma: float | None) -> Floats:

@@ -26,9 +26,45 @@ def structure_channel(samples: Pixels) -> Pixels:
     return (np.concatenate(index) << shift).astype(samples.dtype).reshape(samples.shape[:-1])
 
 
+def structure_and_red(samples: Pixels) -> Pixels:
+    """As `structure_channel`, but each pixel is a record that has its red too, for `painted_flow` to part.
+
+    Only grey with red painted on it can hold flow. In any other picture, the red is given as the structure.
+    """
+    structure = structure_channel(samples)
+    pixels = np.empty(structure.shape, [("structure", structure.dtype), ("red", structure.dtype)])
+    painted = samples.shape[-1] >= 3 and samples.dtype.kind == "u" and not _is_tinted(_sample(samples))
+    pixels["structure"], pixels["red"] = structure, samples[..., 0] if painted else structure
+    return pixels
+
+
+def painted_flow(records: Pixels) -> tuple[Pixels, Pixels | None]:
+    """The structure, and the flow, which is red less green. That is None if nothing is painted.
+
+    Examples
+    --------
+    >>> painted_flow(structure_and_red(np.uint8([[[90, 90, 90], [200, 80, 80]]])))
+    (array([[90, 80]], dtype=uint8), array([[  0, 120]], dtype=uint8))
+    """
+    structure, flow = records["structure"].copy(), records["red"].copy()
+    np.maximum(flow, structure, out=flow)
+    flow -= structure
+    return structure, flow if flow.max(initial=0) > LEAST_TINT else None
+
+
 def is_a_picture(samples: Pixels) -> bool:
     """Whether the last axis holds colours, and not frames, whose speckle is never alike as green and blue are."""
     return bool((samples[..., 1] == samples[..., 2]).mean() > 0.9) or _colour_map(samples) is not None
+
+
+def _sample(samples: Pixels) -> Pixels:
+    """Some of the pixels, as 8-bit levels of red, green and blue."""
+    pixels = samples.reshape(-1, samples.shape[-1])[:, :3]
+    return (pixels[:: len(pixels) // SAMPLES + 1] >> 8 * (samples.itemsize - 1)).astype(np.float32)
+
+
+def _is_tinted(some: Pixels) -> bool:
+    return bool(np.abs(some[:, 1] - some[:, 2]).mean() > LEAST_TINT)
 
 
 def _colour_map(samples: Pixels) -> Pixels | None:
@@ -36,9 +72,7 @@ def _colour_map(samples: Pixels) -> Pixels | None:
 
     if samples.dtype.kind != "u" or samples.itemsize > 2:
         return None
-    pixels = samples.reshape(-1, samples.shape[-1])[:, :3]
-    some = (pixels[:: len(pixels) // SAMPLES + 1] >> 8 * (samples.itemsize - 1)).astype(np.float32)
-    if np.abs(some[:, 1] - some[:, 2]).mean() <= LEAST_TINT:
+    if not _is_tinted(some := _sample(samples)):
         return None
     ramp = np.arange(256, dtype=np.uint8)[:, None]
     tables = [cv2.applyColorMap(ramp, getattr(cv2, f"COLORMAP_{name}"))[:, 0, ::-1] for name in COLOUR_MAPS]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skinoct.calibration import DepthBasis, Intensity
+from skinoct.calibration import DepthBasis, FlowSource, Intensity
 from skinoct.errors import InputError
 from skinoct.values import Pixels, ValueScale
 
@@ -33,7 +33,8 @@ class Contents:
 
     `pixels` is ([frames,] depth, width) as the format is usually meant. `order` is those axes as its own library or
     program lists them, which is how a user names them when they are meant otherwise. `value_scale` maps its
-    numbers to values, and `bits` is how many of their bits it uses.
+    numbers to values, and `bits` is how many of their bits it uses. `flow` has the shape of `pixels`, and
+    `refused_flow` says why the flow that came with them cannot be used, without naming a file.
     """
 
     pixels: Pixels
@@ -47,6 +48,9 @@ class Contents:
     value_scale: ValueScale | None = None
     bits: int | None = None
     despeckle: str = "none"
+    flow: Pixels | None = None
+    flow_source: FlowSource | None = None
+    refused_flow: str = ""
 
 
 def with_frame_scales(contents: Contents, scales: Sequence[ValueScale | None]) -> Contents:

@@ -18,6 +18,8 @@ READERS = {
 DICOM_MAGIC_AT = 128
 # With no preamble, DICOM starts with one of the first few elements of group 2 or 8: its type, or else its length.
 BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x18]\0(UL|OB|UI|CS|.\0\0\0)", re.DOTALL)
+# VivoSight's structure and flow files, with the number that a second copy is given.
+HALF_OF_A_PAIR = re.compile(r"(.*)_([sd])( \(\d+\))?\.dcm")
 MYOCT_METADATA = "TifMetadata.json"
 # NRRD headers are a few lines long.
 HEADER_BYTES = 2**16
@@ -75,10 +77,44 @@ def parts_of(scan: Path) -> list[Path]:
 
 def structure_twin(path: Path) -> Path | None:
     """If `path` is the flow half of a VivoSight pair, `<name>_D.dcm`, or a copy of it, the `<name>_S.dcm` beside it."""
-    if not (flow := re.fullmatch(r"(.*)_d( \(\d+\))?\.dcm", path.name.lower())):
+    if not (half := HALF_OF_A_PAIR.fullmatch(path.name.lower())) or half[2] != "d":
         return None
-    twins = {f"{flow[1]}_s{copy}.dcm" for copy in ("", flow[2] or "")}
-    return next((other for other in path.parent.iterdir() if other.name.lower() in twins), None)
+    return _beside(path, f"{half[1]}_s{half[3] or ''}.dcm") or _beside(path, f"{half[1]}_s.dcm")
+
+
+def flow_name(path: Path) -> str:
+    """What the flow file of `<name>_S.dcm` is called, in lower case. It is empty for any other file."""
+    half = HALF_OF_A_PAIR.fullmatch(path.name.lower())
+    return f"{half[1]}_d{half[3] or ''}.dcm" if half and half[2] == "s" else ""
+
+
+def flow_file(scan: Path, named: str | None = None) -> Path | None:
+    """The file that is `named` from the scan's folder, or else the other half of its pair."""
+    if named:
+        return Path(os.path.normpath(scan.absolute().parent.resolve() / named))
+    return _beside(scan, name) if (name := flow_name(scan)) else None
+
+
+def flow_files(scan: Path, named: str | None = None) -> list[Path]:
+    """Every other file that the scan's flow is read from. Each frame in a folder may be half of a pair."""
+    parts = frames_in(scan) if scan.is_dir() and not named else [scan]
+    return [file for part in parts if (file := flow_file(part, named))]
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """It still leads there if the two move together."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return path.absolute().as_posix()
+
+
+def _beside(path: Path, lower_case_name: str) -> Path | None:
+    try:
+        with os.scandir(path.parent) as others:
+            return next((path.with_name(other.name) for other in others if other.name.lower() == lower_case_name), None)
+    except OSError:
+        return None
 
 
 def natural_order(path: Path) -> list[str | int]:

@@ -21,13 +21,22 @@ from skinoct.io.contents import AXES
 from skinoct.values import as_db_range
 
 EN_FACE = "en-face"
+MOST_REPEATS = 100
+# What each option that is one number is called, and an example of it.
+ONE_NUMBER = {
+    "refractive_index": ("the refractive index", "1.38"),
+    "repeats": ("the number of repeats", "4"),
+    "level_at_um": ("the level's depth", "300"),
+    "flow_threshold": ("the flow threshold", "0.1"),
+}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """None leaves a thing to the file. `skinoct.read` explains each.
 
-    `missing_spacing_um` is for a file that states no spacing, and never replaces a file's own.
+    `missing_spacing_um` is for a file that states no spacing, and never replaces a file's own. `flow` is a file's
+    path from the scan's own folder.
     """
 
     spacing_um: tuple[float, ...] | None = None
@@ -41,6 +50,8 @@ class ReadOptions:
     variable: str | None = None
     db_range: tuple[float, float] | None = None
     missing_spacing_um: tuple[float, ...] | None = None
+    repeats: int | None = None
+    flow: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("depth", self.depth, (None, *get_args(DepthBasis)))
@@ -49,7 +60,10 @@ class ReadOptions:
             check_index(self.refractive_index)
         if self.axes not in (None, EN_FACE) and sorted(self.axis_names) not in (sorted(AXES), sorted(AXES[1:])):
             raise InputError(f"the axes are {self.axes}; give {EN_FACE}, or {','.join(AXES)} in the file's order")
+        if self.repeats is not None and self.repeats not in range(1, MOST_REPEATS + 1):
+            raise InputError(f"repeats is {self.repeats!r}; give the B-scans at each place, from 1 to {MOST_REPEATS}")
         checked = {
+            "repeats": self.repeats and int(self.repeats),
             "spacing_um": None if self.spacing_um is None else as_spacing(self.spacing_um),
             "missing_spacing_um": None if self.missing_spacing_um is None else as_spacing(self.missing_spacing_um),
             "shape": None if self.shape is None else tuple(map(int, as_numbers(self.shape))),
@@ -83,12 +97,12 @@ def _parsed(name: str, text: str) -> object:
             return tuple(map(int, numbers(text, (2, 3), "the shape", "each axis's length", "120,460,1355")))
         case "db_range":
             return numbers(text.lower().removesuffix("db"), (2,), "the dB range", "LOW,HIGH", "-10,50")
-        case "refractive_index":
-            return numbers(text.replace(",", "."), (1,), "the refractive index", "a number", "1.38")[0]
+        case _ if name in ONE_NUMBER:
+            return numbers(text.replace(",", "."), (1,), ONE_NUMBER[name][0], "a number", ONE_NUMBER[name][1])[0]
         case "focus":
             form = "flat, or DEPTH_UM,RAYLEIGH_UM[,ROLL_OFF_DB_PER_MM]"
             return Focus() if text.lower() == "flat" else Focus(*numbers(text, (2, 3), "the focus", form, "600,250"))
-        case "variable":
+        case "variable" | "flow":
             return text
         case "axes":
             return re.sub(r"^en.?face$", EN_FACE, text.lower().replace(";", ","))

@@ -3,6 +3,7 @@
 import importlib
 import math
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,25 +15,30 @@ from skinoct.calibration import (
     DEFAULT_REFRACTIVE_INDEX,
     Calibration,
     DepthBasis,
+    FlowSource,
     FocusLike,
     Intensity,
     check_index_is_used,
     spacing_problem,
 )
-from skinoct.errors import InputError
+from skinoct.errors import InputError, ReadError, SkinoctWarning
 from skinoct.files import naming_the_file
-from skinoct.io.colour import structure_channel
+from skinoct.io.colour import painted_flow, structure_and_red, structure_channel
 from skinoct.io.contents import AXES, Colours, Contents, stated_spacing
-from skinoct.io.kinds import READERS, reader_for, structure_twin
+from skinoct.io.kinds import READERS, flow_file, reader_for, structure_twin
 from skinoct.io.options import EN_FACE, ReadOptions
 from skinoct.scan import Scan, with_values
-from skinoct.values import Pixels, ValueScale, check_is_db
+from skinoct.values import Pixels, ValueScale, as_frames, check_is_db
 
 AS_IT_IS = ReadOptions()
 # A depth step that the user gives is on the file's own basis if it is this close to the file's.
 SAME_STEP = 0.15
 # Numbers that are read with the wrong sign wrap round in the middle of the scale, which makes the picture rougher.
 WRAPPED_ROUGHNESS = 1.15
+# The scanner paints flow in these. Red in any other kind of picture was more likely drawn there.
+PAINTED_WITH_FLOW = ("dicom", "tiff")
+# The two files of one scan state its steps alike, to within their rounding.
+SAME_SPACING = 0.01
 
 
 def read(
@@ -48,6 +54,8 @@ def read(
     shape: Sequence[int] | None = None,
     dtype: str | None = None,
     variable: str | None = None,
+    repeats: int | None = None,
+    flow: str | os.PathLike[str] | None = None,
 ) -> Scan:
     """Read a scanner's export at its full bit depth, or a folder of frames as one volume.
 
@@ -65,6 +73,12 @@ def read(
         Of a raw file, slowest axis first. One length may be -1. It needs `axes` too.
     variable : str, optional
         Of a MAT file that holds several images.
+    repeats : int, optional
+        The number of B-scans that were taken at each place, one after another. Each run becomes one frame, with flow.
+        The frame step is that between places.
+    flow : str or Path, optional
+        A file of blood flow, of the same shape. The flow in a colour DICOM or TIFF, in a Thorlabs file, or in the
+        `_D.dcm` beside an `_S.dcm` is read without it.
 
     Returns
     -------
@@ -97,8 +111,13 @@ def read(
         variable,
         db_range,
     )
-    options = ReadOptions(*given)
-    return read_as(Path(path), options)
+    if not isinstance(flow, str | os.PathLike | None):
+        raise InputError(f"flow must be a path, not {type(flow).__name__}; for an array, use skinoct.Scan(flow=array)")
+    options = replace(ReadOptions(*given), repeats=repeats, flow=str(Path(flow).absolute()) if flow else None)
+    scan = read_as(Path(path), options)
+    if refused := scan.calibration.refused_flow:
+        warnings.warn(f"{path}: it is read without its flow, since {refused}", SkinoctWarning, stacklevel=2)
+    return scan
 
 
 def read_as(path: Path, options: ReadOptions) -> Scan:
@@ -108,13 +127,51 @@ def read_as(path: Path, options: ReadOptions) -> Scan:
 
 
 def load(path: Path, options: ReadOptions = AS_IT_IS, colours: Colours = structure_channel) -> Contents:
-    """A file's numbers and calibration as it states them. `colours` makes one of each pixel's colour samples."""
+    """A scan's numbers and calibration as its files state them. `colours` makes one of each pixel's colour samples."""
     with naming_the_file(path):
         if structure := structure_twin(path):
             raise InputError(f"it holds blood flow, not structure; measure {structure.name}")
+        contents = _contents(path, replace(options, flow=None), colours)
+        other = flow_file(path, options.flow)
+        return _with_flow_from(other, contents, options) if other else contents
+
+
+def _with_flow_from(path: Path, contents: Contents, options: ReadOptions) -> Contents:
+    """A file that the user named must serve. One that only lay beside the scan never costs it its structure."""
+    try:
+        other = _contents(path, replace(options, flow=None), structure_channel)
+    except ReadError:
+        if options.flow:
+            raise
+        return replace(contents, refused_flow="its flow file cannot be read; copy or export it again")
+    flow = other.value_scale.applied(other.pixels) if other.value_scale else other.pixels
+    flow = flow if other.flow is None else other.flow
+    sizes = [" x ".join(map(str, as_frames(each).shape)) for each in (flow, contents.pixels)]
+    steps = zip((other.spacing_um or ())[:2], contents.spacing_um or (), strict=False)
+    if sizes[0] != sizes[1]:
+        problem = f"its flow has {sizes[0]} pixels and its structure {sizes[1]}"
+    elif not all(math.isclose(*pair, rel_tol=SAME_SPACING) for pair in steps):
+        problem = "its flow and its structure state different spacings"
+    elif all(map(np.array_equal, as_frames(flow), as_frames(contents.pixels))):
+        problem = "its flow file is a copy of its structure"
+    else:
+        source: FlowSource = "colour" if other.flow_source == "colour" else "file"
+        return replace(contents, flow=flow.reshape(contents.pixels.shape), flow_source=source, refused_flow="")
+    if options.flow:
+        raise InputError(f"{problem}; check that {path.name} is this scan's flow")
+    return replace(contents, refused_flow=f"{problem}; export the pair again")
+
+
+def _contents(path: Path, options: ReadOptions, colours: Colours) -> Contents:
+    with naming_the_file(path):
         if not (reader := "folder" if path.is_dir() else reader_for(path)):
             raise InputError(f"it is not a kind of file that skinoct reads; export it as one of {' '.join(READERS)}")
+        if colours is structure_channel and reader in PAINTED_WITH_FLOW:
+            colours = structure_and_red
         contents: Contents = importlib.import_module(f"skinoct.io.formats.{reader}").read(path, options, colours)
+        if contents.pixels.dtype.names and contents.from_colour:
+            pixels, flow = painted_flow(contents.pixels)
+            contents = replace(contents, pixels=pixels, flow=flow, flow_source="colour")
         if not contents.pixels.size or contents.pixels.dtype.kind not in "buif":
             raise InputError("it holds no real-valued pixels; export the processed intensity image")
     return contents
@@ -134,7 +191,16 @@ def calibrated(contents: Contents, options: ReadOptions) -> Scan:
         geometry = replace(geometry, db_range=options.db_range)
     elif intensity == "db" and not (own_db or scale):
         check_is_db(stored)
-    return Scan.of(*with_values(stored, geometry, intensity, scale))
+    geometry = replace(geometry, flow=contents.flow_source)
+    geometry = replace(geometry, refused_flow=contents.refused_flow) if contents.flow is None else geometry
+    scan = Scan.of(*with_values(stored, geometry, intensity, scale), contents.flow)
+    if (options.repeats or 1) == 1:
+        return scan
+    if scan.flow is not None:
+        raise InputError("it comes with flow of its own, so its frames are not repeats; leave out --repeats")
+    from skinoct.io.repeats import from_repeats
+
+    return from_repeats(scan, options.repeats or 1)
 
 
 def _geometry(contents: Contents, options: ReadOptions) -> Calibration:
@@ -194,4 +260,6 @@ def _turned(contents: Contents, options: ReadOptions) -> Contents:
         raise InputError("it holds one plane, so depth cannot run through its planes; add --stack, or check --axes")
     steps = dict(zip(("depth", "lateral", "frame"), contents.spacing_um or (), strict=False))
     spacing_um = stated_spacing(*(steps.get(meant[name], math.nan) for name in ("depth", "lateral", "frame")))
-    return replace(contents, pixels=pixels.transpose([AXES.index(meant[name]) for name in AXES]), spacing_um=spacing_um)
+    order = [AXES.index(meant[name]) for name in AXES]
+    flow = None if contents.flow is None else as_frames(contents.flow).transpose(order)
+    return replace(contents, pixels=pixels.transpose(order), flow=flow, spacing_um=spacing_um)

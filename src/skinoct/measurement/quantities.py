@@ -11,8 +11,10 @@ from skinoct.layers import Floats, Layers
 from skinoct.measurement import roughness
 from skinoct.measurement.attenuation_fit import is_possible
 from skinoct.measurement.optics import layer_optics
+from skinoct.measurement.profile import DepthAnalysis
 from skinoct.measurement.thickness import first_layer, known_mean, thickness_statistics
 from skinoct.scan import Scan
+from skinoct.vessels.figures import frame_rows, refused_row, whole_row
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Findings:
     """Values by column name, and the frames that each flag is raised on. `counted` is the frames not excluded."""
 
     counted: NDArray[np.bool_]
+    depths: DepthAnalysis
     by_frame: dict[str, Any] = field(default_factory=dict)
     whole: dict[str, Any] = field(default_factory=dict)
     flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -111,6 +114,26 @@ def _attenuation_and_brightness(scan: Scan, layers: Layers, found: Findings) -> 
         found.add(name, levels)
     found.flags |= {"saturated": optics.saturated, "impossible_attenuation": impossible}
     found.scan_flags["impossible_attenuation"] = any_impossible
+
+
+@measurement
+def _level_at_a_depth(scan: Scan, layers: Layers, found: Findings) -> None:
+    if (depth_um := found.depths.settings.level_at_um) is not None:
+        by_frame = np.array([found.depths.level_at(depth_um, slice(at, at + 1)) for at in range(len(scan.pixels))])
+        found.add(
+            "level_db" if scan.calibration.is_absolute else "level_grey", by_frame, found.depths.level_at(depth_um)
+        )
+        found.add_constant("level_at_um", float(depth_um))
+
+
+@measurement
+def _vessels(scan: Scan, layers: Layers, found: Findings) -> None:
+    if angiogram := found.depths.angiogram:
+        rows = frame_rows(angiogram, scan.calibration)
+        found.by_frame |= {name: [row[name] for row in rows] for name in rows[0]}
+        found.whole |= whole_row(angiogram, scan.calibration)
+    elif scan.calibration.refused_flow:
+        found.whole |= refused_row(scan.calibration)
 
 
 @measurement

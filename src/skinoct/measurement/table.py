@@ -8,6 +8,7 @@ import pandas as pd
 
 from skinoct import columns
 from skinoct.layers import Layers, check_layers
+from skinoct.measurement.profile import DEFAULT_SETTINGS, DepthAnalysis, DepthSettings
 from skinoct.measurement.quality import EXPLANATIONS, LOW_COVERAGE, frame_flags, why_not_measurable
 from skinoct.measurement.quantities import MEASUREMENTS, Findings
 from skinoct.scan import Scan, check_scan
@@ -16,7 +17,9 @@ from skinoct.scan import Scan, check_scan
 FLAGGED_FRAME_SHARE = 0.2
 
 
-def measure(scan: Scan, layers: Layers) -> pd.DataFrame:
+def measure(
+    scan: Scan, layers: Layers, *, level_at_um: float | None = None, flow_threshold: float | None = None
+) -> pd.DataFrame:
     """Measure each frame of a scan.
 
     Parameters
@@ -25,6 +28,10 @@ def measure(scan: Scan, layers: Layers) -> pd.DataFrame:
         The pixels and their calibration. Without a spacing, the columns in µm are NaN.
     layers : Layers
         Its boundaries, from `segment` or your own.
+    level_at_um : float, optional
+        A depth under the surface, at which the mean signal is given as `level_db` or `level_grey`. It needs no DEJ.
+    flow_threshold : float, optional
+        As for `measure_vessels`, whose columns are given too if the scan has flow.
 
     Returns
     -------
@@ -39,10 +46,12 @@ def measure(scan: Scan, layers: Layers) -> pd.DataFrame:
        frame  epidermis_px  epidermis_um
     0      0          24.0          96.0
     """
-    return measured(scan, layers).frames
+    return measured(scan, layers, settings=DepthSettings(level_at_um, flow_threshold)).frames
 
 
-def summarise(scan: Scan, layers: Layers) -> pd.DataFrame:
+def summarise(
+    scan: Scan, layers: Layers, *, level_at_um: float | None = None, flow_threshold: float | None = None
+) -> pd.DataFrame:
     """Measure a scan as a whole.
 
     Parameters
@@ -51,6 +60,8 @@ def summarise(scan: Scan, layers: Layers) -> pd.DataFrame:
         The pixels and their calibration.
     layers : Layers
         Its boundaries, from `segment` or your own.
+    level_at_um, flow_threshold : float, optional
+        As for `measure`.
 
     Returns
     -------
@@ -65,26 +76,32 @@ def summarise(scan: Scan, layers: Layers) -> pd.DataFrame:
        frames  epidermis_um
     0       2         100.0
     """
-    return measured(scan, layers).whole
+    return measured(scan, layers, settings=DepthSettings(level_at_um, flow_threshold)).whole
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """A row for each frame, and one for the whole scan."""
+    """A row for each frame, and one for the whole scan. `depths` has its profile and its vessels."""
 
     frames: pd.DataFrame
     whole: pd.DataFrame
+    depths: DepthAnalysis
 
 
 def measured(
-    scan: Scan, layers: Layers, excluded: Mapping[int, str] | None = None, flags: Sequence[str] = ()
+    scan: Scan,
+    layers: Layers,
+    excluded: Mapping[int, str] | None = None,
+    flags: Sequence[str] = (),
+    settings: DepthSettings = DEFAULT_SETTINGS,
 ) -> Measurements:
     """`excluded` gives the reason for each frame that is to be left out. `flags` are raised on every other frame."""
     check_scan(scan)
     check_layers(layers, scan.pixels.shape)
     excluded, count = excluded or {}, len(scan.pixels)
     layers, counted = layers.without(list(excluded)), ~np.isin(np.arange(count), list(excluded))
-    found = Findings(counted, flags=frame_flags(scan, layers) | dict.fromkeys(flags, counted))
+    depths = DepthAnalysis(scan, layers, settings)
+    found = Findings(counted, depths, flags=frame_flags(scan, layers) | dict.fromkeys(flags, counted))
     for measurement in MEASUREMENTS:
         measurement(scan, layers, found)
 
@@ -113,4 +130,5 @@ def measured(
     return Measurements(
         pd.DataFrame({name: by_frame[name] for name in columns.in_order(by_frame)}),
         pd.DataFrame([{name: whole[name] for name in columns.in_order(whole)}]),
+        depths,
     )

@@ -24,7 +24,9 @@ FULL_SCALE = 65535
 
 def moved_frames(seed: int, scanner: Scanner) -> list[int]:
     frames = scanner.shape[0]
-    return sorted(np.random.default_rng((seed, 0, 4)).permutation(frames)[: round(scanner.moved_share * frames)].tolist())
+    return sorted(
+        np.random.default_rng((seed, 0, 4)).permutation(frames)[: round(scanner.moved_share * frames)].tolist()
+    )
 
 
 def measured_flow(

@@ -93,9 +93,13 @@ def _next_vessel(
     (shallowest, deepest), steps = vessels.under_dej_um, int(rng.uniform(*LENGTH_UM) / STEP_UM)
     radius_um = math.exp(rng.uniform(*np.log(vessels.diameter_um))) / 2
     # A new vessel is placed by its middle, so that the edges of the field have their share.
-    anchor, place, heading = steps // 2, [*rng.uniform(*corners), rng.uniform(shallowest, deepest)], rng.uniform(0, math.tau)
+    anchor, place, heading = (
+        steps // 2,
+        [*rng.uniform(corners[0], corners[1]), rng.uniform(shallowest, deepest)],
+        rng.uniform(0, math.tau),
+    )
     if network and rng.random() < BRANCH_SHARE:
-        parent = network[rng.integers(len(network))]
+        parent = network[int(rng.integers(len(network)))]
         at = rng.integers(len(parent.centre_um) - 1)
         across, on, _ = parent.centre_um[at + 1] - parent.centre_um[at]
         heading = math.atan2(on, across) + rng.choice([-1, 1]) * rng.uniform(*BRANCH_ANGLE)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 PROVENANCE = "provenance.json"
-MEASUREMENTS, FRAMES, REPORT = TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "report.html")
+TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "profiles.csv", "report.html")
+MEASUREMENTS, FRAMES, PROFILES, REPORT = TABLES_AND_REPORT
 SCANS, EARLIER, HASHES, STATS, UPLOADS, BACKUP = "scans", "earlier", "hashes", "stats", "uploads", "backup"
 # What the app keeps: its queue of files, the visit log, the commands that repeat its steps, and its last package.
 APP, STEPS, TO_SEND = "app", "steps", "to-send"

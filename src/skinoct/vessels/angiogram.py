@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct import cores
+from skinoct.calibration import as_numbers
+from skinoct.errors import InputError
 from skinoct.layers import Layers
 from skinoct.scan import Scan
 from skinoct.vessels.cells import CELL_UM, Grid, Mask
@@ -20,6 +22,8 @@ LEAST_OF_SLAB = 0.8
 DOUBLINGS = 4
 # A cell is lost to clipping if this share of its pixels is.
 CLIPPED_CELL = 0.5
+# With motion in more than this share of the frames, the still ones no longer show what the noise is.
+MOST_MOTION_SHARE = 0.5
 
 
 @dataclass
@@ -43,6 +47,20 @@ class Angiogram:
     clipped: NDArray[np.float64]
     flow: Profile
     density: Profile
+
+    def motion_share(self, frames: slice = slice(None)) -> float:
+        """Of the frames that show skin."""
+        with_skin = np.isfinite(self.grid.surface[frames]).any(axis=1)
+        return float(self.moved[frames].sum() / max(with_skin.sum(), 1))
+
+    @property
+    def mostly_moved(self) -> bool:
+        return self.motion_share() > MOST_MOTION_SHARE
+
+
+def check_threshold(threshold: object) -> None:
+    if threshold is not None and (isinstance(threshold, str) or not as_numbers([threshold])):
+        raise InputError(f"the flow threshold is {threshold!r}; give one number, in the flow's own units")
 
 
 def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None) -> Angiogram:

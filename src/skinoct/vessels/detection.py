@@ -70,6 +70,6 @@ def _in_patches(strength: Floats) -> Mask:
     """A faint vessel is told from noise by its size, and a small one by its brightness."""
     bright = strength > 0
     _, patches = cv2.connectedComponents(bright.view(np.uint8))
-    labels, kept = patches[bright], np.zeros_like(bright)
+    labels, kept = patches[bright].astype(np.intp), np.zeros_like(bright)
     kept[bright] = np.bincount(labels, np.minimum(strength[bright], MOST_PER_CELL))[labels] >= LEAST_PATCH
     return kept

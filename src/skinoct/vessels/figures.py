@@ -1,13 +1,16 @@
 """The figures of a scan's flow, for each frame and for the whole, and whether they can be trusted."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from skinoct import columns
 from skinoct.calibration import Calibration
-from skinoct.layers import Floats
-from skinoct.vessels.angiogram import DOUBLINGS, Angiogram
+from skinoct.errors import InputError
+from skinoct.layers import Floats, Layers, check_layers
+from skinoct.scan import Scan, check_scan
+from skinoct.vessels.angiogram import DOUBLINGS, MOST_MOTION_SHARE, Angiogram, check_threshold, find_vessels
 from skinoct.vessels.frame import SLAB_UM
 from skinoct.vessels.network import narrowest_resolved_um, network_of
 from skinoct.vessels.sums import DepthSums, ratio
@@ -19,7 +22,7 @@ EXPLANATIONS = {
     "crowded": "vessels leave too little clear skin to measure the noise in; state a --flow-threshold",
     "low_coverage": "vessels could be looked for in less than half of the columns",
 }
-CLIPPED_SHARE, FLAGGED_MOTION_SHARE, MOST_MOTION_SHARE, CROWDED_DENSITY, LOW_COVERAGE = 0.01, 0.2, 0.5, 0.7, 0.5
+CLIPPED_SHARE, FLAGGED_MOTION_SHARE, CROWDED_DENSITY, LOW_COVERAGE = 0.01, 0.2, 0.7, 0.5
 # Vessels are faint if their median flow is under this many times the threshold's height over the background.
 FAINT_STRENGTH = 1.6
 # Noise alone gives less than these: a density seen from above, and a peak of the density at one depth.
@@ -30,24 +33,56 @@ LEAST_NETWORK_UM = 500.0
 Row = dict[str, str | float]
 
 
-@dataclass(frozen=True)
-class FlowFigures:
-    """By the names in `skinoct.columns`."""
+def measure_vessels(scan: Scan, layers: Layers, *, flow_threshold: float | None = None) -> pd.DataFrame:
+    """Measure the blood vessels under a scan's DEJ. The method has been checked on simulated flow only.
 
-    frames: list[Row]
-    whole: Row
+    Frames with motion are left out, and the false flow under each vessel is suppressed.
+
+    Parameters
+    ----------
+    scan : Scan
+        With flow and a spacing. The vessels' length and diameter need the frame step too.
+    layers : Layers
+        Its boundaries, from `segment` or your own.
+    flow_threshold : float, optional
+        The flow above which there is a vessel, in the flow's own units. Without it, the scan's noise gives one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row. `vessel_density` is the share of the area, from 0 to 1, that has a vessel within 500 µm under the DEJ.
+        `plexus_depth_um` is the depth under the surface at which the density first reaches half of its peak.
+        `flow_status` and `flow_reason` say whether the figures can be trusted, and what cannot be measured is NaN.
+
+    Examples
+    --------
+    >>> skin = skinoct.Skin(vessels=skinoct.Vessels(density=0.3))
+    >>> sample = skinoct.simulate(1, skin, skinoct.Scanner((6, 300, 300), surface_um=200))
+    >>> skinoct.measure_vessels(sample.scan, sample.layers)["vessel_density"].round(1).tolist()
+    [0.3]
+    """
+    check_scan(scan)
+    check_layers(layers, scan.pixels.shape)
+    check_threshold(flow_threshold)
+    if scan.flow is None:
+        cause = scan.calibration.refused_flow or "read a colour or a paired export, or give Scan(..., flow=array)"
+        raise InputError(f"this scan has no flow: {cause}")
+    row = whole_row(find_vessels(scan, layers, flow_threshold), scan.calibration)
+    return pd.DataFrame([{name: row[name] for name in columns.in_order(row)}])
 
 
-def flow_figures(angiogram: Angiogram, calibration: Calibration) -> FlowFigures:
-    frames = [_row(angiogram, calibration, slice(at, at + 1)) for at in range(len(angiogram.moved))]
-    return FlowFigures(frames, whole_row(angiogram, calibration))
+def frame_rows(angiogram: Angiogram, calibration: Calibration) -> list[Row]:
+    return [_row(angiogram, calibration, slice(at, at + 1)) for at in range(len(angiogram.moved))]
 
 
 def whole_row(angiogram: Angiogram, calibration: Calibration) -> Row:
     row = _row(angiogram, calibration, slice(None))
     row |= dict.fromkeys(("vessel_length_per_mm", "vessel_diameter_um", "resolved_diameter_um"), math.nan)
     steps_um = calibration.frame_step_um, angiogram.grid.columns * calibration.lateral_step_um
-    if row["flow_status"] != "not_measurable" and (np.multiply(angiogram.seen.shape, steps_um) >= LEAST_NETWORK_UM).all():
+    if (
+        row["flow_status"] != "not_measurable"
+        and (np.multiply(angiogram.seen.shape, steps_um) >= LEAST_NETWORK_UM).all()
+    ):
         covered, seen = (_across_motion(each, angiogram.moved) for each in (angiogram.covered, angiogram.seen))
         network = network_of(covered, seen, steps_um)
         row["vessel_length_per_mm"], row["vessel_diameter_um"] = network.length_per_mm, network.diameter_um
@@ -70,7 +105,7 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
         "deep_flow": angiogram.flow.dej.in_slab(SLAB_UM / 2, SLAB_UM, frames),
     }
     with_skin = np.isfinite(angiogram.grid.surface[frames]).any(axis=1)
-    motion, coverage = moved.sum() / max(with_skin.sum(), 1), seen.sum() / max(seen[with_skin].size, 1)
+    motion, coverage = angiogram.motion_share(frames), seen.sum() / max(seen[with_skin].size, 1)
     clipped = float(np.nan_to_num(ratio(*angiogram.clipped[frames].sum(axis=0))))
     raised = {
         "clipped": clipped >= CLIPPED_SHARE,

@@ -35,12 +35,12 @@ class Profile:
     """One quantity against depth from each boundary."""
 
     def __init__(self, grid: Grid) -> None:
-        self._grid, frames = grid, len(grid.surface)
+        self.grid, frames = grid, len(grid.surface)
         self.surface, self.dej = DepthSums(frames, grid.depths_um), DepthSums(frames, DEJ_DEPTHS_UM)
 
     def add(self, frame: int, cells: Floats) -> None:
         self.surface.add(frame, cells)
-        self.dej.add(frame, self._grid.from_dej(cells, frame))
+        self.dej.add(frame, self.grid.from_dej(cells, frame))
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:

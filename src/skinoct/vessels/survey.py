@@ -68,7 +68,9 @@ def _sample(scan: Scan, grid: Grid) -> FlowCells:
 
 def _moved(standard: Floats, avascular: Mask) -> Mask:
     """Motion shows as flow where there can be none. A vessel that runs along a frame does not."""
-    levels = np.array([np.median(cells[at]) if at.any() else np.nan for cells, at in zip(standard, avascular, strict=True)])
+    levels = np.array(
+        [np.median(cells[at]) if at.any() else np.nan for cells, at in zip(standard, avascular, strict=True)]
+    )
     if not (known := levels[~np.isnan(levels)]).size:
         return np.zeros(len(levels), bool)
     scatter = SD_PER_MEDIAN_DEVIATION * np.median(np.abs(known - np.median(known)))

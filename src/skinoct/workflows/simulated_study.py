@@ -121,7 +121,7 @@ def simulate_study(
 
 
 def _write_samples(folder: Path, scans: Sequence[Planned], scanner: Scanner, on_frame: Callable[[], object]) -> Path:
-    """For each scan, a calibrated TIFF, an epidermis mask and the exact boundaries. Returns the manifest's path."""
+    """For each scan, a calibrated TIFF, any flow, a mask and the exact boundaries. Returns the manifest's path."""
     if folder.exists() and not (folder / MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder}: holds files that skinoct did not simulate; give --out a new or empty folder")
     settings = {
@@ -139,6 +139,12 @@ def _write_samples(folder: Path, scans: Sequence[Planned], scanner: Scanner, on_
         sample, name = simulate(planned.seed, planned.skin, scanner, on_frame), planned.name
         row = {"image": f"images/{name}.tif", "mask": f"masks/{name}.tif", **planned.fields, "seed": str(planned.seed)}
         tiff.write_scan(folder / row["image"], sample.scan)
+        if sample.scan.flow is not None and sample.vessels:
+            row["flow"] = f"flow/{name}.tif"
+            (folder / "flow").mkdir(exist_ok=True)
+            tiff.write(folder / row["flow"], sample.scan.flow, scanner.spacing_um)
+            row["true_vessel_density"] = f"{sample.vessels.density:.4f}"
+            row["true_plexus_depth_um"] = f"{sample.vessels.plexus_depth_um:.0f}".replace("nan", "")
         mask = sample.layers.epidermis_mask(scanner.shape[1]) * np.uint8(255)
         tifffile.imwrite(folder / row["mask"], mask.squeeze(), photometric="minisblack", compression="zlib")
         sample.layers.save(folder / "truth" / f"{name}.npz")

@@ -12,6 +12,7 @@ from skinoct.io.contents import Colours, Contents, check_size, stated_spacing, w
 from skinoct.io.kinds import frames_in, reader_for
 from skinoct.io.options import ReadOptions
 from skinoct.io.reading import load
+from skinoct.values import Pixels
 
 
 def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
@@ -26,7 +27,7 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
     rows, columns = first.pixels.shape[-2:]
     check_size(len(files), rows, columns, first.pixels.itemsize)
     pixels = np.empty((len(files), rows, columns), first.pixels.dtype)
-    scales = []
+    scales, flows, flow_source, refused_flow = [], [], None, ""
     for slot, file in zip(pixels, files, strict=True):
         frame = first if file is files[0] else load(file, options, colours)
         if frame.pixels.size != math.prod(frame.pixels.shape[-2:]):
@@ -35,11 +36,24 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
             raise InputError(f"{file.name} differs from {files[0].name} in size, type or spacing; move it out")
         slot[:] = frame.pixels
         scales.append(frame.value_scale)
+        flows.append(frame.flow)
+        flow_source, refused_flow = flow_source or frame.flow_source, refused_flow or frame.refused_flow
     spacing_um = first.spacing_um
     if spacing_um and step_um > 0:
         spacing_um = stated_spacing(spacing_um[0], spacing_um[1], step_um)
     whole = replace(first, pixels=pixels, format=f"{first.format} frames", spacing_um=spacing_um)
-    return with_frame_scales(whole, scales)
+    whole = replace(whole, flow=None, flow_source=flow_source, refused_flow=refused_flow)
+    return _with_flows(with_frame_scales(whole, scales), flows)
+
+
+def _with_flows(whole: Contents, flows: list[Pixels | None]) -> Contents:
+    """A colour frame with nothing painted on it has no flow to show. Any other frame without flow has lost its file."""
+    if not (known := [flow for flow in flows if flow is not None]):
+        return whole
+    if len(known) < len(flows) and whole.flow_source != "colour":
+        return replace(whole, refused_flow="only some of its frames have flow that can be read; export them again")
+    frames = [np.zeros_like(known[0]) if flow is None else flow for flow in flows]
+    return replace(whole, flow=np.array(frames).reshape(whole.pixels.shape))
 
 
 def _likeness(frame: Contents) -> tuple[object, ...]:

@@ -41,6 +41,7 @@ class Tables:
 
     scans: pd.DataFrame
     frames: pd.DataFrame
+    profiles: pd.DataFrame
     edits: pd.DataFrame
     readings: pd.DataFrame  # empty unless there were independent raters
     names: dict[str, str]
@@ -84,9 +85,11 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
 
     own = list(results.field_columns.values())
     allowed = [name for name in own if name in columns.DESIGN_NAMES or disclosure.allows(name)]
+    design = [name for name in allowed if name in columns.DESIGN_NAMES]
     tables = Tables(
         _coded(scans, allowed, codes, disclosure),
-        _coded(frames, [name for name in allowed if name in columns.DESIGN_NAMES], codes, disclosure),
+        _coded(frames, design, codes, disclosure),
+        _coded(results.profiles, [*design, *(column.name for column in columns.PROFILE)], codes, disclosure),
         pd.DataFrame(
             _edit_row(names[name], reviewers[edit.who], edit, disclosure)
             | {"reading": "independent" if rater_of(review) else "first"}

@@ -108,6 +108,7 @@ def export_study(
         write_workbook(path_for(WORKBOOK), sheets)
         write_table(path_for(layout.MEASUREMENTS), tables.scans)
         write_table(path_for(layout.FRAMES), tables.frames)
+        write_table(path_for(layout.PROFILES), tables.profiles)
         path_for(METHODS).write_bytes(encoded(methods + "\n"))
         # In the order of the codes, since the files' times would give away any other.
         names = sorted(study.provenance.measured, key=tables.names.__getitem__) if parts else []

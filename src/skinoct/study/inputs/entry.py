@@ -7,7 +7,9 @@ from typing import Literal, Self
 
 from skinoct.calibration import check_choice
 from skinoct.errors import InputError
+from skinoct.io.kinds import flow_files
 from skinoct.io.options import ReadOptions
+from skinoct.measurement.profile import DepthSettings
 
 
 @dataclass(frozen=True)
@@ -16,11 +18,19 @@ class ScanOptions(ReadOptions):
 
     skin: Literal["auto", "thin", "thick"] | None = None
     landmarks: Literal["traced", "physical"] | None = None
+    level_at_um: float | None = None
+    flow_threshold: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("skin", self.skin, (None, "auto", "thin", "thick"))
         check_choice("landmarks", self.landmarks, (None, "traced", "physical"))
+        for name, number in vars(self.depth_settings).items():
+            object.__setattr__(self, name, None if number is None else float(number))
+
+    @property
+    def depth_settings(self) -> DepthSettings:
+        return DepthSettings(self.level_at_um, self.flow_threshold)
 
     @property
     def given(self) -> list[str]:
@@ -76,6 +86,10 @@ class Entry:
     @property
     def options(self) -> ScanOptions:
         return self.given.overridden(self.listed or NO_OPTIONS)
+
+    @property
+    def flow_files(self) -> list[Path]:
+        return flow_files(self.path, self.options.flow)
 
 
 def check_names(names: Collection[str], known: Collection[str], option: str) -> None:

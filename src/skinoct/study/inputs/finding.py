@@ -65,7 +65,7 @@ def find_inputs(
     """Folders are searched to any depth. With `stack`, each folder that holds frames is one scan.
 
     A file that is named itself is always tried, unless it is the flow half of a pair whose structure is named too, as
-    `*.dcm` does. With `regions`, a manifest may give one file several rows.
+    `*.dcm` does: a pair is one scan. With `regions`, a manifest may give one file several rows.
     """
     check_index_is_used(options.refractive_index, options.depth)
     listed: list[Entry] = []
@@ -85,12 +85,13 @@ def find_inputs(
                 in_volume = file is not path and (stack or file.with_name(kinds.MYOCT_METADATA).exists())
                 scan = file.parent if in_volume else file
                 found.setdefault(scan.resolve(), scan)
-            else:
+            elif not kinds.structure_twin(file):
                 skipped.append(file)
     for key, file in list(found.items()):
         if (structure := kinds.structure_twin(file)) and structure.resolve() in found:
-            skipped.append(found.pop(key))
+            del found[key]
     in_manifests = {entry.path.resolve() for entry in listed}
+    in_manifests |= {file.resolve() for entry in listed if entry.options.flow for file in entry.flow_files}
     entries = spelled_alike(listed) + [Entry(file, options) for key, file in found.items() if key not in in_manifests]
     if not entries:
         raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}. {RAW_NEEDS}")

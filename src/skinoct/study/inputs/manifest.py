@@ -9,7 +9,7 @@ from pathlib import Path
 from skinoct.calibration import check_index_is_used
 from skinoct.columns import DESIGN_NAMES
 from skinoct.errors import InputError, ReadError
-from skinoct.io.kinds import frames_in, reader_for, structure_twin
+from skinoct.io.kinds import READERS, frames_in, path_from, reader_for, structure_twin
 from skinoct.io.options import from_text
 from skinoct.study.inputs.entry import OPTION_NAMES, Entry, ScanOptions
 from skinoct.tables.typed import MISSING, Row, RowError, check_subjects, folded, read_table
@@ -40,6 +40,8 @@ LISTED_MISTAKES = 30
 
 # Gives the scan that a row names. None leaves the row out, and is no mistake.
 Locate = Callable[[Row], Path | None]
+# Gives the flow file that a row names for that scan.
+LocateFlow = Callable[[Row, Path], Path]
 
 
 @dataclass(frozen=True)
@@ -64,20 +66,31 @@ def read_manifest(path: Path, given: ScanOptions, several_rows_a_file: bool = Fa
     return manifest
 
 
-def checked_manifest(path: Path, given: ScanOptions, locate: Locate, several_rows_a_file: bool = False) -> Manifest:
+def checked_manifest(
+    path: Path,
+    given: ScanOptions,
+    locate: Locate,
+    several_rows_a_file: bool = False,
+    locate_flow: LocateFlow | None = None,
+) -> Manifest:
     """Every row is checked. Only a table that cannot be read at all is an error."""
     rows = read_table(path, ALIASES, [("file",)])
     if not (with_files := [row for row in rows if _names_a_file(row)]):
         raise ReadError(f"{path}: it has no rows under its header that name a file")
     # Many logs have a column of this name for a skin type, or for lesional and clear skin.
     skin_is_ours = any(folded(row.text("skin")) in ("thin", "thick", "auto") for row in rows)
-    options = [name for name in OPTIONS if name != "skin" or skin_is_ours]
+    # Others have one of this name for a laser Doppler reading, or for yes and no.
+    flow_is_ours = any(_looks_like_a_scan(row, "flow") for row in rows)
+    theirs = {"skin": not skin_is_ours, "flow": not flow_is_ours}
+    options = [name for name in OPTIONS if not theirs.get(name)]
     missed = {row.line: _fields(row, options) for row in rows if not _names_a_file(row)}
     entries, mistakes = {}, list(check_subjects(with_files))
     for row in with_files:
         try:
             if file := locate(row):
-                entries[row.line] = _entry(row, file, given, options)
+                has_flow = flow_is_ours and _names_a_file(row, "flow")
+                flow = (locate_flow or _flow_from_the_table)(row, file) if has_flow else None
+                entries[row.line] = _entry(row, file, flow, given, options)
         except InputError as error:
             mistakes.append(error if isinstance(error, RowError) else row.error(str(error)))
     entries = dict(zip(entries, spelled_alike(list(entries.values())), strict=True))
@@ -85,15 +98,33 @@ def checked_manifest(path: Path, given: ScanOptions, locate: Locate, several_row
     return Manifest(rows, entries, missed, mistakes)
 
 
-def _names_a_file(row: Row) -> bool:
-    return folded(row.text("file")) not in NO_FILE or (bool(row.text("file")) and row.file("file").is_file())
+def _names_a_file(row: Row, column: str = "file") -> bool:
+    return folded(row.text(column)) not in NO_FILE or (bool(row.text(column)) and row.file(column).is_file())
+
+
+def _looks_like_a_scan(row: Row, column: str) -> bool:
+    text = row.text(column).strip('"')
+    return text.lower().endswith(tuple(READERS)) or (bool(re.search(r"[^\W\d_]", text)) and _exists(row, column))
+
+
+def _exists(row: Row, column: str) -> bool:
+    return os.path.exists(row.file(column))  # noqa: PTH110  (Path.exists raises for a name that is too long)
+
+
+def _existing(row: Row, column: str) -> Path:
+    if not _exists(row, column):
+        raise row.error(f"{row.text(column)} does not exist; give its path from the table's folder")
+    return row.file(column)
+
+
+def _flow_from_the_table(row: Row, scan: Path) -> Path:
+    return _existing(row, "flow")
 
 
 def _beside_the_table(row: Row) -> Path:
-    path = row.file("file")
-    for column in filter(row.text, ("file", "rois")):
-        if not os.path.exists(row.file(column)):  # noqa: PTH110  (Path.exists raises for a name that is too long)
-            raise row.error(f"{row.text(column)} does not exist; give its path from the table's folder")
+    path = _existing(row, "file")
+    if row.text("rois"):
+        _existing(row, "rois")
     if structure := structure_twin(path):
         raise row.error(f"{path.name} holds blood flow, not structure; name {structure.name}")
     if not (frames_in(path) if path.is_dir() else path.is_file() and reader_for(path)):
@@ -101,9 +132,13 @@ def _beside_the_table(row: Row) -> Path:
     return path
 
 
-def _entry(row: Row, path: Path, given: ScanOptions, options: Sequence[str]) -> Entry:
+def _entry(row: Row, path: Path, flow: Path | None, given: ScanOptions, options: Sequence[str]) -> Entry:
     rois = row.file("rois") if row.text("rois") else None
-    entry = Entry(path, given, _listed_options(row, options), _fields(row, options), rois)
+    if flow and flow.resolve() == path.resolve():
+        raise row.error("its flow is the scan's own file; leave the cell empty if the flow is in that file")
+    listed = _listed_options(row, [name for name in options if name != "flow"])
+    listed = replace(listed, flow=path_from(path.absolute().parent, flow) if flow else None)
+    entry = Entry(path, given, listed, _fields(row, options), rois)
     check_index_is_used(entry.options.refractive_index, entry.options.depth)
     return entry
 

@@ -19,7 +19,7 @@ from skinoct.study.results import raters
 from skinoct.study.results.edit_log import EditLog
 from skinoct.study.results.records import FailedScan, MeasuredScan, Provenance
 from skinoct.study.results.review import Review
-from skinoct.study.results.scan_folder import Columns, Row
+from skinoct.study.results.scan_folder import Cell, Columns, Row
 from skinoct.study.results.scan_result import Measured, ScanResult, read_original
 
 # In the table even if no scan could be read.
@@ -61,6 +61,8 @@ class Results:
         A row for each scan, as in measurements.csv.
     frames : pandas.DataFrame
         A row for each frame, as in frames.csv.
+    profiles : pandas.DataFrame
+        A row for each scan, boundary and depth from it, as in profiles.csv.
     readings : pandas.DataFrame
         A row for each scan and independent rater.
 
@@ -169,11 +171,26 @@ class Results:
         """A row for each frame of each scan that was measured."""
         found = {name: self.result(name).frames(each) for name, each in self.measurements.items()}
         counts = {name: len(each["frame"]) for name, each in found.items()}
-        cells: Columns = {
-            column: [cell for name, each in found.items() for cell in each.get(column) or [None] * counts[name]]
-            for column in columns.in_order(set().union(*found.values()))
-        }
+        cells = {column: _joined(found, counts, column) for column in columns.in_order(set().union(*found.values()))}
         return self._with_fields(counts, cells)
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        """A row for each scan, boundary and depth from it, with the parts of the study's design."""
+        found = {name: self.result(name).profile(each) for name, each in self.measurements.items()}
+        counts = {name: len(each.get("reference", ())) for name, each in found.items()}
+        table = self._with_fields(counts, {})
+        table = table[[name for name in table if name in ("scan", *columns.DESIGN_NAMES)]]
+        present = {"reference", "depth_um", "depth_px", "level"}.union(*found.values())
+        return table.assign(
+            **{
+                column.name: pd.Series(
+                    _joined(found, counts, column.name), dtype=object if column.digits is None else float
+                )
+                for column in columns.PROFILE
+                if column.name in present
+            }
+        )
 
     @cached_property
     def reviews_by_scan(self) -> dict[str, list[Review]]:
@@ -234,6 +251,11 @@ class Results:
         shown = ["scan", *self.field_columns.values(), "status", "epidermis_um", "epidermis_px", "coverage", "review"]
         summary = summary_html("Results", {"folder": str(self.folder), "scans": counts})
         return summary + table[shown].to_html(index=False, max_rows=12, float_format="{:.2f}".format)
+
+
+def _joined(found: Mapping[str, Columns], counts: Mapping[str, int], column: str) -> list[Cell]:
+    """One column of each scan's rows, empty in those of a scan that lacks it."""
+    return [cell for name, each in found.items() for cell in each.get(column) or [None] * counts[name]]
 
 
 def recorded_edits(folder: Path, provenance: Provenance) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from skinoct.errors import InputError
@@ -51,11 +52,12 @@ def signature_of(path: Path) -> str:
     return digest([(part.name, stat.st_size, stat.st_mtime_ns, change_time_ns(part)) for part, stat in stats])
 
 
-def relative_path(folder: Path, path: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:  # another drive
-        return path.absolute().as_posix()
+def flow_hash(folder: Path, files: Sequence[Path]) -> str:
+    """Of the files that a scan's flow is read from. It is empty if there are none.
+
+    It is kept apart from the scan's own, so that edits and codes hold when a flow file arrives or changes.
+    """
+    return digest([hash_if_readable(folder, file) for file in files]) if files else ""
 
 
 def is_an_upload(folder: Path, path: Path) -> bool:

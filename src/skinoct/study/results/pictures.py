@@ -9,10 +9,9 @@ from pydantic import TypeAdapter
 
 from skinoct.errors import InputError
 from skinoct.files import encoded, write_together, write_whole
-from skinoct.layers import Layers
+from skinoct.measurement.profile import DepthAnalysis
 from skinoct.report.figures.a_scan import MeanAScan, mean_a_scan
 from skinoct.report.figures.overlay import overlay, shown_frames
-from skinoct.scan import Scan
 from skinoct.study.results.scan_result import Measured, ScanResult
 
 INDEX, PROFILES = "pictures.json", "profiles.png"
@@ -30,7 +29,8 @@ class Pictures:
 INDEX_READER = TypeAdapter(Pictures)
 
 
-def draw_pictures(place: Path, scan: Scan, layers: Layers) -> Pictures:
+def draw_pictures(place: Path, depths: DepthAnalysis) -> Pictures:
+    scan, layers = depths.scan, depths.layers
     frames = shown_frames(layers)
     files = {f"{name}.svg": encoded(overlay(scan, layers, frame)) for name, (frame, _) in frames.items()}
     overlays = {f"{name}.svg": (caption, zlib.crc32(files[f"{name}.svg"])) for name, (_, caption) in frames.items()}
@@ -56,7 +56,7 @@ def picture_files(result: ScanResult, measurements: Measured, with_profiles: boo
     """The caption of each of the scan's pictures. If its original has gone, there are only those that are stored."""
     place = measurements.place.path
     try:
-        pictures = stored_pictures(place) or draw_pictures(place, result.scan(), result.counted_layers())
+        pictures = stored_pictures(place) or draw_pictures(place, result.depth_analysis())
     except InputError:
         files = {place / Path(name).name: caption for name, caption in measurements.summary.figures.items()}
         return {path: caption for path, caption in files.items() if path.is_file()}

@@ -37,7 +37,7 @@ def refreshed(folder: Path) -> Results:
 
 
 def publish(results: Results) -> None:
-    """The caller holds the lock. Either all four files are replaced or none is, and none is if nothing has changed."""
+    """The caller holds the lock. Either all its files are replaced or none is, and none is if nothing has changed."""
     folder, provenance, edits = (
         results.folder,
         results.provenance,
@@ -55,6 +55,7 @@ def publish(results: Results) -> None:
         with staged() as stand_in:
             write_table(stand_in(folder / layout.MEASUREMENTS), results.table)
             write_table(stand_in(folder / layout.FRAMES), results.frames)
+            write_table(stand_in(folder / layout.PROFILES), results.profiles)
             stand_in(folder / layout.REPORT).write_bytes(encoded(_report(results, stats)))
             sizes: list[int | None] = [stand_in(folder / name).stat().st_size for name in layout.TABLES_AND_REPORT]
             provenance = replace(provenance, libraries=_libraries(results), edits=edits, published=(state, sizes))

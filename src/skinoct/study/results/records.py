@@ -45,13 +45,15 @@ class FailedScan(ScanRecord):
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuredScan(ScanRecord):
-    """`folder` holds its files, and `edits` is the key of its edits in the log."""
+    """`folder` holds its files, and `edits` is the key of its edits in the log. `flow_hash` is that of any other
+    files that its flow came from."""
 
     sha256: str
     folder: str
     shape: tuple[int, int, int]
     calibration: Calibration
     edits: str = ""
+    flow_hash: str = ""
 
     def __post_init__(self) -> None:
         # A results folder may come from someone else, and must not lead outside itself.
@@ -62,7 +64,8 @@ class MeasuredScan(ScanRecord):
     def content(self) -> str:
         """The same for two records only if they are of the same pixels."""
         options = self.reading
-        return digest(self.sha256, [options.axes, options.shape, options.dtype, options.variable])
+        form = [options.axes, options.shape, options.dtype, options.variable]
+        return digest(self.sha256, [*form, options.repeats] if (options.repeats or 1) > 1 else form)
 
 
 Record = MeasuredScan | FailedScan

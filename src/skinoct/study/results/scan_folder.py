@@ -20,7 +20,7 @@ from skinoct.measurement.table import Measurements
 from skinoct.scan import Scan
 from skinoct.study import layout
 
-BOUNDARIES, FRAMES, SUMMARY = "boundaries.npz", "frames.json", "summary.json"
+BOUNDARIES, FRAMES, PROFILE, SUMMARY = "boundaries.npz", "frames.json", "profile.json", "summary.json"
 # The libraries whose versions can move a number.
 NUMERICAL_LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-python-headless")
 
@@ -71,7 +71,7 @@ class ScanFolder:
     path: Path
 
     def summary(self, verify: bool = False) -> Summary | None:
-        """None unless the summary is as it was written and, with `verify`, so are the boundaries and the frames."""
+        """None unless the summary is as it was written and, with `verify`, so are the folder's other files."""
         try:
             stored = json.loads((self.path / SUMMARY).read_bytes())
             if stored.pop("check") != digest(stored):
@@ -89,17 +89,28 @@ class ScanFolder:
 
     def frames(self, summary: Summary) -> Columns | None:
         """None if they are missing or damaged."""
+        if FRAMES in summary.checksums:
+            return self._table(FRAMES, summary)
         try:
-            if FRAMES not in summary.checksums:
-                return _frames_of_version_1(self.path / layout.FRAMES)
-            content = (self.path / FRAMES).read_bytes()
-            return json.loads(content) if zlib.crc32(content) == summary.checksums[FRAMES] else None
+            return _frames_of_version_1(self.path / layout.FRAMES)
         except (OSError, ValueError):
             return None
 
+    def profile(self, summary: Summary) -> Columns | None:
+        """None if it is missing or damaged. Version 1 has none, and gives an empty one."""
+        return self._table(PROFILE, summary) if PROFILE in summary.checksums else {}
+
+    def _table(self, name: str, summary: Summary) -> Columns | None:
+        try:
+            content = (self.path / name).read_bytes()
+        except OSError:
+            return None
+        return json.loads(content) if zlib.crc32(content) == summary.checksums[name] else None
+
     def write(self, scan: Scan, measurements: Measurements, boundaries: bytes) -> Summary:
         """The summary is replaced last, so the folder is complete if it is there."""
-        contents = {BOUNDARIES: boundaries, FRAMES: json.dumps(as_columns(measurements.frames)).encode()}
+        tables = {FRAMES: measurements.frames, PROFILE: measurements.depths.table}
+        contents = {BOUNDARIES: boundaries} | {name: json.dumps(as_columns(tables[name])).encode() for name in tables}
         summary = Summary.of(scan, measurements, {name: zlib.crc32(content) for name, content in contents.items()})
         contents[SUMMARY] = json.dumps(asdict(summary) | {"check": digest(asdict(summary))}).encode()
         write_together({self.path / name: content for name, content in contents.items()})

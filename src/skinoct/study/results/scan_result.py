@@ -2,15 +2,17 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from skinoct.errors import InputError, ReadError
 from skinoct.files import digest, unless_read_only
+from skinoct.io.kinds import flow_files
 from skinoct.io.reading import read_as
 from skinoct.layers import Layers, Offsets
+from skinoct.measurement.profile import DepthAnalysis
 from skinoct.measurement.table import measured
 from skinoct.scan import Scan
 from skinoct.study.results import originals
@@ -20,22 +22,28 @@ from skinoct.study.results.records import MeasuredScan
 from skinoct.study.results.review import Edit, Review
 from skinoct.study.results.scan_folder import Columns, Row, ScanFolder, Summary, as_columns
 
+FLOW_IS_LOST = "its flow file has been moved or changed; run `skinoct measure` on it again"
+
 
 def read_original(folder: Path, record: MeasuredScan) -> Scan:
     """With the calibration that it was measured with, whatever a later version would read from its file."""
-    scan = read_as(originals.find_input(folder, record), record.reading)
+    path = originals.find_input(folder, record)
+    lost = record.flow_hash and record.flow_hash != originals.flow_hash(folder, flow_files(path, record.reading.flow))
+    scan = read_as(path, record.reading.without(["flow"]) if lost else record.reading)
     if scan.pixels.shape != record.shape:
         raise InputError(f"{record.path}: it is now read as another size; run `skinoct measure` on it again")
-    return Scan.of(scan.pixels, record.calibration)
+    if record.calibration.flow and (lost or scan.flow is None):
+        return Scan.of(scan.pixels, replace(record.calibration, refused_flow=FLOW_IS_LOST))
+    return Scan.of(scan.pixels, record.calibration, scan.flow if record.calibration.flow else None)
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A summary and the folder that it is from. Its `frames` are here if they have just been measured."""
+    """A summary and the folder that it is from. Its `tables` are here if it has just been measured."""
 
     place: ScanFolder
     summary: Summary
-    frames: Columns | None = None
+    tables: tuple[Columns, Columns] | None = None  # the frames and the profile
 
 
 @dataclass(frozen=True)
@@ -114,11 +122,19 @@ class ScanResult:
         }
 
     def frames(self, measurements: Measured) -> Columns:
-        found = measurements.frames or measurements.place.frames(measurements.summary)
+        found = measurements.tables[0] if measurements.tables else measurements.place.frames(measurements.summary)
         if found is None:
             again = self._measured(measurements.place, self.review, afresh=True)
             return self.frames(again)
         return found | {"review": [self.review.state_of(frame) for frame in range(self.frame_count)]}
+
+    def profile(self, measurements: Measured) -> Columns:
+        found = measurements.tables[1] if measurements.tables else measurements.place.profile(measurements.summary)
+        return self.profile(self._measured(measurements.place, self.review, afresh=True)) if found is None else found
+
+    def depth_analysis(self) -> DepthAnalysis:
+        """Of the original, from the boundaries that count."""
+        return DepthAnalysis(self.scan(), self.counted_layers(), self.record.reading.depth_settings)
 
     @property
     def current_place(self) -> ScanFolder:
@@ -150,10 +166,11 @@ class ScanResult:
             scan, flags = Scan.of(nothing, self.record.calibration), ["no_original"]
         layers = self.layers() if review.changes_figures else self.automatic_layers()
         excluded = {frame: str(why) for frame, why in review.exclusions(self.frame_count).items()}
-        measurements = measured(scan, layers, excluded, flags)
-        if not flags:
+        measurements = measured(scan, layers, excluded, flags, self.record.reading.depth_settings)
+        if not flags and scan.calibration == self.record.calibration:
             with unless_read_only():
                 place.write(scan, measurements, layers.to_bytes())
                 for stale in set(self.place.path.glob(f"{self._prefix}-*")) - {self.current_place.path}:
                     shutil.rmtree(stale, ignore_errors=True)
-        return Measured(place, Summary.of(scan, measurements, {}), as_columns(measurements.frames))
+        tables = as_columns(measurements.frames), as_columns(measurements.depths.table)
+        return Measured(place, Summary.of(scan, measurements, {}), tables)

@@ -4,17 +4,19 @@ import filecmp
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
 from skinoct.errors import InputError
-from skinoct.io.kinds import READERS, extension, holds_scan, structure_twin
+from skinoct.io.kinds import READERS, extension, flow_file, flow_name, holds_scan, path_from, structure_twin
 from skinoct.study import layout
 from skinoct.study.inputs.entry import Entry, ScanOptions
 from skinoct.study.inputs.finding import files_under, find_inputs
 from skinoct.study.results.originals import is_an_upload
+from skinoct.study.results.records import MeasuredScan
 from skinoct.study.review.intake import Batch, Intake, IntakeFile
 
 NOT_ARRIVED = "it did not arrive, because the page or skinoct was closed while it was being copied; add it again"
@@ -107,6 +109,25 @@ class Adding:
             if intake.batch and is_an_upload(self.folder, place := self._place(intake.batch)):
                 shutil.rmtree(place, ignore_errors=True)
             intake.batch = None
+
+
+def late_flows(
+    new: Sequence[Entry], repeated: Sequence[Entry], measured: Mapping[str, MeasuredScan], known: Mapping[str, Entry]
+) -> dict[str, Entry]:
+    """The study's scans that had no flow and now have it, by the name of the added file that brought it.
+
+    That is a `_D` file on its own, or a pair whose `_S` is in the study. Only one scan there may have its name.
+    """
+    waiting: dict[str, list[Entry]] = defaultdict(list)
+    for name in measured.keys() & known.keys():
+        waiting[flow_name(known[name].path)].append(known[name])
+    brought = {entry.name: entry.path for entry in new}
+    brought |= {entry.name: file for entry in repeated if (file := flow_file(entry.path))}
+    scans = {}
+    for name, file in brought.items():
+        if len(alike := waiting[file.name.lower()]) == 1 and not measured[(scan := alike[0]).name].calibration.flow:
+            scans[name] = replace(scan, given=replace(scan.given, flow=path_from(scan.path.parent, file)))
+    return scans
 
 
 def _not_scans(files: Sequence[Path]) -> Iterator[tuple[str, str]]:

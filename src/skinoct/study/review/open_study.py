@@ -14,7 +14,7 @@ from skinoct.study.inputs.entry import NO_OPTIONS, Entry, ScanOptions
 from skinoct.study.results.originals import is_an_upload, locate
 from skinoct.study.results.records import MeasuredScan
 from skinoct.study.review import steps, visit_log
-from skinoct.study.review.adding import NOT_ARRIVED, Adding, kept_name
+from skinoct.study.review.adding import NOT_ARRIVED, Adding, kept_name, late_flows
 from skinoct.study.review.autosave import Autosave
 from skinoct.study.review.intake import IntakeFile
 from skinoct.study.review.measuring import NEW_MODEL, Measuring
@@ -66,15 +66,16 @@ class OpenStudy:
             found, notices = self.adding.found(batch, options, stack)
             notices |= dict.fromkeys(self.adding.missing(self.intake.read()), NOT_ARRIVED)
             new, repeated = self.workspace.sorted_out(found, self.intake.read().waiting)
-            self._with_log(new)
+            late = late_flows(new, repeated, self.workspace.settings.earlier.measured, self.entries())
+            self._with_log([entry for entry in new if entry.name not in late] + list(late.values()))
             for path in {entry.path for entry in repeated} - {entry.path for entry in self.entries().values()}:
                 if is_an_upload(self.folder, path) and path.is_file():
                     path.unlink()
             with self.intake.changing() as intake:
                 intake.batch, intake.calibration = None, answer
-                intake.notices = (
-                    intake.notices | notices | {each.name: "it is already in the study" for each in repeated}
-                )
+                notices |= {each.name: "it is already in the study" for each in repeated}
+                notices |= {name: f"it brought the blood flow of {scan.name}" for name, scan in late.items()}
+                intake.notices = intake.notices | notices
 
     def recalibrate(self, names: Collection[str], texts: Mapping[str, str]) -> None:
         """Each option in `texts` is replaced, a file's own spacing too. An empty one is forgotten."""
@@ -139,6 +140,9 @@ class OpenStudy:
                 self._log_path(name), list((self.entries() | {entry.name: entry for entry in new}).values())
             )
             changed = log.changed()
+            if flows := {entry.name for entry in log.flows()}:
+                new, changed = ([entry for entry in each if entry.name not in flows] for each in (new, changed))
+                self.remove(flows)
             if not log.manifest.mistakes:
                 self.workspace.save_records(missed=list(log.manifest.missed.values()))
         self.measuring.add([*new, *changed])

@@ -1,5 +1,6 @@
 """The commands that would repeat what was done in the app, kept with the study."""
 
+import posixpath
 import re
 import shlex
 import sys
@@ -66,6 +67,8 @@ def _row(record: Record) -> dict[str, str]:
         options.setdefault("spacing_um", missing)
     on_another_drive = Path(record.relative_path).is_absolute()
     file = record.relative_path if on_another_drive else str(PurePosixPath("..", record.relative_path))
+    if "flow" in options:
+        options["flow"] = posixpath.normpath(posixpath.join(posixpath.dirname(file), options["flow"]))
     return {"file": file} | record.fields | options
 
 

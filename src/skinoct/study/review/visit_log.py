@@ -27,6 +27,12 @@ class MatchedLog:
         listed = {entry.path for entry in self.manifest.entries.values()}
         return [entry for entry in self.entries if entry.path not in listed]
 
+    def flows(self) -> list[Entry]:
+        """The files that were taken for scans, and that it says are the flow of others."""
+        rows = () if self.manifest.mistakes else self.manifest.entries.values()
+        named = {file.resolve() for entry in rows if entry.options.flow for file in entry.flow_files}
+        return [entry for entry in self.unlisted() if entry.path.resolve() in named]
+
     def changed(self) -> list[Entry]:
         """The scans whose fields or options it changes, as they would then be. None while it has a mistake."""
         rows = {entry.path: entry for entry in self.manifest.entries.values()}
@@ -61,11 +67,19 @@ def matched(log: Path, entries: Sequence[Entry]) -> MatchedLog:
             raise row.error(AMBIGUOUS)
         return next(path for path in alike if _parts(path) == best[0])
 
-    return MatchedLog(checked_manifest(log, NO_OPTIONS, locate), entries)
+    def locate_flow(row: Row, scan: Path) -> Path:
+        """It is one of the files that the study has: a scan's flow already, or one that was taken for a scan."""
+        parts, own = _typed(row, "flow"), next(entry for entry in entries if entry.path == scan).flow_files
+        files = [file for file in own if _parts(file)[-1] == parts[-1]] or scans[parts[-1]]
+        if len(best := _closest(parts, [_parts(file) for file in files]) if files else []) != 1:
+            raise row.error(AMBIGUOUS if best else f"its flow file, {row.text('flow')}, has not been added; add it")
+        return next(file for file in files if _parts(file) == best[0])
+
+    return MatchedLog(checked_manifest(log, NO_OPTIONS, locate, locate_flow=locate_flow), entries)
 
 
-def _typed(row: Row) -> Parts:
-    return _parts(PureWindowsPath(row.text("file").strip('"')))
+def _typed(row: Row, column: str = "file") -> Parts:
+    return _parts(PureWindowsPath(row.text(column).strip('"')))
 
 
 def _parts(path: PurePath) -> Parts:

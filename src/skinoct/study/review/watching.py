@@ -11,7 +11,7 @@ from pathlib import Path
 from skinoct import cores
 from skinoct.calibration import check_index_is_used
 from skinoct.errors import InputError
-from skinoct.io.kinds import holds_scan
+from skinoct.io.kinds import flow_file, holds_scan, structure_twin
 from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.inputs.entry import Entry
 from skinoct.study.inputs.pattern import with_pattern
@@ -42,7 +42,10 @@ class FileState:
 
 
 class Arrivals:
-    """A file is taken once its size and time have been the same for `settle_s`, and again whenever it changes."""
+    """A file is taken once its size and time have been the same for `settle_s`, and again whenever it changes.
+
+    A pair is taken as its structure file, when each half that is there has settled.
+    """
 
     def __init__(self, folder: Path, settle_s: float) -> None:
         self._folder, self._settle_s = folder.absolute(), settle_s
@@ -51,6 +54,13 @@ class Arrivals:
 
     def settled(self, now: float) -> Iterator[Path]:
         self._listed = dict(_listing(str(self._folder)))
+        taken = list(self._newly_settled(now))
+        for path in dict.fromkeys(structure_twin(path) or path for path in taken):
+            halves = [self.seen.get(str(half)) for half in (path, flow_file(path)) if half]
+            if all(half and (half.taken or not half.signature[0]) for half in halves) and holds_scan(path):
+                yield path
+
+    def _newly_settled(self, now: float) -> Iterator[Path]:
         for name, signature in self._listed.items():
             seen = self.seen.get(name)
             if seen is None or seen.signature != signature:
@@ -59,7 +69,7 @@ class Arrivals:
                 if now - seen.since < SIZED_PATIENCE_S and _ends_in_zeros(name, signature[0]):
                     continue
                 seen.taken = True
-                if not name.lower().endswith(UNFINISHED) and holds_scan(Path(name)):
+                if not name.lower().endswith(UNFINISHED):
                     yield Path(name)
 
     def gone(self) -> set[str]:
@@ -69,7 +79,8 @@ class Arrivals:
         return gone
 
     def _wait_s(self, name: str) -> float:
-        return max(self._settle_s, PATIENCE_S) if name.lower().endswith("_d.dcm") else self._settle_s
+        alone = name.lower().endswith("_d.dcm") and not structure_twin(Path(name))
+        return max(self._settle_s, PATIENCE_S) if alone else self._settle_s
 
 
 def _ends_in_zeros(name: str, size: int) -> bool:
@@ -147,7 +158,8 @@ def watch(
             for job, record in workers.finished(POLL_S):
                 if isinstance(record, MeasuredScan):
                     doubted.pop(record.path, None)
-                    on_scan(_added(workspace, job.entry.name, record))
+                    # Its flow may have arrived since, and been measured by a quicker worker.
+                    on_scan(_added(workspace, job.entry.name, job.done() or record))
                 elif record.path in arrivals.seen:
                     doubted[record.path] = job, record
             for name in [name for name in doubted if now - arrivals.seen[name].since > PATIENCE_S]:
@@ -156,7 +168,10 @@ def watch(
 
 
 def _added(workspace: Workspace, name: str, record: Record) -> Item:
-    """A file that was only renamed takes the place of its old row, with its edits."""
+    """A file that was only renamed takes the place of its old row, with its edits.
+
+    A flow file that came long before its structure was taken for a scan, and its row goes.
+    """
     renamed = [
         item.name
         for item in workspace.items().values()
@@ -165,8 +180,9 @@ def _added(workspace: Workspace, name: str, record: Record) -> Item:
         and item.record.sha256 == record.sha256
         and not locate(workspace.folder, item.record).exists()
     ]
-    if renamed:
-        workspace.save_records(removed=renamed[:1])
+    flow = str(flow_file(Path(record.path)))
+    if removed := renamed[:1] + [item.name for item in workspace.items().values() if item.record.path == flow]:
+        workspace.save_records(removed=removed)
     return workspace.add({name: record})[0]
 
 

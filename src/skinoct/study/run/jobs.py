@@ -1,14 +1,18 @@
 """Measuring one input into its own folder: what a worker is sent, and what it does."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from skinoct import __version__
 from skinoct.despeckling import despeckle
 from skinoct.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
-from skinoct.files import naming_the_file
+from skinoct.files import digest, naming_the_file
+from skinoct.io.kinds import path_from
 from skinoct.io.reading import read_as
 from skinoct.layers import NO_OFFSETS, Layers
+from skinoct.measurement.profile import DEFAULT_SETTINGS
 from skinoct.measurement.table import measured
 from skinoct.progress import Advance, ignore
 from skinoct.report.figures.overlay import overlay
@@ -20,6 +24,18 @@ from skinoct.study.results import originals
 from skinoct.study.results.pictures import draw_pictures
 from skinoct.study.results.records import Despeckle, FailedScan, MeasuredScan, ModelRecord, Record, ScanRecord
 from skinoct.study.results.scan_folder import ScanFolder, Summary, folder_name
+
+AFTER_SEGMENTING = ("flow", "level_at_um", "flow_threshold")
+
+
+@dataclass(frozen=True)
+class Hashes:
+    scan: str
+    flow: str
+
+
+def _signatures(paths: Sequence[Path]) -> list[str]:
+    return [originals.signature_of(path) for path in paths if path.exists()]
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,7 @@ class Segmenter:
 
         scan = simulate(3, scanner=Scanner((1, 200, 300), surface_um=200)).scan
         layers = segment(scan, self.model.load())
-        measured(scan, layers)
+        measured(scan, layers).depths.level_at(0)
         overlay(scan, layers, 0)
 
 
@@ -64,8 +80,12 @@ class ScanJob:
     def done(self) -> MeasuredScan | None:
         """The scan's record, if its file has not been touched since it was measured in this way."""
         sha256 = originals.known_hash(self.folder, self.entry.path)
-        summary = self._place(sha256).summary(verify=True) if sha256 else None
-        return self._measured(sha256, summary) if sha256 and summary and summary.is_current else None
+        files = self.entry.flow_files
+        if not sha256 or not all(originals.known_hash(self.folder, file) for file in files):
+            return None
+        hashes = Hashes(sha256, originals.flow_hash(self.folder, files))
+        summary = self._place(hashes).summary(verify=True)
+        return self._measured(hashes, summary) if summary and summary.is_current else None
 
     def failed(self, cause: str) -> FailedScan:
         return FailedScan(**vars(self._record()), error=cause.removeprefix(f"{self.entry.path}: "))
@@ -84,23 +104,28 @@ class ScanJob:
     def _run(self, advance: Advance) -> Record:
         # It is read before it is hashed, so that a large file that is no scan is refused at once.
         with naming_the_file(path := self.entry.path):
-            before = originals.signature_of(path)
+            flow_files = self.entry.flow_files
+            before = _signatures([path, *flow_files])
         scan = read_as(path, self.entry.options)
-        sha256 = originals.content_hash(self.folder, path)
-        if originals.signature_of(path) != before:
+        hashes = Hashes(originals.content_hash(self.folder, path), originals.flow_hash(self.folder, flow_files))
+        if _signatures([path, *self.entry.flow_files]) != before:
             return self.failed("it changed while it was being read; measure it again")
         if record := self.done():
             return record
-        place = self._place(sha256)
-        try:
-            boundaries = place.layers(NO_OFFSETS).to_bytes()
-        except InputError:
-            boundaries = self._segmented(scan, advance).to_bytes()
+        place = self._place(hashes)
+        boundaries = (self._found_before(hashes) or self._segmented(scan, advance)).to_bytes()
         # Measured as stored, so that accepting a scan moves no number.
-        layers = Layers.from_bytes(boundaries)
-        summary = place.write(scan, measured(scan, layers), boundaries)
-        draw_pictures(place.path, scan, layers)  # They would be drawn later, but the file would be read again.
-        return self._measured(sha256, summary)
+        measurements = measured(scan, Layers.from_bytes(boundaries), settings=self.entry.options.depth_settings)
+        summary = place.write(scan, measurements, boundaries)
+        draw_pictures(place.path, measurements.depths)  # They would be drawn later, but the file would be read again.
+        return self._measured(hashes, summary)
+
+    def _found_before(self, hashes: Hashes) -> Layers | None:
+        """The boundaries stay as they are when only the flow or what is measured has changed."""
+        for path in self.folder.glob(f"{self._segmented_name(hashes.scan)}*"):
+            with suppress(InputError):
+                return ScanFolder(path).layers(NO_OFFSETS)
+        return None
 
     def _segmented(self, scan: Scan, advance: Advance) -> Layers:
         segmenter, options = self.segmenter, self.entry.options
@@ -112,27 +137,37 @@ class ScanJob:
         skin, landmarks = options.skin or "auto", options.landmarks or "traced"
         return segment(scan, model, on_frame=lambda: advance(1 / len(scan.pixels)), skin=skin, landmarks=landmarks)
 
-    def _folder_name(self, sha256: str) -> str:
-        segmenter, options = self.segmenter, asdict(self.entry.options)
+    def _segmented_name(self, sha256: str) -> str:
+        segmenter, options = self.segmenter, asdict(self.entry.options.without(AFTER_SEGMENTING))
         options |= {"skin": options["skin"] or "auto", "landmarks": options["landmarks"] or "traced"}
         return folder_name(
             self.entry.name, sha256, options, segmenter.record.sha256, segmenter.despeckle, segmenter.version
         )
 
-    def _place(self, sha256: str) -> ScanFolder:
-        return ScanFolder(self.folder / self._folder_name(sha256))
+    def _folder_name(self, hashes: Hashes) -> str:
+        name, settings = self._segmented_name(hashes.scan), self.entry.options.depth_settings
+        return (
+            f"{name}-{digest(hashes.flow, asdict(settings))}" if hashes.flow or settings != DEFAULT_SETTINGS else name
+        )
 
-    def _measured(self, sha256: str, summary: Summary) -> MeasuredScan:
-        folder = self._folder_name(sha256)
+    def _place(self, hashes: Hashes) -> ScanFolder:
+        return ScanFolder(self.folder / self._folder_name(hashes))
+
+    def _measured(self, hashes: Hashes, summary: Summary) -> MeasuredScan:
         return MeasuredScan(
-            **vars(self._record()), sha256=sha256, folder=folder, shape=summary.shape, calibration=summary.calibration
+            **vars(self._record()),
+            sha256=hashes.scan,
+            flow_hash=hashes.flow,
+            folder=self._folder_name(hashes),
+            shape=summary.shape,
+            calibration=summary.calibration,
         )
 
     def _record(self) -> ScanRecord:
         entry = self.entry
         return ScanRecord(
             path=str(entry.path.absolute()),
-            relative_path=originals.relative_path(self.folder, entry.path),
+            relative_path=path_from(self.folder, entry.path),
             fields=entry.fields,
             from_name=entry.from_name,
             reading=entry.options,

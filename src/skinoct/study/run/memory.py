@@ -95,10 +95,7 @@ class StudySettings:
             values["despeckle"] = self.segmenter.despeckle
         if self.pattern and not given.pattern:
             values["pattern"] = self.pattern
-        texts = {
-            name: ",".join(f"{n:g}" for n in each) if isinstance(each, tuple) else each for name, each in values.items()
-        }
-        return [f"--{name.replace('_', '-')} {text}" for name, text in texts.items()]
+        return [f"--{name.replace('_', '-')} {_as_typed(value)}" for name, value in values.items()]
 
     def recalled(self, entries: Sequence[Entry]) -> list[Entry]:
         """Each entry with the options and fields that it had here before, under those that are given now."""
@@ -168,6 +165,12 @@ class StudySettings:
             missed=earlier.missed if missed is None else missed,
             departed=departed,
         )
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_as_typed, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _kind(path: Path) -> str | None:

@@ -44,6 +44,9 @@ def measure_study(
     shape: Sequence[int] | None = None,
     dtype: str | None = None,
     variable: str | None = None,
+    repeats: int | None = None,
+    level_at_um: float | None = None,
+    flow_threshold: float | None = None,
     model: str | os.PathLike[str] | Model[Settings] | None = None,
     skin: SkinChoice | None = None,
     landmarks: LandmarkChoice | None = None,
@@ -66,8 +69,10 @@ def measure_study(
         Scans, folders of them, or manifests.
     out : str or Path
         The results folder.
-    spacing_um, depth, refractive_index, intensity, db_range, focus, axes, shape, dtype, variable : optional
-        As for `read`. A manifest's cell overrides each.
+    spacing_um, depth, refractive_index, intensity, db_range, focus, axes, shape, dtype, variable, repeats : optional
+        As for `read`. A manifest's cell overrides each, and its `flow` column names a scan's flow file.
+    level_at_um, flow_threshold : float, optional
+        As for `measure`.
     model, skin, landmarks : optional
         As for `segment`. A manifest's cell overrides the last two.
     despeckle : {"none", "bm3d", "nlm"}, optional
@@ -101,6 +106,7 @@ def measure_study(
     """
     reading = spacing_um, depth, refractive_index, intensity, as_focus(focus), axes, shape, dtype, variable, db_range
     scans = ScanOptions(*reading, skin=skin, landmarks=landmarks)  # type: ignore[arg-type]  # It makes tuples of them.
+    scans = replace(scans, repeats=repeats, level_at_um=level_at_um, flow_threshold=flow_threshold)
     changes: dict[str, str] = {}
     if isinstance(model, Model):
         if not model.source:
