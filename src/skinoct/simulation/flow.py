@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from skinoct.layers import Floats
 from skinoct.simulation.settings import Scanner
 from skinoct.values import Pixels
-from skinoct.vessels.decorrelation import decorrelation, has_signal
+from skinoct.vessels.decorrelation import SIGNAL_PIXELS, decorrelation
 
 REPEATS = 4
 # Of the dermis round it.
@@ -18,6 +18,8 @@ RESTLESS, MOVED = 0.005, 0.4
 TAIL_POWER = 2.2
 # A tail that starts at 0.3 is then 0.2 on average over 500 µm, as in tube phantoms.
 TAIL_UM = 600.0
+# A scanner gives no flow where the intensity is under this many times its noise floor.
+MASKED_UNDER = 3.0
 # The stored number for a decorrelation of 1.
 FULL_SCALE = 65535
 
@@ -40,7 +42,8 @@ def measured_flow(
     # Detector noise is new in each repeat, as the speckle of moving blood is.
     fresh = np.sqrt(light * changing + 1)
     amplitudes = np.array([np.hypot(*(still + fresh * _field(light.shape, scanner, rng))) for _ in range(REPEATS)])
-    flow = decorrelation(amplitudes) * has_signal(np.square(amplitudes))
+    level = cv2.blur(np.square(amplitudes).mean(axis=0), (SIGNAL_PIXELS, SIGNAL_PIXELS))
+    flow = np.where(level > MASKED_UNDER, decorrelation(amplitudes), 0)
     return (FULL_SCALE * flow + 0.5).astype(np.uint16)
 
 

@@ -18,6 +18,8 @@ from skinoct.vessels.survey import Survey, survey
 
 # A column counts towards the density if the frame holds this share of its slab.
 LEAST_OF_SLAB = 0.8
+# A column whose flow is masked before this share of the usual depth lies in a shadow, and does not count.
+SHADOW_REACH = 0.5
 # `brightness` rises from 1 at the threshold to 255 at this many doublings of the threshold's height.
 DOUBLINGS = 4
 # A cell is lost to clipping if this share of its pixels is.
@@ -33,12 +35,13 @@ class Angiogram:
     `brightness` is (frames, depths, across), and 0 outside vessels. `searched`, `seen` and `covered` are the columns,
     as (frames, across), that were looked at; that had their slab; and that have a vessel in it. The frames that
     `moved` have none of these. `clipped` is each frame's (clipped, all) cells of vessel. `threshold` is NaN if there
-    was no skin to measure the noise in.
+    was no skin to measure the noise in. `reach_um` is the `Survey`'s.
     """
 
     grid: Grid
     threshold: float
     stated: bool
+    reach_um: float | None
     moved: Mask
     brightness: NDArray[np.uint8]
     searched: Mask
@@ -72,6 +75,7 @@ def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None) -> 
         grid,
         threshold if threshold is not None else surveyed.threshold if surveyed else np.nan,
         threshold is not None,
+        surveyed.reach_um if surveyed else None,
         surveyed.moved if surveyed else np.zeros(frames, bool),
         np.zeros((frames, grid.depths, across), np.uint8),
         searched,
@@ -91,9 +95,12 @@ def _add_frame(angiogram: Angiogram, scan: Scan, surveyed: Survey, frame: int) -
     cells = FlowCells.of(scan, angiogram.grid, frame)
     found = detected(cells, surveyed.noise, angiogram.threshold if angiogram.stated else None)
     searched = angiogram.searched[frame] = cells.vascular.any(axis=0) & ~found.streaked
-    seen = angiogram.seen[frame] = searched & (cells.slab.sum(axis=0) >= LEAST_OF_SLAB * SLAB_UM / CELL_UM)
+    seen = searched & (cells.slab.sum(axis=0) >= LEAST_OF_SLAB * SLAB_UM / CELL_UM)
     vessel = (found.strength > 0) & searched
-    angiogram.covered[frame] = seen & (vessel & cells.slab).any(axis=0)
+    covered = (vessel & cells.slab).any(axis=0)
+    if surveyed.reach_um:
+        seen &= covered | (CELL_UM * (cells.slab & ~cells.blank).sum(axis=0) >= SHADOW_REACH * surveyed.reach_um)
+    angiogram.seen[frame], angiogram.covered[frame] = seen, seen & covered
     angiogram.brightness[frame][vessel] = 1 + 254 * np.minimum(np.log2(found.strength[vessel]) / DOUBLINGS, 1)
 
     flow = found.flow + np.where(searched, np.float32(0), np.float32("nan"))

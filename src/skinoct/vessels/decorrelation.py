@@ -6,10 +6,10 @@ import numpy as np
 from skinoct.layers import Floats
 from skinoct.vessels.cells import Mask
 
-# The noise is the darkest of this many bands of rows.
-BANDS = 16
-# There is signal where the mean of this many pixels a side passes this percentile of the noise: 6 dB over its mean.
-SIGNAL_PIXELS, NOISE_PERCENTILE = 7, 98
+# The noise is the darkest of this many (bands of rows, sectors of columns).
+BANDS, SECTORS = 24, 4
+# There is signal where the mean of this many pixels a side passes this percentile of the noise: 5 dB over its mean.
+SIGNAL_PIXELS, NOISE_PERCENTILE = 7, 95
 
 
 def decorrelation(amplitudes: Floats) -> Floats:
@@ -29,7 +29,8 @@ def decorrelation(amplitudes: Floats) -> Floats:
 
 def has_signal(repeats: Floats) -> Mask:
     """Where B-scans on any rising scale are clear of their noise. With no dark band to show the noise, everywhere."""
-    bands = [band[np.isfinite(band)] for band in np.array_split(repeats[0, :, ::4], BANDS)]
+    blocks = (block for band in np.array_split(repeats[0], BANDS) for block in np.array_split(band, SECTORS, axis=1))
+    bands = [block[np.isfinite(block)] for block in blocks]
     darkest = min((band for band in bands if band.size and np.ptp(band)), key=np.mean, default=None)
     level = cv2.blur(np.nan_to_num(repeats.mean(axis=0), nan=0, neginf=0), (SIGNAL_PIXELS, SIGNAL_PIXELS))
     if darkest is None:

@@ -8,7 +8,7 @@ import numpy as np
 from skinoct.compiled import compiled
 from skinoct.layers import Floats
 from skinoct.vessels.cells import CELL_UM, Mask
-from skinoct.vessels.frame import FlowCells
+from skinoct.vessels.frame import NEIGHBOURS, FlowCells
 from skinoct.vessels.noise import LEAST_SPREAD, Noise
 
 # Tails have 16% to 26% of their vessel's flow in tube phantoms. Flow under this share of the strongest above it, which
@@ -20,7 +20,6 @@ EDGE_SHARE = 0.5
 MEDIAN_SHARE = 0.6
 # A patch is a speck of noise unless its strengths add up to this, each counting for no more than this.
 LEAST_PATCH, MOST_PER_CELL = 16.0, 2.0
-NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,12 @@ EXPLANATIONS = {
     "motion": "a fifth or more of the frames were left out for motion",
     "faint": "the vessels are barely brighter than the noise, so some will have been missed",
     "crowded": "vessels leave too little clear skin to measure the noise in; state a --flow-threshold",
+    "shallow": "the flow fades within 350 µm under the DEJ, so deeper vessels are missed and the plexus reads shallow",
     "low_coverage": "vessels could be looked for in less than half of the columns",
 }
 CLIPPED_SHARE, FLAGGED_MOTION_SHARE, CROWDED_DENSITY, LOW_COVERAGE = 0.01, 0.2, 0.7, 0.5
+# The superficial plexus lies within the first of these under the DEJ. Flow that ends before the second shows none.
+SHALLOW_REACH_UM, LEAST_REACH_UM = 350.0, 150.0
 # Vessels are faint if their median flow is under this many times the threshold's height over the background.
 FAINT_STRENGTH = 1.6
 # Noise alone gives less than these: a density seen from above, and a peak of the density at one depth.
@@ -112,6 +115,7 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
         "motion": FLAGGED_MOTION_SHARE <= motion <= MOST_MOTION_SHARE,
         "faint": figures["vessel_density"] >= LEAST_DENSITY and _is_faint(angiogram, frames),
         "crowded": figures["vessel_density"] > CROWDED_DENSITY and not angiogram.stated,
+        "shallow": angiogram.reach_um is not None and angiogram.reach_um < SHALLOW_REACH_UM,
         "low_coverage": 0 < coverage < LOW_COVERAGE,
     }
     flags = [name for name in raised if raised[name]]
@@ -145,6 +149,8 @@ def _obstacle(angiogram: Angiogram, calibration: Calibration, frames: slice, mot
         return "the skin moved in this frame" if len(angiogram.moved[frames]) == 1 else "the skin moved in most frames"
     if not np.isfinite(grid.dej[frames]).any():
         return "there is no DEJ to place the slabs under"
+    if angiogram.reach_um is not None and angiogram.reach_um < LEAST_REACH_UM:
+        return f"the signal is too weak for flow, which fades within {LEAST_REACH_UM:g} µm under the DEJ"
     if not angiogram.seen[frames].any():
         return f"the flow does not reach {SLAB_UM:g} µm under the DEJ"
     return ""

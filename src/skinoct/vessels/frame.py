@@ -8,6 +8,7 @@ import numpy as np
 from skinoct.layers import Floats
 from skinoct.scan import Scan
 from skinoct.vessels.cells import CELL_UM, Grid, Mask
+from skinoct.vessels.noise import ROUNDING
 
 # Vessel density is that of this slab under the DEJ.
 SLAB_UM = 500.0
@@ -17,6 +18,7 @@ ENTRANCE_UM = 30.0
 AVASCULAR_SHARE = 0.5
 # Each filter is three cells a side.
 SMOOTHING, MEAN = np.array([1, 2, 1], np.float32) / 4, np.full(3, 1 / 3, np.float32)
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class FlowCells:
     """Each is ([frames,] depths, cells across). `level` is the structure's, smoothed.
 
     `avascular` is the upper epidermis, `vascular` all that is below it, and `slab` the part of that whose density is
-    measured. None of the three has a cell whose smoothed flow is unknown.
+    measured. None of the three has a cell whose smoothed flow is unknown. `blank` is the cells that have only
+    the frame's lowest value, and those beside them.
     """
 
     flow: Floats
@@ -33,6 +36,7 @@ class FlowCells:
     avascular: Mask
     vascular: Mask
     slab: Mask
+    blank: Mask
 
     @classmethod
     def of(cls, scan: Scan, grid: Grid, frame: int) -> "FlowCells":
@@ -42,11 +46,14 @@ class FlowCells:
         smooth = cv2.sepFilter2D(flow, -1, SMOOTHING, SMOOTHING)
         level = cv2.sepFilter2D(grid.cells(scan.pixels[frame], frame), -1, MEAN, MEAN)
 
+        lowest = np.fmin.reduce(flow, axis=None)
+        blank = cv2.dilate((flow <= lowest + ROUNDING * abs(lowest)).view(np.uint8), NEIGHBOURS).view(bool)
+
         dej, known = grid.dej[frame].astype(np.float32), ~np.isnan(smooth)
         rows, entrance = np.arange(grid.depths, dtype=np.float32)[:, None], ENTRANCE_UM / CELL_UM
         vascular = known & (rows > np.fmax(AVASCULAR_SHARE * dej, entrance))
         slab = vascular & (rows + 0.5 >= dej) & (rows + 0.5 < dej + SLAB_UM / CELL_UM)
-        return cls(flow, smooth, level, known & (rows >= entrance) & ~vascular, vascular, slab)
+        return cls(flow, smooth, level, known & (rows >= entrance) & ~vascular, vascular, slab, blank)
 
 
 def _unmasked(flow: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.scan import Scan
-from skinoct.vessels.cells import Grid, Mask
+from skinoct.vessels.cells import CELL_UM, Grid, Mask
 from skinoct.vessels.frame import FlowCells
 from skinoct.vessels.noise import Noise
 from skinoct.vessels.sums import ratio
@@ -20,16 +20,21 @@ CLEAR_SPREADS, ROUNDS = 4.0, 3
 # A frame moved if its avascular flow stands out by this many standard deviations of the frames, kept within these
 # bounds in spreads of the noise: less does no harm, and more is never the frames' ordinary scatter.
 MOTION_DEVIATIONS, MOTION_SPREADS = 4.0, (0.6, 3.0)
+MOST_BLANK_EPIDERMIS = 0.25
 SD_PER_MEDIAN_DEVIATION = 1.4826
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`threshold` is the noise's, at its median over the slab."""
+    """`threshold` is the noise's, at its median over the slab.
+
+    `reach_um` is how much of the slab has flow in a typical column, if the flow is masked where the signal is weak.
+    """
 
     noise: Noise
     threshold: float
     moved: Mask
+    reach_um: float | None
 
 
 def survey(scan: Scan, grid: Grid) -> Survey | None:
@@ -39,18 +44,28 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
     searched = sample.slab if sample.slab.any() else sample.vascular
     if not (present := searched.any(axis=1)).any():
         return None
+    reach_um, skin = None, sample.avascular | sample.vascular
+    if _is_masked(sample, searched):
+        searched, skin = searched & ~sample.blank, skin & ~sample.blank
+        reach_um = CELL_UM * float(np.median(searched.sum(axis=1)[present]))
     mean_flow = ratio(np.where(searched, sample.smooth, 0).sum(axis=1), searched.sum(axis=1))
     clear = quiet = mean_flow <= np.nanquantile(mean_flow, QUIET_SHARE)
     every = slice(None, None, max(int(present.sum()) // SAMPLED_COLUMNS, 1))
     for _ in range(ROUNDS):
-        used = clear[:, None] & (sample.avascular | sample.vascular)
+        used = clear[:, None] & skin
         frames = every if used[every].any() else slice(None)
         noise = Noise.of(sample.smooth[frames], sample.level[frames], used[frames])
         background, spread = noise.at(sample.level)
         standard = (sample.smooth - background) / spread
         moved = _moved(standard, sample.avascular)
         clear = quiet | (present & ~moved[:, None] & ~(searched & (standard > CLEAR_SPREADS)).any(axis=1))
-    return Survey(noise, float(np.median((background + noise.spreads * spread)[searched])), moved)
+    return Survey(noise, float(np.median((background + noise.spreads * spread)[searched])), moved, reach_um)
+
+
+def _is_masked(sample: FlowCells, searched: Mask) -> bool:
+    """Whether blank cells are those with too little signal. If the epidermis is blank too, they just have no flow."""
+    blank_epidermis = (sample.blank & sample.avascular).sum() >= MOST_BLANK_EPIDERMIS * sample.avascular.sum()
+    return not blank_epidermis and bool((searched & ~sample.blank).any())
 
 
 def _sample(scan: Scan, grid: Grid) -> FlowCells:
