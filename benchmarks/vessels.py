@@ -47,7 +47,10 @@ def with_density(density: float) -> Skin:
 def accuracy() -> None:
     for density in (0, 0.05, 0.2, 0.4):
         for seed in SEEDS:
-            truth, found = simulated(seed, with_density(density), SCANNER)[0].vessels, figures(seed, with_density(density))
+            truth, found = (
+                simulated(seed, with_density(density), SCANNER)[0].vessels,
+                figures(seed, with_density(density)),
+            )
             error = f" ({found.vessel_density / truth.density - 1:+.1%})" if density else ""
             print(
                 f"density {found.vessel_density:.4f} for {truth.density:.3f}{error}, plexus "
@@ -108,7 +111,12 @@ def exports() -> None:
                 skinoct.measure_vessels(scan, skinoct.segment(scan, skin="thin")).iloc[0]
                 for scan in map(skinoct.read, files.values())
             )
-        for name, scale in (("vessel_density", 1), ("plexus_depth_um", 1), ("superficial_flow", 512), ("deep_flow", 512)):
+        for name, scale in (
+            ("vessel_density", 1),
+            ("plexus_depth_um", 1),
+            ("superficial_flow", 512),
+            ("deep_flow", 512),
+        ):
             print(f"{name}: colour differs from paired by {scale * colour[name] / paired[name] - 1:+.1%}")
 
 

@@ -113,6 +113,7 @@ FLOW = (
     Column("vessel_diameter_um", "Vessel diameter", "Median width of the resolved vessels", "µm", EPIDERMIS, 0),
     Column("resolved_diameter_um", "Narrowest resolved", "The narrowest vessel that the frames resolve", "µm", (), 0),
     _share("flow_coverage", "Flow coverage", "Share of the columns in which vessels could be looked for"),
+    Column("flow_reach_um", "Flow reach", "How much of the 500 µm under the DEJ could show a vessel", "µm", digits=0),
     Column("flow_motion_frames", "Frames with motion", "Number of frames left out of the flow for motion", digits=0),
     _share("flow_clipped", "Clipped flow", "Share of the vessels' flow that a colour export has cut off at its limit"),
     Column("flow_threshold", "Flow threshold", "The flow above which there is a vessel, in its own units", digits=3),

@@ -93,7 +93,7 @@ def test_a_folder_is_searched_without_its_junk_or_its_results(run, table, png, s
         write_dicom(folder / name, sample.scan.pixels[0])
     for _ in range(2):
         status, printed, _ = run("measure", folder, folder / "1/arm.png", "--out", folder / "results")
-        assert (status, printed.split(" that")[0]) == (0, "Skipped 4 files")
+        assert (status, printed.split(" that")[0]) == (0, "Skipped 3 files")
     assert [row["scan"] for row in table(folder / "results/measurements.csv")] == [
         "1/arm.png",
         "2/arm.png",

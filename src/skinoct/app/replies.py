@@ -107,7 +107,7 @@ class Replies:
                 "form": form_texts(result.record.reading, calibration.spacing_um),
             },
             "finalOf": "" if self.rater or not rater_of(review) else self._who(rater_of(review)),
-            "flow": False,
+            "flow": calibration.flow is not None,
             "shape": {"frames": frames, "rows": rows, "columns": columns},
             "unit": ruler.symbol,
             "step": {"depth": ruler.row, "lateral": ruler.column},

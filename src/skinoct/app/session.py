@@ -8,6 +8,7 @@ from pathlib import Path
 from skinoct.app.preferences import remember_study
 from skinoct.app.replies import Replies
 from skinoct.app.table import ResultsTable
+from skinoct.app.vessels import LatestVessels
 from skinoct.files import digest
 from skinoct.study.review.open_study import OpenStudy
 from skinoct.study.review.workspace import Workspace
@@ -30,6 +31,7 @@ class Study:
         self.opened, self.workspace, self._start = opened, opened.workspace, start
         self.id = digest(opened.folder.resolve())
         self.table = ResultsTable(self.workspace)
+        self.vessels = LatestVessels()
         self.package: list[str] = []  # the files of the last one that was prepared
 
     @property

@@ -18,8 +18,8 @@ from skinoct.vessels.survey import Survey, survey
 
 # A column counts towards the density if the frame holds this share of its slab.
 LEAST_OF_SLAB = 0.8
-# A column whose flow is masked before this share of the usual depth lies in a shadow, and does not count.
-SHADOW_REACH = 0.5
+# A column whose flow fades before this share of the usual depth lies in a shadow, and does not count.
+SHADOW_REACH = 0.6
 # `brightness` rises from 1 at the threshold to 255 at this many doublings of the threshold's height.
 DOUBLINGS = 4
 # A cell is lost to clipping if this share of its pixels is.
@@ -41,7 +41,7 @@ class Angiogram:
     grid: Grid
     threshold: float
     stated: bool
-    reach_um: float | None
+    reach_um: float
     moved: Mask
     brightness: NDArray[np.uint8]
     searched: Mask
@@ -75,7 +75,7 @@ def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None) -> 
         grid,
         threshold if threshold is not None else surveyed.threshold if surveyed else np.nan,
         threshold is not None,
-        surveyed.reach_um if surveyed else None,
+        surveyed.reach_um if surveyed else 0.0,
         surveyed.moved if surveyed else np.zeros(frames, bool),
         np.zeros((frames, grid.depths, across), np.uint8),
         searched,
@@ -98,8 +98,7 @@ def _add_frame(angiogram: Angiogram, scan: Scan, surveyed: Survey, frame: int) -
     seen = searched & (cells.slab.sum(axis=0) >= LEAST_OF_SLAB * SLAB_UM / CELL_UM)
     vessel = (found.strength > 0) & searched
     covered = (vessel & cells.slab).any(axis=0)
-    if surveyed.reach_um:
-        seen &= covered | (CELL_UM * (cells.slab & ~cells.blank).sum(axis=0) >= SHADOW_REACH * surveyed.reach_um)
+    seen &= covered | (surveyed.visible_um(cells, found.thresholds) >= SHADOW_REACH * surveyed.reach_um)
     angiogram.seen[frame], angiogram.covered[frame] = seen, seen & covered
     angiogram.brightness[frame][vessel] = 1 + 254 * np.minimum(np.log2(found.strength[vessel]) / DOUBLINGS, 1)
 

@@ -26,29 +26,37 @@ LEAST_PATCH, MOST_PER_CELL = 16.0, 2.0
 class Detection:
     """`flow` has the background in place of each tail, and `strength` is 1 at the threshold and 0 outside vessels.
 
-    `streaked` is the columns that have flow in their upper epidermis too, as under a hair or in a jolt.
+    `streaked` is the columns that have flow in their upper epidermis too, as under a hair or in a jolt. `thresholds` is
+    the noise's, in each cell.
     """
 
     flow: Floats
     strength: Floats
     streaked: Mask
+    thresholds: Floats
 
 
 def detected(cells: FlowCells, noise: Noise, threshold: float | None) -> Detection:
     """A stated `threshold` decides what is vessel. Tails and streaks are always judged by the noise."""
     background, spread = noise.at(cells.level)
+    if cells.avascular.any():
+        # A frame that moved a little has more flow all over, and its upper epidermis shows how much.
+        raised = np.median((cells.smooth - background)[cells.avascular] / spread[cells.avascular])
+        background += max(raised, 0) * spread
     excess, margin = cells.smooth - background, noise.spreads * spread
     above_noise = excess > margin
     tail = np.abs(excess) < TAIL_SHARE * strongest_above(np.where(above_noise & cells.vascular, excess, 0))
     streaked = 2 * (above_noise & cells.avascular).sum(axis=0) > cells.avascular.sum(axis=0)
 
+    thresholds = background + margin
     if threshold is not None:
         margin = threshold - background
     bright = cells.vascular & ~tail & (excess > margin)
     bright &= cv2.medianBlur(cells.flow, 3) > background + MEDIAN_SHARE * margin
     strength = np.where(bright, np.maximum(excess / np.maximum(margin, LEAST_SPREAD), 1), 0)
     inside = excess >= EDGE_SHARE * cv2.dilate(np.fmax(excess, 0), NEIGHBOURS)
-    return Detection(np.where(tail, background, cells.flow), strength * (inside & _in_patches(strength)), streaked)
+    strength = np.where(inside & _in_patches(strength), strength, 0)
+    return Detection(np.where(tail, background, cells.flow), strength, streaked, thresholds)
 
 
 def strongest_above(excess: Floats) -> Floats:

@@ -107,6 +107,8 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
         "superficial_flow": angiogram.flow.dej.in_slab(0, SLAB_UM / 2, frames),
         "deep_flow": angiogram.flow.dej.in_slab(SLAB_UM / 2, SLAB_UM, frames),
     }
+    if figures["vessel_density"] < LEAST_DENSITY:
+        figures |= dict.fromkeys(("plexus_depth_um", "plexus_under_dej_um"), math.nan)
     with_skin = np.isfinite(angiogram.grid.surface[frames]).any(axis=1)
     motion, coverage = angiogram.motion_share(frames), seen.sum() / max(seen[with_skin].size, 1)
     clipped = float(np.nan_to_num(ratio(*angiogram.clipped[frames].sum(axis=0))))
@@ -115,7 +117,7 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
         "motion": FLAGGED_MOTION_SHARE <= motion <= MOST_MOTION_SHARE,
         "faint": figures["vessel_density"] >= LEAST_DENSITY and _is_faint(angiogram, frames),
         "crowded": figures["vessel_density"] > CROWDED_DENSITY and not angiogram.stated,
-        "shallow": angiogram.reach_um is not None and angiogram.reach_um < SHALLOW_REACH_UM,
+        "shallow": 0 < angiogram.reach_um < SHALLOW_REACH_UM,
         "low_coverage": 0 < coverage < LOW_COVERAGE,
     }
     flags = [name for name in raised if raised[name]]
@@ -131,6 +133,7 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
         "flow_flags": " ".join(flags),
         **figures,
         "flow_coverage": float(coverage),
+        "flow_reach_um": angiogram.reach_um if calibration.spacing_um else math.nan,
         "flow_motion_frames": int(moved.sum()),
         "flow_clipped": clipped if calibration.flow == "colour" else math.nan,
         "flow_threshold": angiogram.threshold,
@@ -149,10 +152,10 @@ def _obstacle(angiogram: Angiogram, calibration: Calibration, frames: slice, mot
         return "the skin moved in this frame" if len(angiogram.moved[frames]) == 1 else "the skin moved in most frames"
     if not np.isfinite(grid.dej[frames]).any():
         return "there is no DEJ to place the slabs under"
-    if angiogram.reach_um is not None and angiogram.reach_um < LEAST_REACH_UM:
-        return f"the signal is too weak for flow, which fades within {LEAST_REACH_UM:g} µm under the DEJ"
     if not angiogram.seen[frames].any():
         return f"the flow does not reach {SLAB_UM:g} µm under the DEJ"
+    if angiogram.reach_um < LEAST_REACH_UM:
+        return f"the signal is too weak for flow, which fades within {LEAST_REACH_UM:g} µm under the DEJ"
     return ""
 
 

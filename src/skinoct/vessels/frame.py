@@ -26,8 +26,8 @@ class FlowCells:
     """Each is ([frames,] depths, cells across). `level` is the structure's, smoothed.
 
     `avascular` is the upper epidermis, `vascular` all that is below it, and `slab` the part of that whose density is
-    measured. None of the three has a cell whose smoothed flow is unknown. `blank` is the cells that have only
-    the frame's lowest value, and those beside them.
+    measured. None of the three has a cell whose smoothed flow is unknown. `blank` is the patches that have
+    only the frame's lowest value, with the cells beside them.
     """
 
     flow: Floats
@@ -47,7 +47,8 @@ class FlowCells:
         level = cv2.sepFilter2D(grid.cells(scan.pixels[frame], frame), -1, MEAN, MEAN)
 
         lowest = np.fmin.reduce(flow, axis=None)
-        blank = cv2.dilate((flow <= lowest + ROUNDING * abs(lowest)).view(np.uint8), NEIGHBOURS).view(bool)
+        patches = cv2.erode((flow <= lowest + ROUNDING * abs(lowest)).view(np.uint8), NEIGHBOURS)
+        blank = cv2.dilate(patches, NEIGHBOURS, iterations=2).view(bool)
 
         dej, known = grid.dej[frame].astype(np.float32), ~np.isnan(smooth)
         rows, entrance = np.arange(grid.depths, dtype=np.float32)[:, None], ENTRANCE_UM / CELL_UM

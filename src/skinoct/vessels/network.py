@@ -15,6 +15,8 @@ from skinoct.vessels.cells import Mask
 
 # A narrower vessel can pass between two frames or fill only one, whatever its true width.
 RESOLVED_STEPS = 1.5
+# Fine vessels that cross look wide too. Under this share of the vessels' area, that is all that the wide ones are.
+LEAST_RESOLVED_SHARE = 0.1
 # The picture from above is redrawn with square pixels, this many to the coarser step, and smoothed by this share of
 # that step so that its staircase edges grow no spurs.
 PIXELS_PER_STEP, SMOOTHING_STEPS = 4, 0.35
@@ -52,7 +54,7 @@ def network_of(covered: Floats, seen: Floats, steps_um: tuple[float, float]) -> 
     diameters_um, lengths_um = diameters_um * pixel_um, lengths_um * pixel_um
 
     resolved = (diameters_um >= narrowest_resolved_um(steps_um)) & (lengths_um > 0)
-    if not resolved.any():
+    if (diameters_um * lengths_um)[resolved].sum() <= LEAST_RESOLVED_SHARE * covered.sum() * math.prod(steps_um):
         return Network(0.0, math.nan)
     # Crossings and vessels that run side by side look wide, so the median is taken and not the mean.
     diameter_um = np.quantile(diameters_um[resolved], 0.5, weights=lengths_um[resolved], method="inverted_cdf")

@@ -1,8 +1,9 @@
 """A first look at a sample of the columns of every frame, to measure the noise and find the frames that moved."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from skinoct.layers import Floats
 from skinoct.scan import Scan
@@ -15,12 +16,15 @@ from skinoct.vessels.sums import ratio
 SAMPLED_COLUMNS, LEAST_PER_FRAME = 2400, 20
 # The columns with the least flow are the first guess at those with no vessel, so vessels may cover all the rest.
 QUIET_SHARE = 0.25
-# Any other column then counts as noise if it stays under this many spreads, and the noise is measured again.
-CLEAR_SPREADS, ROUNDS = 4.0, 3
+# Any other column then counts as noise if it stays under this many spreads, and the noise is measured again. A faint
+# vessel does not stand out in one cell, so the mean of a run of cells must stay under this share of the threshold.
+CLEAR_SPREADS, CLEAR_RUN_SHARE, RUN_CELLS, ROUNDS = 4.0, 0.85, 5, 4
 # A frame moved if its avascular flow stands out by this many standard deviations of the frames, kept within these
 # bounds in spreads of the noise: less does no harm, and more is never the frames' ordinary scatter.
 MOTION_DEVIATIONS, MOTION_SPREADS = 4.0, (0.6, 3.0)
 MOST_BLANK_EPIDERMIS = 0.25
+# Fewer plainly bright cells than this are specks of noise, and say nothing of a vessel's flow.
+LEAST_VESSEL_SHARE = 0.003
 SD_PER_MEDIAN_DEVIATION = 1.4826
 
 
@@ -28,13 +32,21 @@ SD_PER_MEDIAN_DEVIATION = 1.4826
 class Survey:
     """`threshold` is the noise's, at its median over the slab.
 
-    `reach_um` is how much of the slab has flow in a typical column, if the flow is masked where the signal is weak.
+    `masked` says that the flow is blank where the signal is weak, and `vessel_flow` is that of a typical vessel.
+    `reach_um` is how much of the slab could show a vessel, in a typical column.
     """
 
     noise: Noise
     threshold: float
     moved: Mask
-    reach_um: float | None
+    masked: bool
+    vessel_flow: float
+    reach_um: float = 0.0
+
+    def visible_um(self, cells: FlowCells, thresholds: Floats) -> Floats:
+        """How much of each column's slab could show a vessel. As the signal fades, noise rises to a vessel's flow."""
+        visible = cells.slab & (thresholds < self.vessel_flow)
+        return np.asarray(CELL_UM * (visible & ~cells.blank if self.masked else visible).sum(axis=-2))
 
 
 def survey(scan: Scan, grid: Grid) -> Survey | None:
@@ -44,12 +56,11 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
     searched = sample.slab if sample.slab.any() else sample.vascular
     if not (present := searched.any(axis=1)).any():
         return None
-    reach_um, skin = None, sample.avascular | sample.vascular
-    if _is_masked(sample, searched):
+    skin = sample.avascular | sample.vascular
+    if masked := _is_masked(sample, searched):
         searched, skin = searched & ~sample.blank, skin & ~sample.blank
-        reach_um = CELL_UM * float(np.median(searched.sum(axis=1)[present]))
     mean_flow = ratio(np.where(searched, sample.smooth, 0).sum(axis=1), searched.sum(axis=1))
-    clear = quiet = mean_flow <= np.nanquantile(mean_flow, QUIET_SHARE)
+    clear = mean_flow <= np.nanquantile(mean_flow, QUIET_SHARE)
     every = slice(None, None, max(int(present.sum()) // SAMPLED_COLUMNS, 1))
     for _ in range(ROUNDS):
         used = clear[:, None] & skin
@@ -58,8 +69,20 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
         background, spread = noise.at(sample.level)
         standard = (sample.smooth - background) / spread
         moved = _moved(standard, sample.avascular)
-        clear = quiet | (present & ~moved[:, None] & ~(searched & (standard > CLEAR_SPREADS)).any(axis=1))
-    return Survey(noise, float(np.median((background + noise.spreads * spread)[searched])), moved, reach_um)
+        still = present & ~moved[:, None]
+        clear = _clear(np.where(searched, standard, 0), noise.spreads, still if still.any() else present)
+    thresholds = background + noise.spreads * spread
+    plain = sample.smooth[searched & (standard > CLEAR_SPREADS) & ~moved[:, None, None]]
+    vessel_flow = float(np.median(plain)) if plain.size >= LEAST_VESSEL_SHARE * searched.sum() else np.inf
+    found = Survey(noise, float(np.median(thresholds[searched])), moved, masked, vessel_flow)
+    return replace(found, reach_um=float(np.median(found.visible_um(sample, thresholds)[present])))
+
+
+def _clear(standard: Floats, spreads: float, candidates: Mask) -> Mask:
+    """The columns that show no vessel, or else those that show the least."""
+    runs = uniform_filter1d(standard, RUN_CELLS, axis=1)
+    suspicion = np.maximum(standard.max(axis=1) / CLEAR_SPREADS, runs.max(axis=1) / (CLEAR_RUN_SHARE * spreads))
+    return np.asarray(candidates & (suspicion <= max(np.quantile(suspicion[candidates], QUIET_SHARE), 1)))
 
 
 def _is_masked(sample: FlowCells, searched: Mask) -> bool:

@@ -1,6 +1,6 @@
 """The app's addresses, a module for each screen. A scan is named only by its code, so no request can name a file.
 
-All that a blinded reviewer may ask for is in `review`. Every other route is refused while anyone is blinded.
+All that a blinded reviewer may ask for is in `review` and `flow`. The rest is refused while anyone is blinded.
 """
 
 import mimetypes
@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from skinoct.app.guard import Guard
 from skinoct.app.replies import UNREADABLE
-from skinoct.app.routes import downloads, readings, review, scans, studies
+from skinoct.app.routes import downloads, flow, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
 from skinoct.errors import ReadError, SkinoctError
@@ -34,6 +34,7 @@ def create_app(session: Session) -> Guard:
     for ending, media_type in MEDIA_TYPES.items():
         mimetypes.add_type(media_type, ending)
     app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
+    app.include_router(flow.router, prefix="/api")
     app.include_router(review.router, prefix="/api")
     for screen in (studies, scans, readings, downloads):
         app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])

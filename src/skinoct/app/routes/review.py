@@ -12,6 +12,7 @@ from skinoct.app.preferences import remember_reviewer
 from skinoct.app.routes.asked import AskedFrame, AskedResult, AskedScan, AskedSession, AskedStudy, study_of
 from skinoct.app.table import described
 from skinoct.io.contents import MAX_BYTES
+from skinoct.report.figures.flow import VESSEL_COLOURS
 from skinoct.report.figures.views import View, frame_view, palette
 from skinoct.report.templating import COLOURS
 from skinoct.study.results.review import CAUSES
@@ -40,6 +41,7 @@ def about(request: Request, session: AskedSession) -> Response:
             "causes": CAUSES,
             "colours": COLOURS,
             "palette": palette(),
+            "vesselColours": VESSEL_COLOURS.tolist(),
             "columns": {name: described(name) for name in columns.OWN},
         }
     )

@@ -5,7 +5,7 @@
  *   field?: boolean}} Column
  * @typedef {{study: ?{id: string, name: string, folder: string}, blind: boolean, locked: boolean, rater: string,
  *   watching: boolean, reviewer: string, maxBytes: number, causes: string[], colours: Record<string, string>,
- *   palette: number[][], columns: Record<string, Column>}} Session
+ *   palette: number[][], vesselColours: number[][], columns: Record<string, Column>}} Session
  * @typedef {{done: number, total: number, seconds_left: ?number, paused: boolean, problem: string}} Job
  * @typedef {{blind: boolean, count?: number, newest?: ?string, problem?: string, job?: Job}} Live
  * @typedef {{code: string, name: string, fields: Record<string, string>, status: string, reason: string, flags: ?string,
@@ -23,6 +23,7 @@
  *   anchors: {boundary: string, column: number, depth: number}[], excluded: ?string}} Frame
  * @typedef {{view: string, legend: string, values: Uint8Array}} Picture
  * @typedef {{values: number[][], low: number, high: number, figures: Record<string, ?number>}} Overview
+ * @typedef {{picture: string, labels: string[], filled: number[], figures: Record<string, Cell>}} Flow
  * @typedef {string | number | null} Cell
  * @typedef {{columns: Column[], codes: string[], rows: Cell[][]}} Table
  */

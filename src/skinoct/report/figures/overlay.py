@@ -7,8 +7,10 @@ import numpy as np
 from skinoct.display import as_grey, jpeg_uri
 from skinoct.layers import Floats, Layers
 from skinoct.measurement.thickness import first_layer
+from skinoct.report.figures.flow import PALETTE, over_the_b_scan
 from skinoct.report.templating import render
 from skinoct.scan import Scan
+from skinoct.vessels.angiogram import Angiogram
 
 WIDTH = 1100
 # An overlay shows this much above and below the boundaries, and is never taller than it is wide.
@@ -29,8 +31,8 @@ def shown_frames(layers: Layers) -> dict[str, tuple[int, str]]:
     return frames
 
 
-def overlay(scan: Scan, layers: Layers, frame: int) -> str:
-    """The frame with its boundaries and scale bars, above its thickness profile."""
+def overlay(scan: Scan, layers: Layers, frame: int, angiogram: Angiogram | None = None) -> str:
+    """The frame with its boundaries, any vessels and scale bars, above its thickness profile."""
     depth_um, lateral_um = scan.calibration.working_step_um
     _, rows, columns = scan.pixels.shape
     layers = layers.frame(frame)
@@ -49,11 +51,12 @@ def overlay(scan: Scan, layers: Layers, frame: int) -> str:
     tick = _round_below(max(np.nanmax(thickness, initial=0), 1) / 1.5)
     ceiling = tick * (np.nanmax(thickness, initial=0) // tick + 1)
     grey = as_grey(scan.pixels[frame, top:bottom], scan.calibration)
+    shown = PALETTE[over_the_b_scan(grey, angiogram, frame, top), ::-1] if angiogram else grey
     return render(
         "overlay.svg",
         width=WIDTH,
         height=height,
-        picture=jpeg_uri(grey, WIDTH, height),
+        picture=jpeg_uri(shown, WIDTH, height),
         paths={name: _path((depths - top) * row_height) for name, depths in lines.items()},
         unit=ruler.symbol,
         layer="stratum corneum" if layers.skin == "thick" else "epidermis",

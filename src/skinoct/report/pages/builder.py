@@ -22,11 +22,15 @@ MISSING = "\N{EN DASH}"
 
 @dataclass(frozen=True)
 class Picture:
-    """`source` is a data URI or a relative address."""
+    """`source` is a data URI or a relative address.
+
+    With `slices`, it is a column of square tiles with these labels, and a slider chooses among them.
+    """
 
     source: str
     width: int
     caption: str = ""
+    slices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ def methods_paragraph(scans: pd.DataFrame, software: str) -> str:
         "the columns in which both were seen.",
         *(_calibration(read) if len(read) else ()),
         "Roughness was computed after removing a parabolic form, with a Gaussian filter at a 2.5 mm cut-off.",
+        *_flow(read),
         f"{statuses['ok'] + statuses['flagged']} scans were measured, {statuses['flagged']} with a quality flag; "
         f"{statuses['not_measurable']} were not measurable and {statuses['failed']} could not be read.",
         f"On review, {reviews['corrected']} were corrected, {reviews['accepted']} were accepted as found, "
@@ -31,6 +32,20 @@ def methods_paragraph(scans: pd.DataFrame, software: str) -> str:
     if reviews["corrected"]:
         sentences.append("All figures use the corrected boundaries.")
     return " ".join(sentences)
+
+
+def _flow(scans: pd.DataFrame) -> Iterator[str]:
+    if "flow_threshold_source" not in scans:
+        return
+    stated = sorted(set(scans.loc[scans["flow_threshold_source"] == "user", "flow_threshold"]))
+    rules = [f"{threshold:g}" for threshold in stated]
+    if (scans["flow_threshold_source"] == "noise").any():
+        rules.append("a threshold set by each scan's noise")
+    yield (
+        f"Vessels were taken as flow above {' or '.join(rules)}, after leaving out frames with motion and suppressing "
+        "the tails under vessels. Vessel density is the share of the area with a vessel within 500 µm under the "
+        "junction. This method has been checked on simulated flow only."
+    )
 
 
 def _calibration(scans: pd.DataFrame) -> Iterator[str]:

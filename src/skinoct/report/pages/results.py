@@ -9,6 +9,7 @@ import pandas as pd
 
 from skinoct import columns
 from skinoct.display import data_uri
+from skinoct.report.figures import flow
 from skinoct.report.pages.builder import Link, Picture, Section, number_text, page
 
 WORST_FIRST = ("failed", "not_measurable", "flagged", "ok", "excluded")
@@ -18,6 +19,8 @@ PICTURE_WIDTH = 1100
 MEDIA_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
 LISTED = ("epidermis", "epidermis_sd", "stratum_corneum", "ra")
 DESCRIBED = ("epidermis", "epidermis_median", "stratum_corneum", "ra", "rz", "sa", "dej_undulation")
+FLOW_LISTED = ("vessel_density", "plexus_depth_um")
+FLOW_DESCRIBED = (*FLOW_LISTED, "plexus_under_dej_um", "vessel_diameter_um", "superficial_flow", "deep_flow")
 DEPTH_NOTES = {
     "as_stated": "Depth is as stated: the depth step is used as it is. If it is optical path, the true thickness is "
     "smaller by the refractive index, about 1.4. Say which it is with --depth optical or --depth tissue.",
@@ -56,9 +59,11 @@ def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str) -> str
 
     lengths = {_length_column(row, name) for row in rows for name in LISTED} - {None}
     listed = ["status", "frames", *columns.in_order(map(str, lengths)), "coverage", "confidence"]
+    listed += _filled(rows, ("level_db", "level_grey", *FLOW_LISTED))
     overview = pd.DataFrame({"scan": scan.name} | {name: scan.row.get(name) for name in listed} for scan in scans)
     overview = overview.astype(dict.fromkeys(listed[1:], float))
     used = {*listed, *(_length_column(row, name) for row in rows for name in DESCRIBED)} - {None}
+    used |= {*_filled(rows, FLOW_DESCRIBED)}
     glossary = {f"{each.label}: {each.meaning}." for each in map(columns.described, map(str, used))}
     sections = [
         Section("", table=overview, links=[f"#scan-{number}" for number in range(len(scans))]),
@@ -68,11 +73,20 @@ def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str) -> str
     return page("skinoct report", notes, sections)
 
 
+def _filled(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
+    return [name for name in names if any(row.get(name) is not None for row in rows)]
+
+
 def _how_to_read(rows: Sequence[Row]) -> Iterator[str]:
     yield (
         "The surface is drawn in blue, the lower edge of a thick stratum corneum in yellow, and the dermal-epidermal "
         "junction (DEJ) in orange. A gap is a span that could not be seen."
     )
+    if _filled(rows, ["flow_source"]):
+        yield (
+            "The figures of blood flow have been checked on simulated flow only, and not against real angiograms or "
+            f"other programs. The pictures show the vessels that were counted. {flow.KEY}"
+        )
     if any(row.get("spacing_source") == "unknown" for row in rows):
         yield (
             "Some scans have no spacing, so their results are in pixels and the model assumed a scale. Measure again "
@@ -93,10 +107,11 @@ def _scan_sections(folder: Path, scans: Sequence[ReportedScan]) -> Iterator[Sect
         pictures, notes, row = [], [], scan.row
         for path, caption in scan.pictures.items():
             room -= path.stat().st_size
-            if room > 0:
-                pictures.append(Picture(data_uri(path.read_bytes(), MEDIA_TYPES[path.suffix]), PICTURE_WIDTH, caption))
-            else:
-                pictures.append(Picture(path.relative_to(folder).as_posix(), PICTURE_WIDTH, caption))
+            source = data_uri(path.read_bytes(), MEDIA_TYPES[path.suffix]) if room > 0 else None
+            width, slices = (
+                (flow.TILE_PIXELS, flow.SLICE_LABELS) if path.name == flow.FROM_ABOVE else (PICTURE_WIDTH, [])
+            )
+            pictures.append(Picture(source or path.relative_to(folder).as_posix(), width, caption, slices))
         if room <= 0 and pictures:
             notes.append("So that this page can be mailed, these pictures show only while it is in its results folder.")
         if row.get("duplicate_of"):
@@ -106,7 +121,16 @@ def _scan_sections(folder: Path, scans: Sequence[ReportedScan]) -> Iterator[Sect
             notes.append(f"Corrected by {row['reviewed_by']}. Before that the epidermis was {before}.")
         if reason := str(row["reason"]):
             notes.append(f"{reason[0].upper()}{reason[1:]}.")
-        figures = (f"{columns.OWN[f'{name}_um'].label} {text}" for name in DESCRIBED if (text := _length(row, name)))
+        if row.get("flow_reason"):
+            notes.append(f"Flow is {str(row['flow_status']).replace('_', ' ')}: {row['flow_reason']}.")
+        if row.get("flow_motion_frames"):
+            notes.append(f"Frames left out of the flow for motion: {row['flow_motion_frames']}.")
+        figures = [f"{columns.OWN[f'{name}_um'].label} {text}" for name in DESCRIBED if (text := _length(row, name))]
+        for column in map(columns.described, _filled([row], FLOW_DESCRIBED)):
+            digits = column.digits if column.unit else None
+            figures.append(
+                f"{column.label} {number_text(row[column.name], digits)}\N{NO-BREAK SPACE}{column.unit}".strip()
+            )
         badges = [str(row[name]) for name in ("status", "review") if row.get(name) not in (None, "automatic")]
         yield Section(scan.name, " · ".join(figures), pictures, notes=notes, badges=badges, anchor=f"scan-{number}")
 

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from skinoct.errors import InputError
 from skinoct.files import encoded, write_together, write_whole
 from skinoct.measurement.profile import DepthAnalysis
 from skinoct.report.figures.a_scan import MeanAScan, mean_a_scan
+from skinoct.report.figures.flow import FROM_ABOVE, from_above
 from skinoct.report.figures.overlay import overlay, shown_frames
 from skinoct.study.results.scan_result import Measured, ScanResult
 
@@ -32,13 +34,27 @@ INDEX_READER = TypeAdapter(Pictures)
 def draw_pictures(place: Path, depths: DepthAnalysis) -> Pictures:
     scan, layers = depths.scan, depths.layers
     frames = shown_frames(layers)
-    files = {f"{name}.svg": encoded(overlay(scan, layers, frame)) for name, (frame, _) in frames.items()}
-    overlays = {f"{name}.svg": (caption, zlib.crc32(files[f"{name}.svg"])) for name, (_, caption) in frames.items()}
+    drawn = {f"{name}.svg": (encoded(overlay(scan, layers, frame)), text) for name, (frame, text) in frames.items()}
+    drawn |= _flow_pictures(depths)
+    files = {name: content for name, (content, _) in drawn.items()}
+    overlays = {name: (caption, zlib.crc32(content)) for name, (content, caption) in drawn.items()}
     middle = list(frames.values())[-1][0] if frames else None
     pictures = Pictures(overlays, None if middle is None else mean_a_scan(scan, layers, middle))
     files[INDEX] = json.dumps(asdict(pictures)).encode()
     write_together({place / name: content for name, content in files.items()})
     return pictures
+
+
+def _flow_pictures(depths: DepthAnalysis) -> Iterator[tuple[str, tuple[bytes, str]]]:
+    """Each one's name, content and caption."""
+    scan, angiogram = depths.scan, depths.angiogram
+    if not angiogram or not (frames := angiogram.searched.any(axis=1).nonzero()[0].tolist()):
+        return
+    middle = frames[len(frames) // 2]
+    yield "flow.svg", (encoded(overlay(scan, depths.layers, middle, angiogram)), f"Vessels in frame {middle}")
+    if len(scan.pixels) > 1 and scan.spacing_um:
+        above = from_above(angiogram, scan.calibration)
+        yield FROM_ABOVE, (above.png, above.caption)
 
 
 def stored_pictures(place: Path) -> Pictures | None:

@@ -61,7 +61,9 @@ function paint() {
   if (!state.scan) return;
   const [black, white] = [+$("black").value, +$("white").value];
   const grey = Array.from({ length: 256 }, (_, value) => Array(3).fill((255 * (value - black)) / Math.max(white - black, 1)));
-  paintValues(image, state.picture.values, state.scan.shape.columns, state.picture.legend ? app.session.palette : grey);
+  const withVessels = [...grey.filter((_, value) => value % 2 === 0), ...app.session.vesselColours];
+  const palette = state.picture.view === "flow" ? withVessels : state.picture.legend ? app.session.palette : grey;
+  paintValues(image, state.picture.values, state.scan.shape.columns, palette);
   draw();
 }
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 from scipy import ndimage
 
 import skinoct
@@ -44,10 +45,10 @@ class Tubes:
         return skinoct.Scan(self.structure, (STEP_UM, STEP_UM, FRAME_UM), flow=self.flow if flow is None else flow)
 
 
-def tubes(
+def make_tubes(
     density=0.2,
     seed=0,
-    shape=(30, 220, 340),
+    shape=(16, 190, 220),
     diameter_um=(40, 100),
     under_dej_um=(130, 330),
     epidermis_um=100,
@@ -90,3 +91,13 @@ def tubes(
     plexus_um = STEP_UM * np.argmax(at_depth >= at_depth.max() / 2)
     layers = skinoct.Layers(surface_um / STEP_UM, (surface_um + epidermis_um) / STEP_UM)
     return Tubes(structure.astype(np.uint8), flow, layers, inside, covered.mean(), plexus_um, length_per_mm)
+
+
+@pytest.fixture(scope="session")
+def tubes():
+    return make_tubes
+
+
+@pytest.fixture(scope="session")
+def usual():
+    return make_tubes()
