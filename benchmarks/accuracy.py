@@ -132,11 +132,7 @@ def every_kind(segment: Segment, errors_um: Callable[..., np.ndarray], count: in
         layers, step = segment(sample.scan), sample.scan.calibration.air_step_um
         physical = (layers.depths - np.reshape(layers.offsets_um, (3, 1, 1)) / step)[:, 0]
         found, true = physical[1:] - physical[0], sample.geometry[1:, 0] - sample.geometry[0, 0]
-        given = [
-            (one[known], other[known])
-            for one, other in zip(found, true, strict=True)
-            if (known := np.isfinite(one)).any()
-        ]
+        given = [(one[known], other[known]) for one, other in zip(found, true, strict=True) if (known := np.isfinite(one)).any()]
         is_skin = sample.skin.kind in ("thin", "thick")
         off = any(not is_skin or abs(one.mean() - other.mean()) > other.mean() / 4 for one, other in given)
         rows.append({"kind": sample.skin.kind, "scans": 1, "given a thickness": bool(given), "off by a quarter": off})

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -26,10 +26,12 @@ from skinoct.vessels.network import network_of
 
 SEEDS = (1, 2, 3)
 SCANNER = Scanner((30, 330, 340), surface_um=400)
+# Diameters and differences of a few percent need more vessels than that field holds.
+LARGE = replace(SCANNER, shape=(80, 330, 450))
 VIVOSIGHT = (120, 460, 1355)
 
 
-@cache
+@lru_cache(maxsize=1)
 def simulated(seed: int, skin: Skin, scanner: Scanner = SCANNER) -> tuple[Simulation, skinoct.Layers]:
     sample = skinoct.simulate(seed, skin, scanner)
     return sample, skinoct.segment(sample.scan, skin="thin", landmarks="physical")
@@ -60,24 +62,24 @@ def accuracy() -> None:
 
 def diameters() -> None:
     for diameter_um, seed in zip((100, 140, 200), SEEDS, strict=True):
-        found = figures(seed, Skin(vessels=Vessels(0.15, (diameter_um, diameter_um), (130, 250))))
+        found = figures(seed, Skin(vessels=Vessels(0.15, (diameter_um, diameter_um), (130, 250))), LARGE)
         print(f"diameter {found.vessel_diameter_um:.0f} for {diameter_um} µm {found.flow_flags}")
 
 
 def steadiness() -> None:
     skin = with_density(0.2)
     for seed in SEEDS[1:]:
-        (sample, _), usual = simulated(seed, skin, SCANNER), figures(seed, skin)
+        (sample, _), usual = simulated(seed, skin, LARGE), figures(seed, skin, LARGE)
         dim = skinoct.Scan((0.7 * sample.scan.pixels).astype(np.uint16), SCANNER.spacing_um, flow=sample.scan.flow)
         changed = {
-            "motion": figures(seed, skin, replace(SCANNER, moved_share=0.1)),
-            "tilt": figures(seed, skin, replace(SCANNER, tilt_deg=10)),
+            "motion": figures(seed, skin, replace(LARGE, moved_share=0.1)),
+            "tilt": figures(seed, skin, replace(LARGE, tilt_deg=10)),
             "gain": skinoct.measure_vessels(dim, skinoct.segment(dim, skin="thin", landmarks="physical")).iloc[0],
         }
         for name, found in changed.items():
             moved = f"{found.vessel_density / usual.vessel_density - 1:+.1%}"
             print(f"{name} moves density by {moved}, with {found.flow_motion_frames} frames left out")
-        thin = figures(seed, replace(skin, living_epidermis_um=skin.living_epidermis_um - 30))
+        thin = figures(seed, replace(skin, living_epidermis_um=skin.living_epidermis_um - 30), LARGE)
         print(
             f"thinning moves the plexus by {thin.plexus_depth_um - usual.plexus_depth_um:+.1f} µm from the surface, "
             f"and {thin.plexus_under_dej_um - usual.plexus_under_dej_um:+.1f} µm from the DEJ"

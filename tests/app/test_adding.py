@@ -102,9 +102,7 @@ def test_each_file_keeps_its_name_and_each_refusal_stays_listed(serve, small_sca
     assert [name for name in wanted if wanted[name] not in causes[name]] == []
 
 
-def test_a_chosen_folder_is_not_copied_and_the_log_is_matched_to_it(
-    run, table, serve, small_scans, tmp_path, monkeypatch
-):
+def test_a_chosen_folder_is_not_copied_and_the_log_is_matched_to_it(run, table, serve, small_scans, tmp_path, monkeypatch):
     scans = shutil.copytree(small_scans, tmp_path / "scans", ignore=shutil.ignore_patterns("*s[345].tif"))
     server = serve("app")
     server.headers["x-study"] = server.post("studies", json={"name": "Pilot", "place": str(tmp_path)}).json()["id"]

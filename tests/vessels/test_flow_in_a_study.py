@@ -30,7 +30,7 @@ def export(tmp_path, write_dicom, made, segmented):
     def write(name):
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
         pixels = made.structure if "_S" in name else (1000 * made.flow.clip(0)).astype("uint16")
-        return write_dicom(path, pixels, **SPACING)
+        return write_dicom(path, pixels, SOPInstanceUID="1.2.3", **SPACING)
 
     return write
 

@@ -161,7 +161,8 @@ def test_measure_has_the_same_figures_and_the_same_structure(usual):
     without = skinoct.summarise(Scan(usual.structure, SPACING_UM), usual.layers)
     pd.testing.assert_frame_equal(with_flow[without.columns], without)
     pd.testing.assert_series_equal(with_flow.iloc[0][alone.index], alone)
-    assert skinoct.measure(usual.scan(), usual.layers)["vessel_density"].mean() == pytest.approx(alone.vessel_density)
+    by_frame = usual.inside.any(axis=1).mean(axis=1)
+    assert skinoct.measure(usual.scan(), usual.layers)["vessel_density"].tolist() == pytest.approx(by_frame, abs=0.05)
 
 
 def test_cells_are_the_means_of_a_finely_cut_column():

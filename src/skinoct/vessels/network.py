@@ -19,11 +19,9 @@ RESOLVED_STEPS = 1.5
 LEAST_RESOLVED_SHARE = 0.1
 # The picture from above is redrawn with square pixels, this many to the coarser step, and smoothed by this share of
 # that step so that its staircase edges grow no spurs.
-PIXELS_PER_STEP, SMOOTHING_STEPS = 4, 0.35
+PIXELS_PER_STEP, SMOOTHING_STEPS = 4, 0.5
 # The lengths of a straight and a diagonal link that are unbiased over all directions (Kulpa, 1977).
 STRAIGHT, DIAGONAL = 0.948, 1.340
-# A distance is to the centre of the nearest pixel outside, which is this many pixels past the edge.
-EDGE_PIXELS = 0.25
 AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.float32)
 
 
@@ -50,7 +48,7 @@ def network_of(covered: Floats, seen: Floats, steps_um: tuple[float, float]) -> 
     padded, field = np.pad(vessel, margin, "symmetric"), (slice(margin, -margin),) * 2
     centre = skeletonize(padded)[field]  # type: ignore[no-untyped-call]
     to_wall = cv2.distanceTransform(padded.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[field]
-    diameters_um, lengths_um = _segments(centre, 2 * (to_wall - EDGE_PIXELS))
+    diameters_um, lengths_um = _segments(centre, 2 * to_wall)
     diameters_um, lengths_um = diameters_um * pixel_um, lengths_um * pixel_um
 
     resolved = (diameters_um >= narrowest_resolved_um(steps_um)) & (lengths_um > 0)
