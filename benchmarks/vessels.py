@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -28,6 +28,7 @@ SEEDS = (1, 2, 3)
 SCANNER = Scanner((30, 330, 340), surface_um=400)
 # Diameters and differences of a few percent need more vessels than that field holds.
 LARGE = replace(SCANNER, shape=(80, 330, 450))
+ROUNDS = 3
 VIVOSIGHT = (120, 460, 1355)
 
 
@@ -129,7 +130,7 @@ def cpu_s(job: Callable[[], object]) -> float:
 
 
 def speed() -> None:
-    """A small volume is tiled to a VivoSight's size. Times are processor time, after a first run that compiles."""
+    """A small volume is tiled to a VivoSight's size. Each time is the least processor time of three runs."""
     small = skinoct.simulate(2, with_density(0.3), replace(SCANNER, shape=(30, VIVOSIGHT[1], 340))).scan
     grown = [(0, whole - part) for whole, part in zip(VIVOSIGHT, small.pixels.shape, strict=True)]
     pixels, flow = (np.pad(each, grown, "symmetric") for each in (small.pixels, small.flow))
@@ -140,8 +141,12 @@ def speed() -> None:
         write_dicom(folder / "first_D.dcm", small.flow)
         skinoct.measure_study(folder / "first_S.dcm", folder / "first")
         files = {"structure alone": write_dicom(folder / "alone.dcm", pixels), **exported(scan, folder)}
-        times = {kind: cpu_s(lambda: skinoct.measure_study(file, folder / kind)) for kind, file in files.items()}  # noqa: B023
-        layers = skinoct.open_results(folder / "paired").layers("arm_S.dcm")
+        rounds = [
+            [cpu_s(partial(skinoct.measure_study, file, folder / f"{kind} {turn}")) for kind, file in files.items()]
+            for turn in range(ROUNDS)
+        ]
+        times = dict(zip(files, np.min(rounds, axis=0), strict=True))
+        layers = skinoct.open_results(folder / "paired 0").layers("arm_S.dcm")
     for kind, taken in times.items():
         print(f"measure, {kind}: {taken:.2f} s ({taken / times['structure alone'] - 1:+.0%})")
     print(f"measure_vessels: {cpu_s(lambda: skinoct.measure_vessels(scan, layers)):.2f} s")

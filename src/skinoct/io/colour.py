@@ -27,18 +27,21 @@ def structure_channel(samples: Pixels) -> Pixels:
 
 
 def structure_and_red(samples: Pixels) -> Pixels:
-    """As `structure_channel`, but each pixel is a record that has its red too, for `painted_flow` to part.
+    """As `structure_channel`, but an unsigned pixel is twice as wide, and has its red in its upper half.
 
-    Only grey with red painted on it can hold flow. In any other picture, the red is given as the structure.
+    That lets a reader pass both on as one picture, for `painted_flow` to part. Only grey with red painted on it can
+    hold flow, so any other picture's upper half is 0.
     """
     structure = structure_channel(samples)
-    pixels = np.empty(structure.shape, [("structure", structure.dtype), ("red", structure.dtype)])
-    painted = samples.shape[-1] >= 3 and samples.dtype.kind == "u" and not _is_tinted(_sample(samples))
-    pixels["structure"], pixels["red"] = structure, samples[..., 0] if painted else structure
-    return pixels
+    if structure.dtype.kind != "u":
+        return structure
+    packed = structure.astype(f"u{2 * structure.itemsize}")
+    if samples.shape[-1] >= 3 and not _is_tinted(_sample(samples)):
+        packed |= samples[..., 0].astype(packed.dtype) << 8 * structure.itemsize
+    return packed
 
 
-def painted_flow(records: Pixels) -> tuple[Pixels, Pixels | None]:
+def painted_flow(packed: Pixels) -> tuple[Pixels, Pixels | None]:
     """The structure, and the flow, which is red less green. That is None if nothing is painted.
 
     Examples
@@ -46,7 +49,10 @@ def painted_flow(records: Pixels) -> tuple[Pixels, Pixels | None]:
     >>> painted_flow(structure_and_red(np.uint8([[[90, 90, 90], [200, 80, 80]]])))
     (array([[90, 80]], dtype=uint8), array([[  0, 120]], dtype=uint8))
     """
-    structure, flow = records["structure"].copy(), records["red"].copy()
+    if packed.dtype.kind != "u":
+        return packed, None
+    structure = packed.astype(f"u{packed.itemsize // 2}")
+    flow = np.right_shift(packed, 8 * structure.itemsize, out=np.empty_like(structure))
     np.maximum(flow, structure, out=flow)
     flow -= structure
     return structure, flow if flow.max(initial=0) > LEAST_TINT else None

@@ -169,7 +169,7 @@ def _contents(path: Path, options: ReadOptions, colours: Colours) -> Contents:
         if colours is structure_channel and reader in PAINTED_WITH_FLOW:
             colours = structure_and_red
         contents: Contents = importlib.import_module(f"skinoct.io.formats.{reader}").read(path, options, colours)
-        if contents.pixels.dtype.names and contents.from_colour:
+        if colours is structure_and_red and contents.from_colour:
             pixels, flow = painted_flow(contents.pixels)
             contents = replace(contents, pixels=pixels, flow=flow, flow_source="colour")
         if not contents.pixels.size or contents.pixels.dtype.kind not in "buif":
