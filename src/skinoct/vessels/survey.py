@@ -70,7 +70,7 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
         standard = (sample.smooth - background) / spread
         moved = _moved(standard, sample.avascular)
         still = present & ~moved[:, None]
-        clear = _clear(np.where(searched, standard, 0), noise.spreads, still if still.any() else present)
+        clear = _clear(np.where(searched, standard, 0), noise.spreads, np.where(still.any(), still, present))
     thresholds = background + noise.spreads * spread
     plain = sample.smooth[searched & (standard > CLEAR_SPREADS) & ~moved[:, None, None]]
     vessel_flow = float(np.median(plain)) if plain.size >= LEAST_VESSEL_SHARE * searched.sum() else np.inf

@@ -18,7 +18,7 @@ Codes = NDArray[np.uint8]
 # The codes under this are greys, and the rest run from red at the threshold to yellow.
 FIRST_VESSEL = 128
 VESSEL_COLOURS = np.linspace((215, 30, 30), (255, 235, 90), 256 - FIRST_VESSEL).astype(np.uint8)
-PALETTE = np.vstack([np.repeat(np.arange(0, 256, 2, np.uint8)[:, None], 3, axis=1), VESSEL_COLOURS])
+PALETTE = np.vstack([np.repeat(np.arange(0, 256, 2, dtype=np.uint8)[:, None], 3, axis=1), VESSEL_COLOURS])
 # From above: skin with no vessel, where none could be looked for, and the margin, which is transparent.
 CLEAR, UNSEEN, MARGIN = 0, 45, 127
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from skinoct.errors import InputError
@@ -48,7 +49,7 @@ def draw_pictures(place: Path, depths: DepthAnalysis) -> Pictures:
 def _flow_pictures(depths: DepthAnalysis) -> Iterator[tuple[str, tuple[bytes, str]]]:
     """Each one's name, content and caption."""
     scan, angiogram = depths.scan, depths.angiogram
-    if not angiogram or not (frames := angiogram.searched.any(axis=1).nonzero()[0].tolist()):
+    if not angiogram or not (frames := np.flatnonzero(angiogram.searched.any(axis=1)).tolist()):
         return
     middle = frames[len(frames) // 2]
     yield "flow.svg", (encoded(overlay(scan, depths.layers, middle, angiogram)), f"Vessels in frame {middle}")
