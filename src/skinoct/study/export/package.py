@@ -110,6 +110,7 @@ def export_study(
         write_workbook(path_for(WORKBOOK), sheets | statistics.sheets)
         write_table(path_for(layout.MEASUREMENTS), tables.scans)
         write_table(path_for(layout.FRAMES), tables.frames)
+        write_table(path_for(layout.PROFILES), tables.profiles)
         path_for(METHODS).write_bytes(encoded("\n\n".join(methods) + "\n"))
         for name, content in statistics.files.items():
             write_content(path_for(name), content)
