@@ -113,7 +113,8 @@ def write_trial(trial: Trial, source: Results | Path, stated: Plan, out: Path | 
         "control": plan.control,
         **analyses.plan_settings(stated, plan, _table_name(source)),
     }
-    write_files(folder, trial_files(trial), source, analyses.KIND, analyses.FORMAT_VERSION, settings)
+    files = trial_files(trial, source.profiles if isinstance(source, Results) else None)
+    write_files(folder, files, source, analyses.KIND, analyses.FORMAT_VERSION, settings)
     if isinstance(source, Results):
         refreshed(source.folder)  # The main report links to these.
     return folder

@@ -135,7 +135,7 @@ def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Table
         return tables, Statistics()
     from skinoct.study.export.statistics import exported_statistics  # Its libraries take seconds to load.
 
-    return tables, exported_statistics(results, disclosure, key, tables.names)
+    return tables, exported_statistics(results, disclosure, key, tables)
 
 
 def _contents_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Statistics, Path | None]:

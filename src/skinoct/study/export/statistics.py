@@ -12,7 +12,7 @@ from skinoct.stats.log import with_missed
 from skinoct.stats.methods_text import statistics_paragraph
 from skinoct.stats.trial import Trial, analyse
 from skinoct.study import layout
-from skinoct.study.export.contents import ARMS, Disclosure, Statistics
+from skinoct.study.export.contents import ARMS, Disclosure, Statistics, Tables
 from skinoct.study.results.analyses import remembered_plan
 from skinoct.study.results.codes import Key
 from skinoct.study.results.folder import Results
@@ -20,18 +20,18 @@ from skinoct.study.results.folder import Results
 SHEETS = ("estimates", "differences", "changes", "means")
 
 
-def exported_statistics(results: Results, disclosure: Disclosure, key: Key, scans: Mapping[str, str]) -> Statistics:
-    """The last run's plan, followed on the measurements as they now are. `scans` is each scan's name in the export."""
+def exported_statistics(results: Results, disclosure: Disclosure, key: Key, tables: Tables) -> Statistics:
+    """The last run's plan, followed on the measurements as they now are. `tables` are the export's."""
     try:
         plan = remembered_plan(results.folder / layout.STATS)
         trial = analyse(with_missed(results.table, results.provenance.missed), plan)
         if disclosure.mask_arms or not disclosure.real_names:
-            trial = _coded(trial, disclosure, key, scans)
+            trial = _coded(trial, disclosure, key, tables.names)
     except InputError as error:
         warnings.warn(f"the export has no statistics: {error}", SkinoctWarning, stacklevel=2)
         return Statistics(problem=str(error))
     sheets = {name: trial.tables[name] for name in SHEETS if len(trial.tables[name])}
-    files = {f"{layout.STATS}/{name}": content for name, content in trial_files(trial).items()}
+    files = {f"{layout.STATS}/{name}": content for name, content in trial_files(trial, tables.profiles).items()}
     return Statistics([statistics_paragraph(trial)], sheets, files)
 
 
