@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from skinoct import columns
 from skinoct.report.figures.style import styled
 from skinoct.report.figures.trial import arm_styles, legend_below, wrapped
 from skinoct.stats.counting import COUNTED
@@ -20,10 +21,12 @@ LINE_STYLES = ("--", "-", "-.", ":")
 def mean_profiles(profiles: pd.DataFrame, trial: Trial) -> pd.DataFrame:
     """Repeats are averaged, then each subject's areas, and then the subjects.
 
-    `profiles` is as `Results.profiles`. A scan counts if it does for any endpoint, and has a spacing.
+    `profiles` is as `Results.profiles`. A scan counts if it has a spacing, and counts for any endpoint that is
+    measured from scans.
     """
     quantities = [name for name in QUANTITIES if name in profiles and profiles[name].notna().any()]
-    counted = pd.concat([endpoint.scans[endpoint.scans["outcome"] == COUNTED] for endpoint in trial.endpoints.values()])
+    scans = pd.concat([each.scans.assign(measured=each.column in columns.OWN) for each in trial.endpoints.values()])
+    counted = scans[scans["measured"] & (scans["outcome"] == COUNTED)]
     rows = profiles[["scan", "reference", "depth_um", *quantities]].merge(counted[["scan", *CELL]].drop_duplicates())
     areas = rows.groupby([*CELL, "reference", "depth_um"])[quantities].mean()
     subjects = areas.groupby([*KEYS, "subject"]).mean().groupby(KEYS)
