@@ -67,7 +67,7 @@ def test_an_export_has_the_same_statistics_under_its_own_codes(run, results, eve
     assert {"left out by the log", "visit missed"} <= set(left_out["cause"])
     ours, theirs = (pd.read_csv(folder / "stats/profiles.csv") for folder in (out, results))
     assert ours[["visit", "treatment"]].drop_duplicates().shape == (4, 2)
-    assert ours["level"].mean() == pytest.approx(theirs["level"].mean(), rel=0.05)
+    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
     assert "Statistics were computed with skinoct" in (out / "methods.txt").read_text(encoding="utf-8")
     assert len(pd.read_excel(out / "study.xlsx", "estimates")) == 1
 
