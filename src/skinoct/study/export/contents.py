@@ -13,6 +13,7 @@ from skinoct.study.results.folder import Results
 from skinoct.study.results.raters import label, rater_of
 from skinoct.study.results.review import OTHER, Edit, Exclusion
 from skinoct.tables.typed import plain_name
+from skinoct.tables.writing import Content
 
 FAILED = "the file could not be read or used"
 LANDMARKS = ("", "traced", "physical", "labelled")
@@ -41,12 +42,23 @@ class Tables:
 
     scans: pd.DataFrame
     frames: pd.DataFrame
+    profiles: pd.DataFrame
     edits: pd.DataFrame
     readings: pd.DataFrame  # empty unless there were independent raters
     names: dict[str, str]
     as_they_are: list[str] = field(default_factory=list)
     coded: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All empty if the study has not been analysed. `problem` says why one that was has none in the export."""
+
+    methods: list[str] = field(default_factory=list)
+    sheets: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: dict[str, Content] = field(default_factory=dict)
+    problem: str = ""
 
 
 def checked(disclosure: Disclosure, results: Results) -> Disclosure:
@@ -84,9 +96,11 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
 
     own = list(results.field_columns.values())
     allowed = [name for name in own if name in columns.DESIGN_NAMES or disclosure.allows(name)]
+    design = [name for name in allowed if name in columns.DESIGN_NAMES]
     tables = Tables(
         _coded(scans, allowed, codes, disclosure),
-        _coded(frames, [name for name in allowed if name in columns.DESIGN_NAMES], codes, disclosure),
+        _coded(frames, design, codes, disclosure),
+        _coded(results.profiles, [*design, *(column.name for column in columns.PROFILE)], codes, disclosure),
         pd.DataFrame(
             _edit_row(names[name], reviewers[edit.who], edit, disclosure)
             | {"reading": "independent" if rater_of(review) else "first"}
