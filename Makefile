@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint pytest model benchmark
+.PHONY: demo test lint pytest test-windows test-lowest model benchmark
 
 demo: .venv/.product
 	$(BIN)/skinoct demo
@@ -19,6 +19,13 @@ lint: .venv/.development
 pytest: .venv/.development
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# TESTS narrows either of these, as in make test-windows TESTS=tests/study
+test-windows:
+	PYTHON=$(PYTHON) scripts/windows-python -m pytest -rs $(TESTS)
+
+test-lowest:
+	PYTHON=$(PYTHON) scripts/lowest-python -m pytest $(or $(TESTS),tests/test_docs.py -k "examples_run and tutorial")
 
 model: .venv/.development
 	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import io
 import time
 import zipfile
 from pathlib import Path
@@ -122,14 +123,18 @@ def until():
 def everything_in():
     """Each file's name and bytes, and those of what is packed in it."""
 
+    def unpacked(name, content):
+        yield name.encode() + content
+        if name.endswith(".gz"):
+            yield gzip.decompress(content)
+        elif name.endswith((".zip", ".xlsx")):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                for member in archive.namelist():
+                    yield from unpacked(member, archive.read(member))
+
     def contents(folder):
         for path in filter(Path.is_file, folder.rglob("*")):
-            yield path.name.encode() + path.read_bytes()
-            if path.suffix == ".gz":
-                yield gzip.decompress(path.read_bytes())
-            elif path.suffix in (".zip", ".xlsx"):
-                with zipfile.ZipFile(path) as archive:
-                    yield from map(archive.read, archive.namelist())
+            yield from unpacked(path.relative_to(folder).as_posix(), path.read_bytes())
 
     return contents
 

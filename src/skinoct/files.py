@@ -18,6 +18,13 @@ from skinoct.errors import OUT_OF_MEMORY, FileInUse, InputError, ReadError, is_o
 PARTIAL = ".partial-"
 
 
+def as_path(given: object, wanted: str) -> Path:
+    """For a caller's argument. `wanted` says what it should be the path of."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"the path of {wanted} is needed, not {type(given).__name__}")
+    return Path(given)
+
+
 @contextmanager
 def staged(removing: Collection[Path] = ()) -> Iterator[Callable[[Path], Path]]:
     """Yields a function that gives the path to write in place of a file's own.
@@ -179,7 +186,9 @@ def versioned(kind: str, version: int, document: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def read_versioned(path: Path, kind: str, version: int) -> Iterator[dict[str, Any]]:
+def read_versioned(
+    path: Path, kind: str, version: int, remedy: str = "restore it from a copy, or make it again"
+) -> Iterator[dict[str, Any]]:
     """Yields a stored document. Whatever goes wrong in taking it apart is reported as damage to it."""
     if not path.is_file():
         raise InputError(f"{path.parent}: holds no {path.name}; name the {kind} folder that skinoct wrote")
@@ -194,5 +203,5 @@ def read_versioned(path: Path, kind: str, version: int) -> Iterator[dict[str, An
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(
-            f"{path}: the {kind} file is damaged ({error}); restore it from a copy, or make it again"
+            f"{path}: the {kind} file is damaged ({error}); {remedy}"
         ) from error

@@ -25,6 +25,7 @@ BOUNDARIES = ("surface", "stratum_corneum", "dej")
 NO_OFFSETS = (0.0, 0.0, 0.0)
 # Version 1 has no version, kind of skin, reasons or offsets in it.
 FORMAT_VERSION = 2
+NOT_LAYERS = "not a file of layers; name one that Layers.save or `skinoct measure` wrote"
 
 
 class Layers:
@@ -118,6 +119,8 @@ class Layers:
 
     def frame(self, index: int) -> "Layers":
         """The boundaries of one frame."""
+        if not -len(self.surface) <= index < len(self.surface):
+            raise InputError(f"there is no frame {index}; the layers have {len(self.surface)}, counted from 0")
         lines = {name: depths[index] for name, depths in self.boundaries.items()}
         confidence = {name: values[index] for name, values in self.confidence.items()}
         return self.changed(**lines, confidence=confidence, declined=[self.declined[index]])
@@ -177,9 +180,13 @@ class Layers:
     @classmethod
     def from_bytes(cls, content: bytes, offsets_um: Offsets = NO_OFFSETS) -> "Layers":
         """`offsets_um` is for a file of version 1, which has none."""
+        if not content.startswith(b"PK"):
+            raise InputError(NOT_LAYERS)
         with np.load(io.BytesIO(content)) as arrays:
             if (version := arrays.get("format_version", 1)) > FORMAT_VERSION:
                 raise InputError("written by a newer skinoct; upgrade skinoct")
+            if "dej_confidence" not in arrays:
+                raise InputError(NOT_LAYERS)
             about: dict[str, Any] = {"offsets_um": offsets_um}
             if version > 1:
                 about = {name: tuple(arrays[name].tolist()) for name in ("offsets_um", "declined")}

@@ -220,7 +220,9 @@ def check_frame(index: int, frames: int) -> None:
 
 
 def _as_frames(pixels: Any) -> Pixels:
-    array = np.asarray(pixels)
+    if isinstance(pixels, Scan):
+        raise InputError("this is a Scan already; to give it another calibration, pass its pixels: scan.pixels")
+    array = pixels.astype(np.float32).filled(np.nan) if np.ma.is_masked(pixels) else np.asarray(pixels)
     if array.dtype.kind not in "buif":
         raise InputError(
             f"the pixels are of type {array.dtype}; a scan holds real numbers. For a file, use skinoct.read"

@@ -132,7 +132,8 @@ def test_a_wrong_call_gets_one_line_and_writes_nothing(run, png, out, arguments,
 def test_other_peoples_files_are_never_written_over(run, png, out, command):
     out.mkdir()
     (out / "measurements.csv").write_text("mine")
-    assert run(command, *[png()] * (command == "measure"), "--out", out)[0] == 2
+    inputs = [png()] if command == "measure" else []
+    assert run(command, *inputs, "--out", out)[0] == 2
     assert [(file.name, file.read_text()) for file in out.iterdir()] == [("measurements.csv", "mine")]
 
 

@@ -112,6 +112,13 @@ def test_the_command_says_what_went_and_what_stayed(run, table, measured, tmp_pa
     assert sorted(row["treatment"] for row in table(tmp_path / "export/measurements.csv")) == ["T001", "T002", "T003"]
 
 
+@pytest.mark.parametrize("other", [["--real-names"], ["--keep", "Treatment"]])
+def test_arms_cannot_be_both_masked_and_let_out(run, measured, tmp_path, other):
+    status, _, (line,) = run("export", measured, "--out", tmp_path / "export", "--mask-arms", *other)
+    assert status == 2
+    assert "leave out one of the two" in line
+
+
 def test_a_value_that_is_also_a_files_name_is_left_as_it_is(small_scans, tmp_path):
     shutil.copy(small_scans / "AB_2026_s0.tif", tmp_path / "forearm.tif")
     (tmp_path / "log.csv").write_text("file,site,location\nforearm.tif,forearm,forearm\n")

@@ -8,7 +8,9 @@ import pytest
 
 import skinoct
 from skinoct.study import layout
+from skinoct.study.review.autosave import Autosave
 from skinoct.study.review.workspace import Workspace
+from skinoct.study.run.workers import Workers
 
 
 def published(folder):
@@ -46,6 +48,27 @@ def test_edits_that_the_backup_lacks_too_are_given_up_only_when_asked(run, study
     assert "corrected" in next(study.out.glob("earlier/*/measurements.csv")).read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("kept", [None, 0, 0.5], ids=["missing", "empty", "cut short"])
+def test_lost_settings_stop_everything_until_they_are_restored(run, study, reviewed, tmp_path, kept):
+    before, path = study.measure("--depth", "optical"), study.out / layout.PROVENANCE
+    whole = path.read_bytes()
+    path.unlink()
+    if kept is not None:
+        path.write_bytes(whole[: int(kept * len(whole))])
+    for command in (("export", study.out, "--out", tmp_path / "export"), ("measure", study.inputs, "--out", study.out)):
+        status, _, (line,) = run(*command)
+        assert status == 2
+        assert "skinoct restore" in line
+    assert run("restore", study.out)[0] == 0
+    assert study.measure() == before
+
+
+def test_results_that_were_written_among_the_scans_are_not_taken_for_scans(study):
+    for _ in range(2):
+        results = skinoct.measure_study(study.inputs, study.inputs)
+    assert list(results.table["scan"]) == ["a.tif"]
+
+
 @pytest.mark.parametrize("name", ["boundaries.npz", "frames.json", "summary.json", "overlay.svg", "profiles.png"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_file_of_a_scan_is_made_again(study, name, kept):
@@ -79,15 +102,18 @@ def test_with_one_table_open_none_is_replaced(run, study, reviewed, open_in_exce
 
 
 def test_edits_are_saved_while_a_table_is_open_and_the_tables_catch_up(study, table, open_in_excel, until, monkeypatch):
-    monkeypatch.setattr("skinoct.study.review.workspace.QUIET_S", 0.02)
+    monkeypatch.setattr("skinoct.study.review.autosave.QUIET_S", 0.02)
+    # In this process, since only on Windows would another one find the file held open.
+    monkeypatch.setattr(Workers, "call", lambda self, function, *arguments: function(*arguments))
     study.measure()
     workspace = Workspace(study.out, on_error=lambda message: None)
-    with workspace.kept_current():
+    autosave = Autosave(workspace)
+    with autosave.running():
         with open_in_excel(study.out / layout.FRAMES):
             study.edit("a.tif", "accept")
             workspace.touch()
-            assert layout.FRAMES in until(lambda: workspace.problem)
-        until(lambda: not workspace.problem)
+            assert layout.FRAMES in until(lambda: autosave.problem)
+        until(lambda: not autosave.problem)
         assert table(study.out / layout.MEASUREMENTS)[0]["review"] == "accepted"
 
 

@@ -70,7 +70,7 @@ def _remarks(results: "Results", run: "RunSummary", read: dict[str, "Row"]) -> I
     if run.changed:
         yield f"{counted(run.changed, 'scan')} changed: measured again, with other settings or another model."
     if missed := len(results.provenance.missed):
-        yield f"{counted(missed, 'row')} of the manifest named no file, and so were missed visits."
+        yield f"The manifest has {counted(missed, 'missed visit')}: a row that names no file."
     if copies := [name for name, row in read.items() if row["duplicate_of"]]:
         example = f"{copies[0]} is the same as {read[copies[0]]['duplicate_of']}"
         yield f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them."

@@ -56,7 +56,7 @@ def restore(
         bool, typer.Option("--accept-loss", help="Go on without the edits that the backup lacks too.")
     ] = False,
 ) -> None:
-    """Put a results folder's edits back from their backup, after edits.sqlite was lost or damaged."""
+    """Put back a results folder's edits.sqlite or provenance.json from its backup, after it was lost or damaged."""
     from skinoct.study.results.publishing import restore_edits
 
     found, lost = restore_edits(folder, accept_loss)

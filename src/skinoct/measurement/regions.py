@@ -49,6 +49,8 @@ def as_regions(given: Iterable[Region | Sequence[int] | ArrayLike], scan: Scan) 
     frames, rows, columns = scan.pixels.shape
     if isinstance(given, np.ndarray) and given.shape in (scan.pixels.shape, scan.pixels.shape[1:]):
         given = [given]
+    if not isinstance(given, Iterable):
+        raise InputError(f"the ROIs are a list or a mask, not {type(given).__name__}; give any layers as layers=")
     regions = []
     for number, each in enumerate(given):
         regions += [(number, one) for one in ([each] if isinstance(each, Region) else _regions(number, each, scan))]

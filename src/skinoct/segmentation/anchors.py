@@ -50,6 +50,8 @@ class Anchor:
 
 
 def check_anchors(anchors: Sequence[Anchor], shape: tuple[int, ...]) -> None:
+    if isinstance(anchors, Anchor):
+        raise InputError("give the anchors in a list, as in anchors=[skinoct.Anchor(boundary, column, depth)]")
     frames, rows, width = shape
     by_column: dict[tuple[int, int], dict[str, float]] = {}
     for each in anchors:

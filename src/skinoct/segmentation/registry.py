@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from skinoct.errors import InputError
+from skinoct.files import as_path
 from skinoct.segmentation.bundle import CARD, ModelBundle
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.settings import Settings
@@ -74,9 +75,8 @@ class ModelChoice:
     def of(
         cls, model: str | os.PathLike[str] | None = None, settings: Mapping[str, object] | None = None
     ) -> "ModelChoice":
-        names = built_in_names()
+        names, folder = built_in_names(), as_path("bundled" if model is None else model, "a model")
         built_in = model is None or model in names
-        folder = Path(model or "bundled")
         if not built_in and not (folder / CARD).is_file():
             cause = "no such model is built in" if model in METHODS else "not a model"
             raise InputError(

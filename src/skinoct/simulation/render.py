@@ -72,6 +72,8 @@ def simulate(
     if seed < 0:
         raise InputError(f"the seed is {seed}; use 0 or more")
     skin, scanner = skin or Skin(), scanner or Scanner()
+    if not (isinstance(skin, Skin) and isinstance(scanner, Scanner)):
+        raise InputError('give a Skin and then a Scanner, as in simulate(1, Skin(kind="thick"), Scanner())')
     pixels = np.empty(scanner.shape, f"uint{scanner.bits}" if scanner.intensity == "display" else np.float32)
     geometry = np.empty((3, len(pixels), pixels.shape[2]))
     visible = np.empty(geometry.shape, bool)

@@ -23,20 +23,20 @@ class Skin:
 
     Parameters
     ----------
-    kind
+    kind : {"thin", "thick", "phantom", "retina", "empty"}
         `thin` skin; `thick` skin (palm, sole, finger) with a stratum corneum; or what is not skin: a `phantom` of
         one or more even layers, a `retina`, or an `empty` frame with nothing but the scanner's window and lines.
-    living_epidermis_um, stratum_corneum_um
+    living_epidermis_um, stratum_corneum_um : float
         Typical thicknesses. The second applies to thick skin only; the whole epidermis is their sum.
-    epidermis_per_mm, dermis_per_mm
+    epidermis_per_mm, dermis_per_mm : float
         Attenuation coefficients µ: intensity falls as exp(-2µz).
-    contrast_db
+    contrast_db : float
         How much more the papillary dermis scatters back than the epidermis above it. At 0 no DEJ can be seen.
-    lesion
+    lesion : float
         From 0 (even, healthy skin) to 1 (patches of thickened epidermis under scale).
-    plain
+    plain : bool
         Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
-    tumour
+    tumour : {"none", "bcc", "scc"}
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
 
     Examples
@@ -73,27 +73,29 @@ class Scanner:
 
     Parameters
     ----------
-    shape, spacing_um
+    shape, spacing_um : tuple
         (frames, depth, width), and (depth, lateral, frame) steps.
-    surface_um
+    surface_um : float
         Depth of the skin below the top of the frame, about.
-    speckle_um
+    speckle_um : (float, float)
         Standard deviation of the amplitude point-spread function, in depth and across.
-    looks
+    looks : int
         Independent speckle patterns averaged in each frame.
-    signal_db
+    signal_db : float
         The epidermis's level above the noise floor.
-    intensity
+    intensity : {"display", "db", "linear"}
         `display` gives whole-numbered grey; `db` and `linear` give float32 relative to the noise floor.
-    window, rim, fixed_lines, no_data
-        What lies on the skin; a probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
-    careless
+    window : {"none", "glass", "gel"}
+        What lies on the skin.
+    rim, fixed_lines, no_data : bool
+        A probe's rim at the sides; fixed-pattern lines and a ghost; blank margins.
+    careless : bool
         Let the seed draw rare, hard cases too: steep skin, a vague or doubled edge, an odd grey scale.
-    motion_um
+    motion_um : float
         Standard deviation of the skin's movement from frame to frame.
-    blur_um
+    blur_um : (float, float)
         Standard deviation of the blur that dispersion adds in depth and defocus across. Speckle keeps its size.
-    bits
+    bits : {16, 8}
         Of `display` grey: 16, or 8 with the noise often clipped to black.
 
     Examples
@@ -120,6 +122,8 @@ class Scanner:
 
     def __post_init__(self) -> None:
         Calibration(self.spacing_um, intensity=self.intensity)
+        if len(self.shape) != 3:
+            raise InputError(f"the shape is {self.shape}; give (frames, depth, width)")
         frames, rows, columns = self.shape
         if frames < 1 or min(rows, columns) < 16:
             raise InputError("a simulated scan needs at least one frame of 16 x 16 pixels")

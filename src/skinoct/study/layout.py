@@ -22,4 +22,6 @@ def is_results_folder(folder: Path) -> bool:
 
 def is_our_output(folder: Path) -> bool:
     """A search for scans passes by the pictures in these."""
+    if folder.name in (SCANS, STATS) and is_results_folder(folder.parent):  # which may be among the user's scans
+        return True
     return is_results_folder(folder) or (folder / EXPORT_MARK).exists()

@@ -8,6 +8,7 @@ from typing import Any
 
 from skinoct.errors import InputError, SkinoctWarning
 from skinoct.evaluation.evaluation import Evaluation, evaluated
+from skinoct.files import as_path
 from skinoct.io.labelled import Labelled, rater_spread, read_labelled
 from skinoct.io.options import ReadOptions
 from skinoct.progress import Progress, silent
@@ -27,7 +28,7 @@ ModelLike = str | os.PathLike[str] | Model[Settings] | TrainedModel
 
 
 def labelled_scans(labels: Labels, options: ReadOptions) -> list[Labelled]:
-    if isinstance(labels, Results) or Path(labels).is_dir():
+    if isinstance(labels, Results) or as_path(labels, "a table of labelled scans").is_dir():
         scans = reviewed_frames(labels if isinstance(labels, Results) else open_results(labels))
     else:
         scans = read_labelled(Path(labels), options)

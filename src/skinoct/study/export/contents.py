@@ -54,9 +54,11 @@ def checked(disclosure: Disclosure, results: Results) -> Disclosure:
     known = results.field_columns | {name: name for name in (*results.field_columns.values(), REVIEWERS, NOTES)}
     if unknown := [name for name in disclosure.keep if plain_name(name) not in known]:
         raise InputError(f"--keep {unknown[0]}: give some of {','.join(dict.fromkeys(known.values()))}")
-    return Disclosure(
-        disclosure.real_names, [known[plain_name(name)] for name in disclosure.keep], disclosure.mask_arms
-    )
+    keep = [known[plain_name(name)] for name in disclosure.keep]
+    if disclosure.mask_arms and (disclosure.real_names or set(keep) & set(ARMS)):
+        other = "--real-names" if disclosure.real_names else "--keep"
+        raise InputError(f"--mask-arms hides the arms, and {other} would give them away; leave out one of the two")
+    return Disclosure(disclosure.real_names, keep, disclosure.mask_arms)
 
 
 def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Tables:

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from skinoct import columns
 from skinoct.errors import InputError
-from skinoct.files import PARTIAL, digest, encoded, is_read_only, read_versioned, safe_name, staged, versioned
+from skinoct.files import PARTIAL, as_path, digest, encoded, is_read_only, read_versioned, safe_name, staged, versioned
 from skinoct.progress import Progress, silent
 from skinoct.report.pages.methods import methods_paragraph
 from skinoct.segmentation.registry import built_in_names
@@ -35,7 +35,7 @@ class Export:
     """`files` is from the export's folder. `key` is where the meanings of its codes are, if it has any."""
 
     files: list[str]
-    tables: Tables
+    tables: Tables = field(repr=False)
     key: Path | None
 
 
@@ -86,7 +86,7 @@ def export_study(
     out, parts = Path(out), list(dict.fromkeys([include] if isinstance(include, str) else include))
     check_names(parts, ("all", *PARTS), "--include")
     parts = list(PARTS) if "all" in parts else parts
-    study = refreshed(results.folder if isinstance(results, Results) else Path(results))
+    study = refreshed(results.folder if isinstance(results, Results) else as_path(results, "a results folder"))
     disclosure = checked(Disclosure(real_names, [keep] if isinstance(keep, str) else keep, mask_arms), study)
     earlier = _earlier_files(out)
     tables, key = _tables_and_key(study, disclosure, out)
@@ -126,7 +126,7 @@ def export_study(
 
 def _tables_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Path | None]:
     folder, provenance = results.folder, results.provenance
-    if disclosure.real_names and not disclosure.mask_arms:
+    if disclosure.real_names:
         return exported_tables(results, disclosure, Key(folder, provenance)), None
     try:
         with writing(folder):

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -53,7 +53,9 @@ def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
 
 
 def as_paths(given: Paths) -> list[Path]:
-    paths = [given] if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) else list(given)
+    # Going through a table or a mapping would give its column names.
+    is_one = isinstance(given, str | os.PathLike | Mapping) or hasattr(given, "columns")
+    paths = list(given) if isinstance(given, Iterable) and not is_one else [given]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("the inputs must be the paths of scans, folders or manifests; save a table as CSV first")
     return [Path(path) for path in paths]

@@ -11,7 +11,7 @@ import pandas as pd
 from skinoct import columns
 from skinoct.display import summary_html
 from skinoct.errors import InputError
-from skinoct.files import digest
+from skinoct.files import as_path, digest
 from skinoct.layers import NO_OFFSETS, Layers
 from skinoct.scan import Scan
 from skinoct.study import layout
@@ -50,7 +50,7 @@ class Results:
 
     Parameters
     ----------
-    folder : Path
+    folder : str or Path
         The results folder.
     provenance : Provenance, optional
         Its settings and records, if they are not to be read from it.
@@ -72,14 +72,15 @@ class Results:
     (['arm.npy'], (1, 460, 1355), 'thin')
     """
 
-    def __init__(self, folder: Path, provenance: Provenance | None = None) -> None:
+    def __init__(self, folder: str | os.PathLike[str], provenance: Provenance | None = None) -> None:
+        folder = as_path(folder, "a results folder")
         self.folder, self.log = folder, EditLog(folder)
         self.provenance = provenance or Provenance.load(folder)
         self.last_run: RunSummary | None = None
         self.log.check(recorded_edits(folder, self.provenance))
         self.reviews = self.log.reviews()
         self.measured = cache(lambda name: self.result(name).measurements())
-        self._original = lru_cache(maxsize=1)(lambda name: read_original(folder, self._record(name)))
+        self._original = lru_cache(maxsize=1)(lambda name: read_original(self.folder, self._record(name)))
 
     def _record(self, name: str) -> MeasuredScan:
         record = self.provenance.scans.get(name)
@@ -267,7 +268,7 @@ def open_results(folder: str | os.PathLike[str]) -> Results:
     >>> skinoct.open_results("results")
     Results('results', 1 scans)
     """
-    results = Results(Path(folder))
+    results = Results(folder)
     if not results.provenance.scans:
         raise InputError(f"{folder}: no run has finished here; run `skinoct measure` to its end first")
     return results

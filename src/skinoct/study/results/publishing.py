@@ -14,7 +14,7 @@ from skinoct.study import layout
 from skinoct.study.results.edit_log import EditLog
 from skinoct.study.results.folder import Results, open_results, recorded_edits
 from skinoct.study.results.pictures import picture_files
-from skinoct.study.results.records import Provenance
+from skinoct.study.results.records import SPARE, Provenance, restore_provenance
 from skinoct.study.results.writer import set_aside, writing
 from skinoct.tables.writing import write_table
 
@@ -37,7 +37,7 @@ def refreshed(folder: Path) -> Results:
 
 
 def publish(results: Results) -> None:
-    """The caller holds the lock. Either all four files are replaced or none is, and none is if nothing has changed."""
+    """The caller holds the lock. Either all its files are replaced or none is, and none is if nothing has changed."""
     folder, provenance, edits = (
         results.folder,
         results.provenance,
@@ -58,7 +58,9 @@ def publish(results: Results) -> None:
             stand_in(folder / layout.REPORT).write_bytes(encoded(_report(results, stats)))
             sizes: list[int | None] = [stand_in(folder / name).stat().st_size for name in layout.TABLES_AND_REPORT]
             provenance = replace(provenance, libraries=_libraries(results), edits=edits, published=(state, sizes))
-            stand_in(folder / layout.PROVENANCE).write_bytes(encoded(provenance.text()))
+            content = encoded(provenance.text())
+            for name in (SPARE, Path(layout.PROVENANCE)):
+                stand_in(folder / name).write_bytes(content)
         results.provenance = provenance
     _mark_stats(folder / layout.STATS, stats == "stale")
 
@@ -105,6 +107,7 @@ def _mark_stats(place: Path, stale: bool) -> None:
 
 def restore_edits(folder: Path, accept_loss: bool = False) -> tuple[int, int]:
     """Put the edits back from their backup. Returns how many there now are, and how many are lost for good."""
+    restore_provenance(folder)
     provenance, log = Provenance.load(folder), EditLog(folder)
     with writing(folder):
         found = log.restore()

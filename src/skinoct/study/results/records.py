@@ -1,5 +1,6 @@
 """What provenance.json holds: the study's settings, and a record of each scan."""
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -10,12 +11,13 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from skinoct.calibration import Calibration
 from skinoct.errors import InputError
-from skinoct.files import digest, read_versioned, versioned
+from skinoct.files import digest, read_versioned, versioned, write_whole
 from skinoct.segmentation.bundle import Landmarks
 from skinoct.study import layout
 from skinoct.study.inputs.entry import NO_OPTIONS, OPTION_NAMES, Entry, ScanOptions
 
 KIND, FORMAT_VERSION = "results", 2
+SPARE = Path(layout.BACKUP, "provenance-spare.json")
 Despeckle = Literal["none", "bm3d", "nlm"]
 
 
@@ -118,9 +120,11 @@ class Provenance:
 
     @classmethod
     def load(cls, folder: Path) -> "Provenance":
+        check_is_not_lost(folder)
         if not layout.is_results_folder(folder):
             raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
-        with read_versioned(folder / layout.PROVENANCE, KIND, FORMAT_VERSION) as stored:
+        remedy = f"run `skinoct restore {folder}`, or restore it from a copy"
+        with read_versioned(folder / layout.PROVENANCE, KIND, FORMAT_VERSION, remedy) as stored:
             try:
                 provenance = _adapter().validate_python(
                     {name: part for name, part in stored.items() if "format" not in name}
@@ -128,6 +132,20 @@ class Provenance:
             except ValidationError as error:
                 raise ValueError("{loc}: {msg}".format(**error.errors()[0])) from None
             return _from_version_1(provenance) if stored["format_version"] == 1 else provenance
+
+
+def check_is_not_lost(folder: Path) -> None:
+    if not layout.is_results_folder(folder) and (folder / SPARE).is_file():
+        raise InputError(f"{folder / layout.PROVENANCE}: it is missing or damaged; run `skinoct restore {folder}`")
+
+
+def restore_provenance(folder: Path) -> None:
+    """Put the spare copy in the place of one that cannot be opened."""
+    try:
+        json.loads((folder / layout.PROVENANCE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        if (folder / SPARE).is_file():
+            write_whole(folder / layout.PROVENANCE, (folder / SPARE).read_bytes())
 
 
 @cache

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from skinoct.errors import InputError, SkinoctError
 from skinoct.files import write_together, write_whole
 from skinoct.study import layout
-from skinoct.study.results.records import Provenance
+from skinoct.study.results.records import Provenance, check_is_not_lost
 
 WAIT_FOR_LOCK_S = 20
 
@@ -23,6 +23,7 @@ def claim(folder: Path) -> None:
     """Make `folder` a results folder, unless it is one or that would write over other files."""
     if layout.is_results_folder(folder):
         return
+    check_is_not_lost(folder)
     if folder.is_file():
         raise InputError(f"{folder}: this is a file; give --out a folder")
     ours = (layout.PROVENANCE, *layout.TABLES_AND_REPORT, layout.SCANS, layout.HASHES, layout.STATS, layout.KEY)

@@ -142,7 +142,7 @@ def run_study(
         kept = set_aside(folder, before.provenance) if _replaces(before.provenance, results.provenance) else None
         publish(results)
         if reused < len(jobs):
-            sweep(folder, "", f"{layout.HASHES}/", f"{layout.SCANS}/*/")
+            sweep(folder, "", f"{layout.BACKUP}/", f"{layout.HASHES}/", f"{layout.SCANS}/*/")
     keys = {record.edits for record in results.provenance.measured.values()}
     stranded = len({scan_key_of(key) for key, review in results.reviews.items() if review.done} - keys)
     changed = _changed(before.provenance, results.provenance)
