@@ -1,3 +1,6 @@
+import re
+from importlib.util import find_spec
+
 import matplotlib
 import numpy as np
 import pytest
@@ -5,6 +8,24 @@ import pytest
 import skinoct
 
 matplotlib.use("agg")
+
+# `make test-windows` and `make test-lowest` install no torch, and Windows has no module called resource.
+ABSENT = [name for name in ("torch", "onnx", "resource") if not find_spec(name)]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    missing = re.search(r"No module named '(\w+)'", report.longreprtext)
+    if report.failed and missing and missing[1] in ABSENT:
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 1, f"there is no {missing[1]} here")
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _skip_training_without_torch(monkeypatch):
+    if "torch" in ABSENT:
+        monkeypatch.setattr("skinoct.training.train.need_torch", lambda: pytest.skip("there is no torch here"))
 
 
 @pytest.fixture(autouse=True)

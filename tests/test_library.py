@@ -63,7 +63,7 @@ def test_reading_refuses_an_index_that_would_go_unused(tmp_path):
 
 
 def test_a_flat_focus_can_be_given_as_the_word(slab):
-    assert skinoct.summarise(*slab(2.0, focus=None)).filter(regex="^dermis_apparent").size
+    assert skinoct.summarise(*slab(2.0)).filter(regex="^dermis_apparent").size
     scan, layers = slab(2.0)
     flat = Scan(scan.pixels, scan.spacing_um, intensity="db", focus="flat")
     assert skinoct.summarise(flat, layers)["dermis_attenuation_per_mm"][0] == pytest.approx(2, rel=0.1)

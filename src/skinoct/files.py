@@ -202,6 +202,4 @@ def read_versioned(
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(
-            f"{path}: the {kind} file is damaged ({error}); {remedy}"
-        ) from error
+        raise InputError(f"{path}: the {kind} file is damaged ({error}); {remedy}") from error

@@ -175,3 +175,9 @@ def test_only_the_labelled_frames_of_a_volume_are_kept(manifest, tmp_path):
 def test_a_wrong_manifest_names_the_cause(manifest, content, cause):
     with pytest.raises(ReadError, match=cause):
         manifest(content)
+
+
+def test_a_table_with_no_points_labels_nothing(tmp_path):
+    (tmp_path / "empty.csv").write_text("x,surface,dej\n")
+    with pytest.raises(ReadError, match="labels nothing; remove"):
+        read_label(tmp_path / "empty.csv", (1, 400, 600))

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 from roifile import ImagejRoi, roiwrite
 
 from skinoct import ReadError
+from skinoct.classification.feature_table import read_feature_table
 from skinoct.io.regions import read_regions
 
 SHAPE = (1, 200, 220)
@@ -38,3 +40,9 @@ def test_imagejs_own_files_cover_their_areas(shared_data):
         read_regions(folder / "polyline.roi", SHAPE)
     with pytest.raises(ReadError, match="no pixel"):
         read_regions(folder / "oval.roi", (1, 20, 20))
+
+
+def test_utf_8_that_is_nearly_all_numbers_is_not_taken_for_another_encoding(tmp_path):
+    features = (Path(__file__).parents[1] / "stored/1/features.csv").read_text(encoding="utf-8").splitlines()[:4]
+    (path := tmp_path / "features.csv").write_bytes("\n".join(features).replace(",-", ",\N{MINUS SIGN}").encode())
+    assert read_feature_table(path)["skewness"].iloc[0] == -0.370151

@@ -142,7 +142,7 @@ def test_the_search_finds_a_marker_however_it_is_packed(everything_in, tmp_path)
 @pytest.fixture
 def app(marked, tmp_path, monkeypatch):
     """Opens a copy of the study, with its scans, and yields a client and the results folder."""
-    monkeypatch.setattr("typer.get_app_dir", lambda name: str(tmp_path / "preferences"))
+    monkeypatch.setattr("typer.get_app_dir", lambda name: str(tmp_path / "preferences"))  # on macOS too
     # The tables are saved once, at the end, and not by a second process meanwhile.
     monkeypatch.setattr("skinoct.study.review.autosave.QUIET_S", 3600)
     monkeypatch.setattr("skinoct.study.review.autosave.AT_LEAST_EVERY_S", 3600)
@@ -162,7 +162,7 @@ def app(marked, tmp_path, monkeypatch):
 
 
 def every_reply(client, codes):
-    """To each of the app's addresses, for each scan, by its method and path. What would change anything is asked only while blinded."""
+    """From each address, for each scan, by method and path. Changes are asked for only while blinded."""
     values = {"code": codes, "frame": [0, 2], "roi": [1], "view": get_args(View)}
     modules = (import_module(f"{routes.__name__}.{each.name}") for each in pkgutil.iter_modules(routes.__path__))
     replies = {("GET", "/"): client.get("/")}

@@ -127,3 +127,8 @@ def test_a_pattern_takes_fields_from_names_and_a_folder_can_be_a_volume(read):
     assert [each.name for each in read(name="", stack=True)] == ["v1", "v2"]
     with pytest.raises(InputError, match="does not fit"):
         read(name="", pattern="{subject}_{visit}")
+
+
+def test_what_cannot_be_seen_in_a_cell_does_not_change_it(read):
+    (entry,) = read("file,subject,visit\nv1/a.png,007\0,Day\N{NO-BREAK SPACE}1\n")
+    assert entry.fields == {"subject": "007", "visit": "Day 1"}

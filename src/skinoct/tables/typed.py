@@ -162,7 +162,9 @@ def _in_text(path: Path, aliases: Mapping[str, str], needs: Collection[Collectio
     from charset_normalizer import from_bytes
 
     not_text = ReadError(f"{path}: not a table of text; save it as CSV or .xlsx")
-    if (decoded := from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0).best()) is None:
+    possible = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0)
+    # Its own ranking goes by language, and among numbers can take good UTF-8 for Windows-1252.
+    if (decoded := min(possible, key=lambda match: ENCODINGS.index(match.encoding), default=None)) is None:
         raise not_text
     try:
         for separator in SEPARATORS:
@@ -245,7 +247,7 @@ def _rows(path: Path, lines: Lines, aliases: Mapping[str, str], needs: Collectio
         raise ReadError(f"{path}: two columns both mean {repeated[0]} ({both}); remove or rename one")
     rows = []
     for number, line in lines:
-        cells = [_unescaped(cell.strip()) for cell in line]
+        cells = [_unescaped(cell.replace("\0", "").strip()) for cell in line]
         if line == heading or not any(cells):
             continue
         padded = cells + [""] * (len(names) - len(cells))

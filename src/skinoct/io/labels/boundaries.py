@@ -31,7 +31,7 @@ def read_label(path: Path, shape: Shape, boundary: str | None = None, scan_file:
         depths = READERS.get(path.suffix.lower(), mask.read)(path, Image(shape, scan_file), boundary)
         _, rows, width = shape
         in_corner = not (depths > CORNER[0]).any() and np.isnan(depths[..., CORNER[1] :]).all()
-        if in_corner and rows > 4 * CORNER[0] and width > 4 * CORNER[1]:
+        if in_corner and np.isfinite(depths).any() and rows > 4 * CORNER[0] and width > 4 * CORNER[1]:
             raise InputError("it labels nothing outside the image's top left corner; give its points in pixels, not mm")
         if np.isnan(depths).all():
             raise InputError("it labels nothing; remove its row from the manifest")

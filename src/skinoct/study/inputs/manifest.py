@@ -152,6 +152,6 @@ def spelled_alike(entries: Sequence[Entry]) -> list[Entry]:
 
     def usual(name: str, text: str) -> str:
         key = name, re.sub(r"(?<=\D)[ _]+(?=\d)", "", folded(text))
-        return spellings.setdefault(key, text) if name in (*DESIGN_NAMES[1:], "class") else text
+        return spellings.setdefault(key, " ".join(text.split())) if name in (*DESIGN_NAMES[1:], "class") else text
 
     return [replace(each, fields={name: usual(name, text) for name, text in each.fields.items()}) for each in entries]
