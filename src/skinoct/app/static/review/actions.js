@@ -81,7 +81,7 @@ const actions = {
   acceptFrame: () => accept(state.frame?.frame),
   exclude: () => exclude(null, state.scan?.status === "excluded"),
   excludeFrame: () => exclude(state.frame?.frame, Boolean(state.frame?.excluded || state.scan?.excluded)),
-  calibrate: () => recalibrate([state.code], chosenName(), state.scan.calibration.form),
+  calibrate: () => recalibrate([state.code], chosenName(), state.scan.calibration.form, () => $("side").classList.add("stale")),
   remove: () => remove([state.code], chosenName()),
   add: () => show("scans"),
   help: () => $("help").showModal(),
@@ -156,7 +156,8 @@ async function refresh() {
   const { code } = state;
   await loadQueue().finally(() => (reloading = 0));
   if (state.code !== code) return;
-  const isListed = state.scan && state.queue.some((row) => row.code === code && row.version === state.scan.version);
+  const shown = (/** @type {import("../types.js").QueueRow} */ row) => JSON.stringify([row.code, row.version, row.fields]);
+  const isListed = state.scan && state.queue.some((row) => row.code === code && shown(row) === shown(state.scan));
   if (!isListed && !(state.problem && state.queue.some((row) => row.code === code))) await openListed(code, state.wanted);
 }
 
@@ -178,6 +179,8 @@ onApp("changed", async () => {
   if (!reloading) reloading = setTimeout(guarded(refresh), app.live.job.total || app.session.watching ? QUEUE_MS : 0);
   if (app.session.watching && app.live.newest && $("follow").checked) await open(app.live.newest);
 });
+on("opened", () => $("side").classList.remove("stale"));
+onApp("live", () => app.live.job?.total || $("side").classList.remove("stale"));
 on("touched", () => ($("follow").checked = false));
 $("frame").oninput = () => goTo(Number($("frame").value));
 $("who").onchange = guarded(() => $("who").value.trim() && api.post("reviewer", { name: $("who").value.trim() }));
