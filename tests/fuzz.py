@@ -41,7 +41,7 @@ from skinoct.study.inputs.finding import find_inputs
 from skinoct.study.results import load_layers
 
 # A header may claim up to the 4 GiB limit, but no more than a little of that may be touched.
-SECONDS, ADDRESS_SPACE, GROWTH_KB = 5, 5 * 2**30, 500_000
+SECONDS, WAITING_SECONDS, ADDRESS_SPACE, GROWTH_KB = 5, 120, 5 * 2**30, 500_000
 SHAPE = (1, 60, 80)
 WORDS = ["", "0", "-1", "1e309", "nan", "9" * 30, "2147483647", "0.5", "x" * 5000, "../..", "\0", '"', "=1", ",", "\n"]
 VALUES = [None, True, 0, -1, 0.5, 1e308, float("nan"), 10**12, "", "x", "../..", [], [0], [[1e30, -1e30]], {}, {"a": 1}]
@@ -165,7 +165,8 @@ def too_slow(*_):
 
 
 def finding(open_, path):
-    signal.alarm(SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, SECONDS)  # of work, so that a busy machine is no finding
+    signal.alarm(WAITING_SECONDS)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     try:
         open_(path)
@@ -178,6 +179,7 @@ def finding(open_, path):
             ]
             return f"{error!r:.120} at {Path(place[-1].filename).name}:{place[-1].lineno}"
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.alarm(0)
     return "too much memory" if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > peak + GROWTH_KB else None
 
@@ -185,7 +187,8 @@ def finding(open_, path):
 def main(cases=100, first=0, *only):
     findings = {}
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, too_slow)
+    for timer in (signal.SIGPROF, signal.SIGALRM):
+        signal.signal(timer, too_slow)
     with tempfile.TemporaryDirectory() as work:
         folder = shutil.copytree(Path(__file__).with_name("stored") / "1", Path(work, "files"))
         write_seeds(folder)

@@ -53,7 +53,7 @@ def test_killed_at_twenty_random_moments_a_run_ends_as_an_unbroken_one(study, tm
         time.sleep(rng.uniform(0, 0.1 if kill % 2 else 0.8))
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        assert process.wait() in (0, -signal.SIGKILL)
     assert finished(tmp_path) >= 10
     subprocess.run(command, check=True, capture_output=True)
     assert tables(tmp_path) == expected
