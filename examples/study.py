@@ -6,8 +6,6 @@ Every scan here is simulated, so the figures say nothing about real skin. For yo
 
 from pathlib import Path
 
-import numpy as np
-
 import skinoct
 
 out = Path("skinoct-example")
@@ -29,15 +27,9 @@ axes = skinoct.plot(results.scan(name), results.layers(name))
 axes.figure.savefig(out / "scan.png")
 
 # These scans come with labelled regions, in a tumour and beside it.
-scanner = skinoct.Scanner(shape=(1, 280, 900), intensity="db")
+scanner = skinoct.Scanner(shape=(1, 280, 1355), intensity="db")
 lesions = skinoct.simulate_study(out / "lesions", "lesions", count=6, scanner=scanner)
 trained = skinoct.train_classifier(lesions, classes=["scc", "healthy"], compare=False)
-print(trained.table)
-
-# Apply the classifier to a subject that it has not seen. A region is (frame, top, left, height, width).
-new = skinoct.simulate(99, skinoct.Skin(tumour="scc"), scanner).scan
-surface = skinoct.segment(new).surface[0]
-places = {"in the tumour": 400, "beside it": 30}
-regions = [(0, int(np.nanmedian(surface[left : left + 100])) + 10, left, 100, 100) for left in places.values()]
-predictions = trained.predict(skinoct.extract_features(new, regions))
-print(dict(zip(places, predictions["predicted"], strict=True)))
+# Each subject's regions were classified by a classifier that had not seen that subject.
+print(trained.table[["classifier", "accuracy", "auc", "auc_low", "auc_high"]])
+trained.save(out / "classifier")

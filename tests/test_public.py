@@ -35,5 +35,6 @@ def test_the_example_study_finds_the_treatment_and_the_tumours(tmp_path, monkeyp
     names = runpy.run_path(str(EXAMPLES[0].with_name("study.py")))
     # Of two subjects' simulated forearms, which the treatment thickens by 10 µm.
     assert names["effect_um"].mean() == pytest.approx(10, abs=9)
-    assert list(names["predictions"]["predicted"]) == ["scc", "healthy"]
+    assert names["trained"].table["auc"][0] > 0.8
+    assert skinoct.load_classifier("skinoct-example/classifier").classes == ["healthy", "scc"]
     assert Path("skinoct-example/scan.png").stat().st_size > 10_000
