@@ -9,6 +9,7 @@ from pathlib import Path
 
 from skinoct.calibration import check_index_is_used
 from skinoct.errors import InputError, SkinoctWarning
+from skinoct.files import as_path
 from skinoct.io import kinds
 from skinoct.study.inputs.entry import NO_OPTIONS, Entry, ScanOptions
 from skinoct.study.inputs.manifest import read_manifest, spelled_alike
@@ -55,10 +56,8 @@ def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
 def as_paths(given: Paths) -> list[Path]:
     # Going through a table or a mapping would give its column names.
     is_one = isinstance(given, str | os.PathLike | Mapping) or hasattr(given, "columns")
-    paths = list(given) if isinstance(given, Iterable) and not is_one else [given]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError("the inputs must be the paths of scans, folders or manifests; save a table as CSV first")
-    return [Path(path) for path in paths]
+    paths: list[object] = list(given) if isinstance(given, Iterable) and not is_one else [given]
+    return [as_path(path, "a scan, a folder or a manifest saved as CSV") for path in paths]
 
 
 def find_inputs(

@@ -59,8 +59,8 @@ def publish(results: Results) -> None:
             sizes: list[int | None] = [stand_in(folder / name).stat().st_size for name in layout.TABLES_AND_REPORT]
             provenance = replace(provenance, libraries=_libraries(results), edits=edits, published=(state, sizes))
             content = encoded(provenance.text())
-            for name in (SPARE, Path(layout.PROVENANCE)):
-                stand_in(folder / name).write_bytes(content)
+            stand_in(folder / SPARE).write_bytes(content)
+            stand_in(folder / layout.PROVENANCE).write_bytes(content)
         results.provenance = provenance
     _mark_stats(folder / layout.STATS, stats == "stale")
 
