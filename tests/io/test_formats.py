@@ -146,6 +146,8 @@ def thickness_um(volume):
 @pytest.mark.parametrize("name", FORMATS)
 def test_one_volume_gives_the_same_thickness_in_every_format(tmp_path, name, volume, thickness_um, write_dicom):
     write, options = FORMATS[name]
+    if name == "htj2k.dcm" and not hasattr(imagecodecs, "htj2k_encode"):
+        pytest.skip("this imagecodecs cannot write the sample")
     write(tmp_path / name, volume.scan.pixels, write_dicom)
     scan = skinoct.read(tmp_path / name, **options)
     stored = volume.scan.pixels
