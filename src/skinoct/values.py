@@ -57,8 +57,8 @@ class ValueScale:
 
 def as_frames(pixels: ArrayLike) -> Pixels:
     array = np.asarray(pixels)
-    if np.ma.is_masked(pixels):
-        array = np.where(np.ma.getmaskarray(pixels), np.float32("nan"), array)
+    if isinstance(pixels, np.ma.MaskedArray) and pixels.mask.any():
+        array = np.where(pixels.mask, np.float32("nan"), array)
     if array.dtype.kind not in "buif":
         raise InputError(
             f"the pixels are of type {array.dtype}; a scan holds real numbers. For a file, use skinoct.read"

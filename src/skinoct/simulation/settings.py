@@ -23,11 +23,11 @@ class Vessels:
 
     Parameters
     ----------
-    density
+    density : float
         The share of the skin that they cover, seen from above.
-    diameter_um, under_dej_um
+    diameter_um, under_dej_um : (float, float)
         The ranges of their diameters, and of the depths of their centre lines under the DEJ.
-    tail
+    tail : float
         The false flow just under a vessel, as a share of the vessel's own.
 
     Examples
@@ -73,7 +73,7 @@ class Skin:
         Leave out everything but the layers: no texture, vessels, follicles, hairs or shadows.
     tumour : {"none", "bcc", "scc"}
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
-    vessels
+    vessels : Vessels, optional
         Blood vessels that carry flow, in thin or thick skin.
 
     Examples
@@ -137,9 +137,9 @@ class Scanner:
         Standard deviation of the blur that dispersion adds in depth and defocus across. Speckle keeps its size.
     bits : {16, 8}
         Of `display` grey: 16, or 8 with the noise often clipped to black.
-    tilt_deg
+    tilt_deg : float
         Added to the tilt that the seed draws.
-    moved_share
+    moved_share : float
         The share of the frames whose flow is bright all over, because the skin moved while they were repeated.
 
     Examples

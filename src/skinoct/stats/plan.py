@@ -44,12 +44,28 @@ def _line(default: object, meaning: str) -> Any:
 class Plan(_Record):
     """How a trial is analysed. What is not stated is drafted from the table; an empty text or list states "none".
 
+    Each is a line of `plan.toml` and an option of `skinoct stats`, and `Plan.model_fields` describes it further.
+
     Parameters
     ----------
-    **lines
-        The lines of `plan.toml`, each of which is also an option of `skinoct stats`: `measures`, `subject`, `visit`,
-        `visits`, `baseline`, `treatment`, `control`, `area`, `by`, `strata`, `covariates`, `crossover`, `leave_out`
-        and the others that `Plan.model_fields` describes.
+    measures, labels : optional
+        The endpoints' columns, and what to call them in figures.
+    subject, numbered_within : str, optional
+        The column that names the person, and one in each level of which subjects are numbered anew.
+    visit, visits, baseline, primary_visit : optional
+        The column of visits, their order, the one that changes are from, and the one that the report leads with.
+    treatment, arms, control, off_treatment, off_visits : optional
+        The column of arms, the arms, the one to compare with, and the labels and visits that name no arm.
+    area, by, group, strata, covariates, correlate, repeat : optional
+        The columns that play each of these parts.
+    crossover, period : optional
+        Whether areas change arms by design, and the column of periods.
+    adjust_for_baseline, unequal_variances : bool, optional
+        The form of the model.
+    statuses, min_coverage, leave_out, reason : optional
+        Which scans count, and the column that says why one was left out.
+    rename : optional
+        Labels to read as others.
 
     Examples
     --------
