@@ -17,13 +17,14 @@ from skinoct.vessels.decorrelation import decorrelation, has_signal
 BRIGHT_SHARE, LEAST_CORRELATION, SPECKLE_DECORRELATION = 0.1, 0.15, 0.004
 # Motion spoils a few places. With the wrong number of repeats, a third or more of them span two.
 MOST_UNRELATED_SHARE = 0.3
+REMEDY = "check --repeats, or rename a manifest's column of that name if it means something else"
 
 
 def from_repeats(scan: Scan, repeats: int) -> Scan:
     """The structure is the mean of each run of `repeats` frames, and the flow is their decorrelation."""
     places, left_over = divmod(len(scan.pixels), repeats)
     if left_over:
-        raise InputError(f"its {len(scan.pixels)} frames are not runs of {repeats} repeats; check --repeats")
+        raise InputError(f"its {len(scan.pixels)} frames are not runs of {repeats} repeats; {REMEDY}")
     calibration, shape = scan.calibration, (places, *scan.pixels.shape[1:])
     whole = scan.pixels.dtype.kind in "iu" and not calibration.is_absolute
     pixels, flow = np.empty(shape, scan.pixels.dtype if whole else np.float32), np.empty(shape, np.float32)
@@ -37,10 +38,7 @@ def from_repeats(scan: Scan, repeats: int) -> Scan:
         return _are_unrelated(amplitudes)
 
     if np.mean(list(cores.in_order(fill, range(places)))) > MOST_UNRELATED_SHARE:
-        raise InputError(
-            f"its frames do not share their speckle in runs of {repeats}, as repeated B-scans do; check --repeats, "
-            "or rename a manifest's column of that name"
-        )
+        raise InputError(f"its frames do not share their speckle in runs of {repeats}, as repeats do; {REMEDY}")
     return Scan.of(pixels, replace(calibration, flow="repeats", refused_flow=""), flow)
 
 

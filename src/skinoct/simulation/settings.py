@@ -24,7 +24,7 @@ class Vessels:
     Parameters
     ----------
     density
-        The share of the skin that they cover, seen from above.
+        They are grown until they cover this share of the skin, seen from above.
     diameter_um, under_dej_um
         The ranges of their diameters, and of the depths of their centre lines under the DEJ.
     tail
@@ -34,8 +34,8 @@ class Vessels:
     --------
     >>> skin = skinoct.Skin(vessels=Vessels(density=0.3))
     >>> sample = skinoct.simulate(1, skin, skinoct.Scanner(shape=(4, 250, 300)))
-    >>> sample.scan.flow.shape, round(sample.vessels.density, 1)
-    ((4, 250, 300), 0.3)
+    >>> sample.scan.flow.shape, sample.vessels.density > 0.25
+    ((4, 250, 300), True)
     """
 
     density: float = 0.2

@@ -61,8 +61,9 @@ def measure_vessels(scan: Scan, layers: Layers, *, flow_threshold: float | None 
     --------
     >>> skin = skinoct.Skin(vessels=skinoct.Vessels(density=0.3))
     >>> sample = skinoct.simulate(1, skin, skinoct.Scanner((6, 300, 300), surface_um=200))
-    >>> skinoct.measure_vessels(sample.scan, sample.layers)["vessel_density"].round(1).tolist()
-    [0.3]
+    >>> found = skinoct.measure_vessels(sample.scan, sample.layers).iloc[0]
+    >>> bool(abs(found["vessel_density"] - sample.vessels.density) < 0.06)
+    True
     """
     check_scan(scan)
     check_layers(layers, scan.pixels.shape)
