@@ -15,6 +15,16 @@ REMEDIES = {
     "intensity_scale": "give them all the same --intensity and --db-range",
     "focus_correction": "give them all the same --focus",
     "depth_step_um": "use the column in µm",
+    "level_at_um": "give them all the same --level-at-um",
+    "flow_source": "export them all in the same way",
+    "flow_threshold_source": "give them all a --flow-threshold, or none of them",
+}
+# What else must be alike, for a measurement with any of these words in its name.
+ALSO_ALIKE = {
+    ("attenuation", "grey_slope", "brightness"): ("intensity_scale", "focus_correction"),
+    ("level_",): ("intensity_scale", "level_at_um"),
+    ("_flow",): ("flow_source",),
+    ("vessel_", "plexus_"): ("flow_threshold_source",),
 }
 # Lengths in rows mean the same only if the rows do, to within this.
 STEP_TOLERANCE = 0.005
@@ -23,8 +33,7 @@ STEP_TOLERANCE = 0.005
 def check_comparable(scans: Log, measure: str) -> None:
     """`scans` is the rows that are to be pooled. Columns that it lacks are not checked."""
     names = ["depth_basis", "refractive_index", "landmarks"]
-    if any(part in measure for part in ("attenuation", "grey_slope", "brightness")):
-        names += ["intensity_scale", "focus_correction"]
+    names += [name for words, alike in ALSO_ALIKE.items() if any(word in measure for word in words) for name in alike]
     for name in names if measure in columns.OWN else ():
         labels = set(scans.labels(name)) - ({""} if name == "refractive_index" else set())
         # Either basis gives lengths in tissue.
