@@ -10,6 +10,7 @@ from .measurement.attenuation import attenuation_map as attenuation_map
 from .measurement.table import measure as measure
 from .measurement.table import summarise as summarise
 from .report.figures.frame import plot as plot
+from .report.figures.workings import plot_workings as plot_workings
 from .scan import Scan as Scan
 from .segmentation.anchors import Anchor as Anchor
 from .segmentation.pipeline import segment as segment
@@ -22,6 +23,7 @@ from .study.results.folder import Results as Results
 from .study.results.folder import open_results as open_results
 from .study.run.runner import measure_study as measure_study
 from .workflows.extract import extract_features as extract_features
+from .workflows.labelled import ablate as ablate
 from .workflows.labelled import evaluate as evaluate
 from .workflows.labelled import train as train
 from .workflows.learning import build_atlas as build_atlas

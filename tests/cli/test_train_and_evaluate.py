@@ -26,10 +26,15 @@ def test_train_measure_and_evaluate(run, table, manifest, tmp_path):
     assert "balanced patches" in page
     assert "constant thickness" in page
     assert "<b>arm" not in page
+    assert len(table(out / "evaluation-by-scan.csv")) == 2 * 3
+    for name in ("lines-1", "errors-by-scan", "thickness-by-site", "roc", "workings-model", "workings-cnn-gs-skin"):
+        assert {path.suffix for path in out.glob(f"figures/{name}.*")} == {".svg", ".pdf", ".png"}
+    assert "Transitions" in (out / "figures/workings-model.svg").read_text(encoding="utf-8")
 
 
 def test_a_worse_model_is_called_no_better_and_a_model_is_not_overwritten(run, manifest, tmp_path):
-    call = "train", manifest, "--method", "cnn-gs-skin", "--set", "updates=1", "--out", tmp_path / "model"
+    call = "train", manifest, "--method", "cnn-gs-skin", "--out", tmp_path / "model"
+    call += "--set", "updates=1", "--set", "pretrained=false"
     assert "no better than bundled" in run(*call)[1]
     status, _, (line,) = run(*call)
     assert (status, "--overwrite" in line) == (2, True)

@@ -7,16 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from skinoct import Anchor, InputError, Scan, load_model, segment, simulate
+from skinoct import Anchor, InputError, Layers, Scan, load_model, plot_workings, segment, simulate
+from skinoct.segmentation import declining
+from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph_search import shortest_path
 from skinoct.segmentation.methods.cnn_gs import fill_skipped
 from skinoct.segmentation.methods.hmm import double_triangle, emissions, strongest_peaks, without_debris
-from skinoct.segmentation.registry import built_in_names
+from skinoct.segmentation.methods.junction_check import doubt
+from skinoct.segmentation.own_thickness import first_rise
+from skinoct.segmentation.registry import build, built_in_names
+from skinoct.segmentation.skin_check import blank_unfounded
 from skinoct.segmentation.tracing import chain_posteriors
 from skinoct.simulation import Scanner, Skin
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 SCANNER = Scanner((1, 300, 600), (4.0, 5.0, 45.0))
+PUBLISHED = [name for name in built_in_names() if name != "bundled"]
 
 
 @given(generators, st.sampled_from([1, 8]))
@@ -137,6 +143,105 @@ class TestEveryBuiltInModel:
         assert (line[100], layers.confidence[boundary][0, 100]) == pytest.approx((depth, 1))
         assert np.abs(line[[97, 103]] - depth).max() < 0.5 * abs(move), "a bend, not a spike"
         assert abs(move) > 50 or np.median(np.abs(line - free)[450:]) < 1
+
+
+@pytest.fixture(scope="module")
+def thicknesses():
+    return [simulate(seed, Skin(living_epidermis_um=um), SCANNER) for seed, um in enumerate(np.linspace(60, 250, 10))]
+
+
+@pytest.mark.parametrize("model", PUBLISHED)
+class TestEveryPublishedMethod:
+    def test_follows_thickness_or_declines(self, model, thicknesses):
+        pairs = []
+        for each in thicknesses:
+            found, true = segment(each.scan, model, skin="thin").epidermis_px, each.layers.epidermis_px
+            if (both := np.isfinite(found + true)).any():
+                pairs.append((true[both].mean(), found[both].mean()))
+        assert len(pairs) >= 8
+        assert 0.85 <= np.polyfit(*np.transpose(pairs), 1)[0] <= 1.15
+
+    def test_answers_where_the_bundled_model_cannot_place_the_dej(self, model, monkeypatch):
+        sample = simulate(3, Skin(contrast_db=6), SCANNER)
+        unsure = Layers(sample.layers.surface, np.full((1, 600), np.nan), skin="thin", declined=[declining.TOO_FAINT])
+        monkeypatch.setattr("skinoct.segmentation.pipeline.segment", lambda *_, **__: unsure)
+        layers = segment(sample.scan, model, landmarks="physical")
+        assert np.nanmean(np.abs(layers.dej - sample.layers.dej)) < 4
+        assert layers.declined == ("",)
+
+    def test_gives_a_phantom_no_dej_and_says_why(self, model):
+        layers = segment(simulate(1, Skin("phantom", plain=True), SCANNER).scan, model, skin="thin")
+        assert np.isnan(layers.dej).all()
+        assert layers.declined[0] or np.isnan(layers.surface).all()
+
+    def test_its_lines_lie_where_its_maps_are_strong(self, model):
+        workings = load_model(model).workings(simulate(3, Skin(contrast_db=6, plain=True), SCANNER).scan)
+        for each in (workings.surface, workings.dej):
+            assert np.nanmedian(np.abs(each.top + each.evidence.argmax(axis=1) + 0.5 - each.depths)) < 2
+
+    def test_its_workings_are_drawn_even_for_a_blank(self, model):
+        figure = plot_workings(Scan(np.zeros((100, 120)), (4, 5)), model)
+        assert figure.axes[0].get_title("left").startswith(model)
+
+
+def test_only_a_published_method_has_workings(sample):
+    with pytest.raises(InputError, match="not a published method"):
+        plot_workings(sample.scan, "bundled")
+
+
+def layered(dej_row, seed=0):
+    """An entrance peak at row 10, a step up at `dej_row`, and a larger one further down, with attenuation and noise."""
+    rows = np.arange(140)[:, None]
+    clean = (
+        0.3 * (rows >= 10)
+        + 0.6 * ((rows >= 10) & (rows < 13))
+        + 0.1 * (rows >= dej_row)
+        + 0.2 * (rows >= 2 * dej_row + 10)
+    )
+    return (
+        np.random.default_rng(seed)
+        .normal(clean - 0.003 * np.maximum(rows - 10, 0), 0.05, (140, 600))
+        .astype(np.float32)
+    )
+
+
+@pytest.mark.parametrize("dej_row", [24, 40, 66])
+def test_the_first_rise_is_found_and_not_the_strongest(dej_row):
+    assert first_rise(layered(dej_row), np.full(600, 10.0), (4.4, 4.4)) == pytest.approx(dej_row - 10, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [(40, ""), (60, declining.TOO_FAINT), (np.nan, declining.TOO_FAINT), (90, declining.CONTRADICTED)],
+)
+def test_a_dej_must_be_on_the_first_step(row, reason):
+    assert doubt(layered(40), np.full(600, 10.0), np.full(600, float(row)), (4.4, 4.4)) == reason
+
+
+@pytest.mark.parametrize(
+    ("own_doubt", "bundled_dej", "bundled_reason", "reason"),
+    [
+        ("", np.nan, declining.DISPUTED, ""),
+        ("", 60, "", ""),
+        ("", 80, "", declining.CONTRADICTED),
+        (declining.TOO_FAINT, 42, "", ""),
+        (declining.TOO_FAINT, 60, "", declining.TOO_FAINT),
+        (declining.CONTRADICTED, np.nan, declining.TOO_FAINT, declining.CONTRADICTED),
+        ("", np.nan, declining.NOT_SKIN, declining.NOT_SKIN),
+    ],
+)
+def test_a_dej_in_thin_skin_needs_the_picture_or_the_bundled_model(own_doubt, bundled_dej, bundled_reason, reason):
+    depths = np.array([10, np.nan, 40])[:, None, None] * np.ones((1, 5))
+    bundled = Layers([10] * 5, [bundled_dej] * 5, declined=[bundled_reason])
+    assert blank_unfounded(depths, [own_doubt], bundled, [()], "thin") == [reason]
+    assert np.isnan(depths[2]).all() == bool(reason)
+
+
+def test_a_model_saved_before_a_setting_existed_keeps_its_behaviour():
+    path = build("", ModelBundle("attenuation-path", (4.4, 17.6), settings={"skin_check": "layers"}))
+    hmm = build("", ModelBundle("hmm", (4.4, 4.4), learned=load_model("hmm").bundle.learned))
+    assert path.settings.usual_um == 100
+    assert hmm.settings.follow_thickness is False
 
 
 @pytest.mark.parametrize(

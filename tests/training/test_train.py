@@ -1,11 +1,13 @@
 import json
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
 
-from skinoct import Anchor, Layers, load_model, segment, simulate
+from skinoct import Anchor, InputError, Layers, load_model, segment, simulate
+from skinoct.errors import SkinoctWarning
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import Labelled
 from skinoct.progress import silent
@@ -14,14 +16,19 @@ from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.methods.cnn_gs import PATCH, padded
 from skinoct.simulation import Scanner, Skin
-from skinoct.training.export import to_onnx, weights_of
+from skinoct.training import patch_network
+from skinoct.training.ablations import RETRAINED, ablations
+from skinoct.training.built_in import built_in
+from skinoct.training.export import weights_of
 from skinoct.training.loop import until_plateau
-from skinoct.training.patch_cnn import Dense, PatchNet
+from skinoct.training.patch_network import PatchNet, dense_graph
+from skinoct.training.pretrain_patch_cnn import PatchRecipe, pretrained_patch_cnn
 from skinoct.training.train import Interrupted, hold_out, trained
 from skinoct.training.two_stage.network import band_network, exported, restored
 from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
 
 LABEL_DEPTH_PX = 8
+FROM_NOTHING = {"pretrained": False, "follow_thickness": False, "augment": False, "batch": 12}
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +49,14 @@ def scans():
 )
 def test_dense_probabilities_equal_patch_by_patch(method, changes, step):
     torch.manual_seed(0)
-    network = PatchNet(registry.method(method).defaults.changed(changes)).eval()
+    network = PatchNet(registry.method(method).defaults.changed(changes), standardised=True)
     for weights in network.parameters():
         weights.data *= 3
+    network(3 * torch.rand(2, 1, PATCH, PATCH))  # gives the scalings something to fold
+    network.eval()
     image = np.random.default_rng(0).random((12, 13), np.float32)
     learned = {"thickness": {"least": 1, "most": 9, "median": 5, "log_sd": 1}}
-    graphs = {f"step-{step}": to_onnx(Dense(network, step), 1, ["classes"])}
+    graphs = {f"step-{step}": dense_graph(network, step)}
     model = registry.build("", ModelBundle(method, (4, 4), settings={"step": step}, learned=learned, graphs=graphs))
     dense = model.probabilities(image, slice(2, 9))
 
@@ -77,7 +86,7 @@ def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
 @pytest.mark.parametrize(
     ("method", "settings"),
     [
-        ("fine-tune", {"updates": 40}),
+        ("fine-tune", {"updates": 30}),
         ("hmm", {}),
         ("cnn-gs-skin", {"updates": 150, "batch": 96}),
         ("unet", {"updates": 250, "crop": "96,48"}),
@@ -93,22 +102,80 @@ def test_each_method_learns_the_users_convention(tmp_path, scans, method, settin
     assert segment(scans[6].scan, tmp_path, [Anchor("dej", 200, depth)]).dej[0, 197:204] == pytest.approx(depth, abs=4)
 
 
+def test_the_patch_classifiers_recipe_is_seeded_and_is_the_built_in_ones():
+    first, again = (pretrained_patch_cnn(PatchRecipe(scans=2, updates=2, batch=2), silent) for _ in range(2))
+    assert first.sha256 == again.sha256
+    shipped = load_model("cnn-gs-skin")
+    assert registry.build("", first).settings == shipped.settings
+    assert first.working_step_um == shipped.step_um
+    assert asdict(PatchRecipe()).items() <= shipped.bundle.training.items()
+
+
+def test_the_built_in_attenuation_path_is_what_its_recipe_gives():
+    assert built_in("attenuation-path", 0, silent).sha256 == load_model("attenuation-path").bundle.sha256
+
+
+def test_the_built_in_patch_classifier_is_restored_exactly():
+    image, model = torch.rand(1, 1, 64, 64, generator=torch.Generator().manual_seed(0)), load_model("cnn-gs-skin")
+    network = patch_network.Dense(patch_network.restored(model.settings, model.bundle.graphs), 4)
+    expected = model.graphs["step-4"](image[0].numpy())[0]
+    np.testing.assert_allclose(network(image).softmax(1).detach()[0], expected, atol=1e-4)
+
+
+def test_a_network_of_another_form_starts_from_random_weights_and_says_so(scans):
+    with pytest.warns(SkinoctWarning, match="random weights"):
+        model = trained(scans[:1], None, "cnn-gs-skin", {"dense": 8, "updates": 1, "augment": False}).model
+    assert model.settings.pretrained is False
+    assert model.step_um == scans[0].scan.calibration.working_step_um
+
+
+@pytest.mark.parametrize(("skin", "follows"), [(Skin(contrast_db=6), True), (Skin("thick", 200, 180), False)])
+def test_the_first_rise_is_followed_only_where_it_is_the_labelled_dej(skin, follows):
+    made = simulate(3, replace(skin, plain=True), Scanner((1, 220, 300), surface_um=200))
+    model = trained([Labelled("", "", "", made.scan, made.layers, {})], None, "hmm").model
+    assert model.settings.follow_thickness is follows
+
+
+def test_the_papers_way_learns_from_random_weights(scans):
+    settings = FROM_NOTHING | {"updates": 100, "batch": 48}
+    model = trained(scans[:1], None, "cnn-gs-skin", settings).model
+    assert scores(compare(scans[6:], model))["surface_px"] < 2
+
+
+def test_the_ablations_change_what_they_say():
+    made = [simulate(seed, Skin(plain=True), Scanner((1, 110, 64), surface_um=120)) for seed in range(2)]
+    few = [Labelled(str(at), str(at), "", each.scan, each.layers, {}) for at, each in enumerate(made)]
+    table = ablations(few, {"updates": 1, "batch": 3, "augment": False}, 0, silent).set_index("change")
+    assert set(RETRAINED) < set(table.index)
+    # Three convolutions and two dense layers, each with its biases.
+    assert table.loc["none", "weights"] == 80 + 1168 + 2320 + 12_832 + 99
+    assert table.loc["dense=8", "weights"] == 80 + 1168 + 2320 + 3208 + 27
+    assert table.loc["prune=0.8", "weights"] == pytest.approx(0.2 * 16_499, rel=0.03)
+    assert table.loc["cnn-gs", "weights"] > 5 * 16_499
+    assert table.loc["one core", "patch_accuracy"] == pytest.approx(table.loc["none", "patch_accuracy"], abs=0.01)
+    with pytest.raises(InputError, match="held-out"):
+        ablations(few[:1], {}, 0, silent)
+    with pytest.raises(InputError, match="random weights"):
+        ablations(few, {"pretrained": True}, 0, silent)
+
+
 def test_training_is_seeded(tmp_path, scans):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
-        trained(scans[:1], tmp_path / name, "cnn-gs-skin", {"updates": 2, "batch": 12}, seed)
+        trained(scans[:1], tmp_path / name, "cnn-gs-skin", FROM_NOTHING | {"updates": 2}, seed)
     first, again, other = (load_model(tmp_path / name).bundle.graphs for name in ("first", "again", "other"))
     assert first == again != other
 
 
-def test_pruning_zeroes_that_share_of_the_weights(tmp_path, scans):
-    trained(scans[:1], tmp_path, "cnn-gs-skin", {"updates": 10, "batch": 12, "prune": 0.8, "loss": "kl"})
+@pytest.mark.parametrize("settings", [{"batch": 12}, FROM_NOTHING | {"loss": "kl"}])
+def test_pruning_zeroes_that_share_of_the_weights(tmp_path, scans, settings):
+    trained(scans[:1], tmp_path, "cnn-gs-skin", settings | {"updates": 10, "prune": 0.8})
     weights = [each for each in weights_of(load_model(tmp_path).bundle.graphs["step-1"]).values() if each.ndim == 4]
     assert torch.cat([each.ravel() == 0 for each in weights]).float().mean() == pytest.approx(0.8, abs=0.01)
 
 
 def test_an_int8_model_is_smaller_and_gives_nearly_the_same(tmp_path, scans):
     for int8 in (False, True):
-        trained(scans[:1], tmp_path / str(int8), "cnn-gs-skin", {"updates": 5, "batch": 12, "int8": int8})
+        trained(scans[:1], tmp_path / str(int8), "cnn-gs-skin", FROM_NOTHING | {"updates": 5, "int8": int8})
     full, small = load_model(tmp_path / "False"), load_model(tmp_path / "True")
     image = np.random.default_rng(0).random((20, 20), np.float32)
     np.testing.assert_allclose(*(each.probabilities(image, slice(0, 20)) for each in (full, small)), atol=0.03)

@@ -78,6 +78,22 @@ def evaluate(
     typer.echo("\n".join([*found.notes, f"Report: {(out / labelled.EVALUATION_REPORT).absolute()}"]))
 
 
+def ablate(
+    manifest: Labels,
+    out: options.Out,
+    stated: "ReadOptions" = options.reading,
+    changes: options.Set = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Redo the CNN-GS-skin paper's ablations: train its network with one change at a time, and score each."""
+    from skinoct.workflows import labelled
+
+    settings = options.settings(changes)
+    table = labelled.ablate(manifest, out, settings=settings, seed=seed, progress=progress_bar, **vars(stated))
+    typer.echo(table.to_string(index=False, float_format="{:.3f}".format))
+    typer.echo(f"Table: {(out / 'ablations.csv').absolute()}")
+
+
 def pretrain(
     out: options.Out,
     model: Annotated[
@@ -113,4 +129,4 @@ def _table(rows: dict[str, dict[str, float]]) -> str:
     return "\n".join(lines)
 
 
-COMMANDS = (train, evaluate, pretrain)
+COMMANDS = (train, evaluate, ablate, pretrain)

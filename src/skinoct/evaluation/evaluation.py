@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from skinoct.evaluation.patches import PatchScores, patch_scores
@@ -14,16 +15,30 @@ from skinoct.segmentation.model import Model
 from skinoct.segmentation.settings import Settings
 
 CONSTANT = "constant thickness"
+SCAN_FIGURES = (
+    "surface_px",
+    "surface_bias_px",
+    "dej_px",
+    "dej_bias_px",
+    "found_thickness_px",
+    "labelled_thickness_px",
+    "thickness_bias_px",
+    "coverage",
+)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`table` has a row for each model over all scans, each subject and each site. The rest is by model."""
+    """`table` has a row for each model over all scans, each subject and each site, and `by_scan` one for each model
+    and scan. The rest is by model.
+    """
 
     table: pd.DataFrame
     notes: list[str]
     comparisons: dict[str, list[Comparison]]
     patches: dict[str, PatchScores]
+    by_scan: pd.DataFrame
+    models: Mapping[str, Model[Settings]]
 
 
 def evaluated(
@@ -42,8 +57,22 @@ def evaluated(
         for name, model in models.items()
         if isinstance(model, CnnGsSkin) and (found := patch_scores(scans, model))
     }
+    by_scan = pd.DataFrame({"model": name, **_scan_row(one)} for name, each in comparisons.items() for one in each)
     notes = [note for note in (rater_spread(scans), *(_leak(scans, *each) for each in models.items())) if note]
-    return Evaluation(table.astype({"scans": int}), notes, comparisons, patches)
+    return Evaluation(table.astype({"scans": int}), notes, comparisons, patches, by_scan, models)
+
+
+def _scan_row(comparison: Comparison) -> dict[str, object]:
+    """A line that was not drawn at all has no error here, though it counts against the model in `scores`."""
+    scan, figures = comparison.scan, scores([comparison])
+    row = {name: figures[name] for name in SCAN_FIGURES}
+    if not comparison.has_dej:
+        row |= {name: np.nan for name in row if name.startswith(("dej", "thickness"))}
+        row["labelled_thickness_px"] = comparison.thickness[1]
+    if np.isnan(comparison.layers.surface).all():
+        row |= {name: np.nan for name in row if name.startswith("surface")}
+    declined = comparison.layers.declined[0]
+    return {"scan": scan.name, "subject": scan.subject, "site": scan.site, **row, "declined": declined}
 
 
 def _groups(comparisons: Sequence[Comparison]) -> dict[tuple[str, str], list[Comparison]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.io.labelled import Labelled
-from skinoct.layers import Depths, Floats
+from skinoct.layers import NO_OFFSETS, Depths, Floats, Offsets
 from skinoct.segmentation.grid import unit_image, widened
 from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, CnnGsSkin
 
@@ -48,7 +48,7 @@ def patch_scores(scans: Sequence[Labelled], model: CnnGsSkin) -> PatchScores | N
     margin = MARGIN_UM / step_um[0]
     classes, probabilities = [], []
     for each in scans:
-        image, surface, dej = on_grid(each, step_um)
+        image, surface, dej = on_grid(each, step_um, model.bundle.landmarks.offsets_um)
         pixels = balanced_pixels(
             surface, dej, len(image), margin, model.prior.most + margin, PATCHES_PER_CLASS_AND_SCAN, rng
         )
@@ -77,11 +77,15 @@ def patch_scores(scans: Sequence[Labelled], model: CnnGsSkin) -> PatchScores | N
     return PatchScores(float(np.mean(truth == probability.argmax(axis=0))), report, curves)
 
 
-def on_grid(labelled: Labelled, step_um: tuple[float, float]) -> tuple[Floats, Depths, Depths]:
-    """The image, surface and DEJ on a published method's grid and grey scale."""
+def on_grid(
+    labelled: Labelled, step_um: tuple[float, float], offsets_um: Offsets = NO_OFFSETS
+) -> tuple[Floats, Depths, Depths]:
+    """The image on a published method's grid and grey scale, and where the method should find the surface and DEJ.
+
+    That is above the labels by `offsets_um`, which its landmarks add afterwards.
+    """
     scan, labels = labelled.scan, labelled.labels
     image = unit_image(scan.pixels[0], scan.calibration, step_um)
-    surface, dej = widened(
-        np.vstack([labels.surface, labels.dej]) * (len(image) / scan.pixels.shape[1]), image.shape[1]
-    )
+    rows = labels.depths[:, 0] - np.array(offsets_um)[:, None] / scan.calibration.working_step_um[0]
+    surface, _, dej = widened(rows * (len(image) / scan.pixels.shape[1]), image.shape[1])
     return image, surface, dej

@@ -26,12 +26,17 @@ class Comparison:
     labelled: Depths
     answered: float
     seconds: float
+    layers: Layers
 
     @classmethod
     def of(cls, scan: Labelled, layers: Layers, seconds: float = np.nan) -> "Comparison":
         found, labelled = (np.vstack([each.surface, each.dej]) for each in (layers, scan.labels))
         answered = (np.isfinite(found) | np.isnan(labelled)).all(axis=0)[np.isfinite(labelled).any(axis=0)].sum()
-        return cls(scan, np.nan_to_num([bridged(line) for line in found]), labelled, float(answered), seconds)
+        return cls(scan, np.nan_to_num([bridged(line) for line in found]), labelled, float(answered), seconds, layers)
+
+    @property
+    def has_dej(self) -> bool:
+        return bool(np.isfinite(self.layers.dej).any())
 
     @property
     def thickness(self) -> tuple[float, float, float]:
@@ -94,6 +99,10 @@ def scores(comparisons: Sequence[Comparison]) -> dict[str, float]:
         areas = np.maximum(np.diff([found, labelled], axis=1), 0)[..., both].sum()
         known = np.isfinite(expected)
         difference = (measured - expected)[known]
+        # Of a scan with no DEJ at all there is no thickness to average.
+        given = known & [each.has_dej for each in comparisons]
+        for name, values in (("found", measured[given]), ("labelled", expected[given])):
+            figures |= {f"{name}_thickness_px": values.mean(), f"{name}_thickness_sd_px": values.std(ddof=1)}
         agreement = 1.96 * difference.std(ddof=1)
         figures |= {
             "thickness_px": np.abs(difference).mean(),

@@ -11,3 +11,4 @@ NO_STEP = "the tissue is no brighter under the stratum corneum's edge than above
 DISPUTED = "the model's two networks put the boundary at different depths"
 TOO_FAINT = "the boundary is too faint to be placed"
 THICK_SKIN = "it is thick skin, whose stratum corneum this method would take for the epidermis; use the bundled model"
+CONTRADICTED = "a second reading puts the DEJ at a very different depth"

@@ -10,14 +10,12 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from skinoct import cores
-from skinoct.calibration import Calibration
 from skinoct.layers import Depths, Floats, SkinKind
 from skinoct.scan import Scan
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.settings import Settings
-from skinoct.values import Pixels
 
 S = TypeVar("S", bound=Settings, covariant=True)
 # One for each of BOUNDARIES.
@@ -50,7 +48,7 @@ class Model(ABC, Generic[S]):
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         self.name, self.bundle = name, bundle
-        self.settings = self.defaults.changed(bundle.settings)
+        self.settings = self.defaults.stored(bundle.settings)
         self.graphs = {key: Graph(content) for key, content in bundle.graphs.items()}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -60,18 +58,6 @@ class Model(ABC, Generic[S]):
     @abstractmethod
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
         """The boundaries of each frame in turn. `skin` is the kind, if the user has said."""
-
-
-class FrameByFrame(Model[S]):
-    """A method that reads each frame by itself, and knows of one kind of skin."""
-
-    @abstractmethod
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        """The boundaries of one frame. `alone` says that no other frame is being worked on."""
-
-    def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
-        alone, frames = is_alone(scan), range(len(scan.pixels))
-        return cores.in_order(lambda at: self.trace(scan.pixels[at], scan.calibration, pins[at], alone), frames)
 
 
 def is_alone(scan: Scan) -> bool:

@@ -11,12 +11,12 @@ from skinoct.calibration import check_choice
 from skinoct.errors import InputError
 from skinoct.layers import BOUNDARIES, NO_OFFSETS, Depths, Floats, Layers, SkinKind
 from skinoct.scan import Scan, check_scan
-from skinoct.segmentation import declining
 from skinoct.segmentation.anchors import Anchor, Pins, check_anchors
 from skinoct.segmentation.grid import widened
 from skinoct.segmentation.model import FramePins, Model
 from skinoct.segmentation.registry import load_model
 from skinoct.segmentation.settings import Settings
+from skinoct.segmentation.skin_check import blank_unfounded
 
 SkinChoice = Literal["auto", "thin", "thick"]
 LandmarkChoice = Literal["traced", "physical"]
@@ -73,7 +73,8 @@ def segment(
     with ThreadPoolExecutor(1) as beside:
         check, guard = loaded.settings.skin_check, None
         if check != "none":
-            guard = beside.submit(segment, scan, load_model(settings={"second_look": False}), skin=declared or "auto")
+            bundled = load_model(settings={"second_look": False})
+            guard = beside.submit(segment, scan, bundled, skin=declared or "auto", landmarks="physical")
         for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if scan.is_large_enough() else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
@@ -81,7 +82,7 @@ def segment(
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
     if guard:
-        declined = _blank_where_no_skin(depths, guard.result(), pins, check == "layers")
+        declined = blank_unfounded(depths, declined, guard.result(), pins, check)
         kind = guard.result().skin
     depths[1:, np.isnan(depths[0])] = np.nan
 
@@ -138,22 +139,6 @@ def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) ->
 
     anchored, free = {anchor.frame for anchor in anchors}, of(-1)
     return [of(frame) if frame in anchored else free for frame in range(len(scan.pixels))]
-
-
-def _blank_where_no_skin(depths: Depths, found: Layers, pins: Sequence[FramePins], check_dej: bool) -> list[str]:
-    """The published methods draw a line through anything. The bundled model says where there is something to draw.
-
-    Returns the reason for each frame that is so declined.
-    """
-    free = np.array([[not any(frame)] for frame in pins])
-    depths[0, free & np.isnan(found.surface)] = np.nan
-    if not check_dej:
-        return [""] * len(pins)
-    if found.skin == "thick":
-        depths[2, free[:, 0]] = np.nan
-        return [declining.THICK_SKIN] * len(pins)
-    depths[2, free & np.isnan(found.dej)] = np.nan
-    return list(found.declined)
 
 
 def ordered(depths: Depths, held: Floats) -> Depths:

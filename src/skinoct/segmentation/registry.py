@@ -45,7 +45,7 @@ def load_model(
     Parameters
     ----------
     model : str or Path, optional
-        "bundled" (the default), "cnn-gs-skin", "hmm", "attenuation-path", or the folder of a trained model.
+        "bundled" (the default), "cnn-gs-skin", "hmm", "attenuation-path", or a trained model's folder.
     settings : mapping, optional
         Those of its method's settings that can be changed after training.
 
@@ -94,7 +94,7 @@ class ModelChoice:
         bundle = ModelBundle.load(self.place)
         if not self.changes:
             return bundle
-        settings = method(bundle.method).defaults.changed(bundle.settings).changed(dict(self.changes), trained=True)
+        settings = method(bundle.method).defaults.stored(bundle.settings).changed(dict(self.changes), trained=True)
         return replace(bundle, settings=asdict(settings))
 
     def load(self) -> Model[Settings]:

@@ -20,6 +20,8 @@ DENOISING_STRENGTH, DENOISING_PATCH, DENOISING_SEARCH = 10.0, 3, 7
 STEP_COST, JUMP_COST = 0.15, 5.0
 # Rows of the reduced copy under an edge that must be bright too. A hair, a ghost or glass has nothing under it.
 SUPPORT_ROWS = 9
+# How much the thickness varies within a frame: as shares of its usual one, and as the SD of its logarithm.
+OWN_LIMITS, OWN_LOG_SD = (0.6, 2.2), 0.4
 
 
 def rough_surface(image: Floats, step_um: tuple[float, float]) -> Depths:
@@ -35,6 +37,12 @@ def rough_surface(image: Floats, step_um: tuple[float, float]) -> Depths:
     edges = np.sqrt(np.maximum(rising, 0) * np.maximum(supported, 0))
     path = cheapest_path(np.ascontiguousarray(-edges.T / max(edges.max(), 1e-6), np.float32), STEP_COST, JUMP_COST)
     return resized(((path + 0.5) * len(image) / rows).astype(np.float32)[None], 1, image.shape[1])[0].astype(float)
+
+
+def rows_under(image: Floats, line: Depths, rows: int) -> Floats:
+    """(rows, width): `image` flattened, so that its first row lies just under `line`."""
+    across, down = np.meshgrid(np.arange(len(line), dtype=np.float32), np.arange(rows, dtype=np.float32))
+    return cv2.remap(image, across, down + line.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def rows_spanning(top: float, bottom: float, rows: int, *pins: Pins) -> slice:
@@ -66,6 +74,12 @@ class ThicknessPrior:
         if not all(0 < value < 1e5 for value in vars(prior).values()):
             raise ValueError("its thicknesses are not positive numbers of rows")
         return prior
+
+    @classmethod
+    def around(cls, rows: float) -> "ThicknessPrior":
+        """For a frame whose own usual thickness is `rows`."""
+        rows = max(rows, 1)
+        return cls(rows * OWN_LIMITS[0], rows * OWN_LIMITS[1], rows, OWN_LOG_SD)
 
     def weights(self, surface: Depths, band: slice) -> Floats:
         """(width, rows of `band`): from 0 to 1 at the median thickness under `surface`."""

@@ -11,17 +11,33 @@ TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no":
 
 
 def setting(
-    default: T, *, among: tuple[T, ...] = (), within: tuple[float, float] | None = None, tracing: bool = False
+    default: T,
+    *,
+    among: tuple[T, ...] = (),
+    within: tuple[float, float] | None = None,
+    tracing: bool = False,
+    released: T | None = None,
 ) -> T:
-    """A field and its allowed values. A `tracing` setting can be changed on a trained model."""
-    return field(default=default, metadata={"among": among, "within": within, "tracing": tracing})
+    """A field and its allowed values. A `tracing` setting can be changed on a trained model.
+
+    `released` is its value for a model that was saved without it, if that differs from the default for new ones.
+    """
+    return field(default=default, metadata={"among": among, "within": within, "tracing": tracing, "released": released})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`skin_check` has the bundled model blank the columns with no `surface`, or also with no DEJ (`layers`)."""
+    """`skin_check` has the bundled model blank the columns with no `surface`. With `thin` it also blanks the DEJ of
+    what is not thin skin, and one that neither it nor the picture bears out. With `layers` it blanks the DEJ wherever
+    it has none itself.
+    """
 
-    skin_check: str = setting("surface", among=("layers", "surface", "none"), tracing=True)
+    skin_check: str = setting("surface", among=("thin", "layers", "surface", "none"), tracing=True)
+
+    def stored(self, values: Mapping[str, object]) -> Self:
+        """The settings of a saved model, which may be older than some of them."""
+        released = {each.name: old for each in fields(self) if (old := each.metadata["released"]) is not None}
+        return replace(self, **released).changed(values)
 
     def changed(self, changes: Mapping[str, object], trained: bool = False) -> Self:
         """

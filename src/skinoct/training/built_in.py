@@ -1,64 +1,42 @@
 """Make the models that come with skinoct. No real scan goes into their weights."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
-import numpy as np
-
-from skinoct.io.labelled import Labelled
 from skinoct.progress import Progress
 from skinoct.segmentation.bundle import TRACED, ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.segmentation.registry import load_model
-from skinoct.simulation import Scanner, simulate
-from skinoct.simulation.population import random_skin
-from skinoct.training.learner import TrainingTask
-from skinoct.training.train import learner_for, need_torch
+from skinoct.segmentation.methods.attenuation_path import PathSettings
+from skinoct.segmentation.methods.hmm import HmmSettings
+from skinoct.training.hmm import hmm_parameters
+from skinoct.training.simulated import thin_skin
+from skinoct.training.train import need_torch
 
-# The attenuation path finds the entrance peak's steepest rise, which is already near its top. Fitted likewise.
+# The attenuation path finds the entrance peak's steepest rise, which is already near its top. Fitted as TRACED is.
 STEEPEST_RISE_UM = -2.0
-
-# The published methods see too little at once to cope with the bundled model's range. They get thin skin in air.
-SCANS, THICKNESS_UM = 300, (50, 160)
-SCANNER = Scanner((1, 300, 640))
-SETTINGS = {"cnn-gs-skin": {"updates": 3000, "batch": 128, "augment": False}, "hmm": {}}
+# Columns twice as wide as the usual scanner's calm the speckle.
+HMM_SCANS, HMM_STEP_UM = 300, (4.4, 8.8)
 
 
 def built_in(name: str, seed: int, progress: Progress) -> ModelBundle:
     if name == "attenuation-path":
-        return ModelBundle(
-            name, WORKING_STEP_UM, replace(TRACED, surface_um=STEEPEST_RISE_UM), {"skin_check": "layers"}
-        )
-    if name == "bundled":
-        need_torch()
-        from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
-
-        bundle = pretrained(PretrainingRecipe(seed), progress)
-    else:
-        task = TrainingTask(
-            name,
-            {**SETTINGS[name], "skin_check": "layers"},
-            seed,
-            SCANNER.spacing_um[:2],
-            load_model().bundle,
-            progress,
-        )
-        learner = learner_for(task)
-        learner.learn(_thin_skin(seed, progress), [])
-        learned = learner.bundle()
-        assert learned
-        bundle = replace(learned, training={"seed": seed, "scans": SCANS})
+        landmarks = replace(TRACED, surface_um=STEEPEST_RISE_UM)
+        return ModelBundle(name, WORKING_STEP_UM, landmarks, asdict(PathSettings(skin_check="thin")))
+    bundle = _hmm(seed, progress) if name == "hmm" else _network(name, seed, progress)
     return replace(bundle, landmarks=TRACED, training={"data": "simulated scans only", **bundle.training})
 
 
-def _thin_skin(seed: int, progress: Progress) -> list[Labelled]:
-    rng = np.random.default_rng(seed)
-    scans: list[Labelled] = []
-    with progress("Simulating", SCANS) as advance:
-        while len(scans) < SCANS:
-            skin = random_skin(rng)
-            if skin.kind == "thin" and THICKNESS_UM[0] <= skin.living_epidermis_um <= THICKNESS_UM[1]:
-                scanner = replace(SCANNER, signal_db=rng.uniform(18, 36), looks=int(rng.integers(1, 4)))
-                sample = simulate(int(rng.integers(2**62)), skin, scanner)
-                scans.append(Labelled(str(len(scans)), "", "", sample.scan, sample.layers, {}))
-                advance()
-    return scans
+def _hmm(seed: int, progress: Progress) -> ModelBundle:
+    settings = HmmSettings(skin_check="thin")
+    learned = hmm_parameters(thin_skin(HMM_SCANS, seed, HMM_STEP_UM, progress), settings, progress)
+    training = {"seed": seed, "scans": HMM_SCANS}
+    return ModelBundle("hmm", HMM_STEP_UM, settings=asdict(settings), learned=learned, training=training)
+
+
+def _network(name: str, seed: int, progress: Progress) -> ModelBundle:
+    need_torch()
+    from skinoct.training.pretrain_patch_cnn import PatchRecipe, pretrained_patch_cnn
+    from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
+
+    if name == "bundled":
+        return pretrained(PretrainingRecipe(seed), progress)
+    return pretrained_patch_cnn(PatchRecipe(seed), progress)

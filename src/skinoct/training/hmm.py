@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats
+from skinoct.progress import Progress
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.hmm import HmmSettings, dej_observations, edge_responses, surface_observations
-from skinoct.training.learner import Learner, thickness_prior
+from skinoct.training.published import PublishedLearner, Sample, dej_is_first_rise, thickness_prior
 
 # The largest move between two columns, in rows, unless the cap needs more moves than that to share its excess among.
 REACH = 7
@@ -20,32 +20,35 @@ PSEUDO_COUNT = 0.5
 SAME_EDGE_ROWS = 12
 
 
-class HmmLearner(Learner[HmmSettings]):
+class HmmLearner(PublishedLearner[HmmSettings]):
     _learned: dict[str, Any] | None = None
 
-    def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        samples = self._samples(scans)
-        prior = thickness_prior(samples)
-        # Until the offset is known, the edge may lie outside the labels' limits by as much.
-        loose = replace(
-            prior, least=max(prior.least - SAME_EDGE_ROWS, prior.least / 2), most=prior.most + SAME_EDGE_ROWS
-        )
-        gaps: tuple[list[Floats], list[Floats]] = ([], [])
-        with self.task.progress("Finding edges", len(samples)) as advance:
-            for each in samples:
-                response, dej_response = edge_responses(each.image, self.settings)
-                gaps[0].append(_gaps(each.surface, *surface_observations(response)))
-                gaps[1].append(_gaps(each.dej, *dej_observations(dej_response, each.surface, loose)))
-                advance()
-        lines = [each.surface for each in samples], [each.dej for each in samples]
-        self._learned = {
-            "thickness": asdict(prior),
-            "offsets": [float(np.median(gap)) if gap.size else 0.0 for gap in map(np.concatenate, gaps)],
-            "transitions": [transitions(each, self.settings.transition_cap).tolist() for each in lines],
-        }
+    def _learn_samples(self, samples: list[Sample], held_out: list[Sample]) -> None:
+        if self.settings.follow_thickness and not dej_is_first_rise(samples, self.step_um):
+            self.settings = replace(self.settings, follow_thickness=False)
+        self._learned = hmm_parameters(samples, self.settings, self.task.progress)
 
     def bundle(self) -> ModelBundle | None:
         return self._stored(self._learned, {}) if self._learned else None
+
+
+def hmm_parameters(samples: Sequence[Sample], settings: HmmSettings, progress: Progress) -> dict[str, Any]:
+    prior = thickness_prior(samples)
+    # Until the offset is known, the edge may lie outside the labels' limits by as much.
+    loose = replace(prior, least=max(prior.least - SAME_EDGE_ROWS, prior.least / 2), most=prior.most + SAME_EDGE_ROWS)
+    gaps: tuple[list[Floats], list[Floats]] = ([], [])
+    with progress("Finding edges", len(samples)) as advance:
+        for each in samples:
+            response, dej_response = edge_responses(each.image, settings)
+            gaps[0].append(_gaps(each.surface, *surface_observations(response)))
+            gaps[1].append(_gaps(each.dej, *dej_observations(dej_response, each.surface, loose)))
+            advance()
+    lines = [each.surface for each in samples], [each.dej for each in samples]
+    return {
+        "thickness": asdict(prior),
+        "offsets": [float(np.median(gap)) if gap.size else 0.0 for gap in map(np.concatenate, gaps)],
+        "transitions": [transitions(each, settings.transition_cap).tolist() for each in lines],
+    }
 
 
 def _gaps(label: Depths, peaks: Floats, relevances: Floats) -> Floats:
@@ -56,7 +59,7 @@ def _gaps(label: Depths, peaks: Floats, relevances: Floats) -> Floats:
 def transitions(lines: Sequence[Depths], cap: float) -> Floats:
     """How often a line moves by each number of rows, with the likeliest moves capped and the rest scaled up to match.
 
-    TrainingScans
+    Examples
     --------
     >>> moves = transitions([np.array([0.0, 0, 0, 1, 1, 0])], cap=0.1)
     >>> float(moves.max()), float(moves.sum().round(9))

@@ -13,6 +13,9 @@ from skinoct.layers import Floats
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # The held-out loss is taken this many times in a full run, which stops after this many without a new best.
 CHECKS, PATIENCE = 10, 3
+WEIGHT_DECAY, LONGEST_GRADIENT = 0.05, 2.0
+# A cycle of fewer updates has none in which to warm up.
+SHORTEST_CYCLE = 20
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -59,3 +62,15 @@ def until_plateau(
     if best:
         network.load_state_dict(best)
     return best_at
+
+
+def one_cycle(network: nn.Module, loss: Callable[[], Tensor], updates: int, peak_rate: float) -> Callable[[], None]:
+    """A function that makes the next of `updates` updates by AdamW, at a rate that rises quickly and then falls."""
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, max(updates, SHORTEST_CYCLE), pct_start=0.1)
+
+    def step() -> None:
+        update(optimiser, loss(), LONGEST_GRADIENT)
+        schedule.step()
+
+    return step

@@ -1,79 +1,43 @@
-"""The patch classifier of CNN-GS and CNN-GS-skin: trained patch by patch, exported to run over a whole band at once."""
+"""Training the patch classifier: from the built-in one on strips, or as its paper does, on balanced patches."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from itertools import pairwise
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skinoct.errors import InputError
 from skinoct.evaluation.patches import balanced_pixels
 from skinoct.io.labelled import Labelled
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, PATCH, STEPS, PatchSettings, padded
+from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, PATCH, PatchSettings, padded
 from skinoct.segmentation.search_band import ThicknessPrior
-from skinoct.training.export import quantised, to_onnx
-from skinoct.training.learner import Learner, Sample, TrainingTask, thickness_prior, varied
+from skinoct.training.export import quantised
+from skinoct.training.learner import TrainingTask
 from skinoct.training.loop import DEVICE, place, tensor, until_plateau, update
+from skinoct.training.patch_network import PatchNet, dense_graphs, restored
+from skinoct.training.patch_tuning import built_in_start, label_landmarks, tuning_step
+from skinoct.training.published import (
+    PublishedLearner,
+    Sample,
+    dej_is_first_rise,
+    thickness_prior,
+    varied,
+    with_thickness,
+)
+from skinoct.training.simulated import thin_skin
 
 # Keras's defaults for RMSprop, which the paper used.
 LEARNING_RATE, SMOOTHING, EPSILON = 1e-3, 0.9, 1e-7
 PIXELS_PER_CLASS_AND_SCAN = 4000
 HELD_OUT_PATCHES = 1500
-
-
-class PatchNet(nn.Module):
-    """Three blocks of an unpadded convolution and a pool of stride 2, then two dense layers as convolutions."""
-
-    def __init__(self, settings: PatchSettings) -> None:
-        super().__init__()
-        self.pool, self.pooling = settings.pool, settings.pooling
-        size = PATCH
-        for _ in settings.filters:
-            size = (size - settings.kernel + 1 - settings.pool) // 2 + 1
-        if size < 1:
-            raise InputError(f"kernel={settings.kernel} and pool={settings.pool} leave nothing of a patch; lower one")
-        self.blocks = nn.ModuleList(nn.Conv2d(a, b, settings.kernel) for a, b in pairwise((1, *settings.filters)))
-        self.hidden = nn.Conv2d(settings.filters[-1], settings.dense, size)
-        self.dropout = nn.Dropout(settings.dropout)
-        self.classes = nn.Conv2d(settings.dense, 3, 1)
-
-    def forward(self, patches: Tensor) -> Tensor:
-        """(batch, 1, 55, 55) to logits of (batch, 3)."""
-        for conv, kind in zip(self.blocks, self.pooling, strict=True):
-            pool = functional.max_pool2d if kind == "max" else functional.avg_pool2d
-            patches = pool(conv(patches).relu_(), self.pool, 2)
-        return self.classes(self.dropout(self.hidden(patches).relu())).flatten(1)
-
-
-class Dense(nn.Module):
-    """The class probabilities of every patch in an image, at every `step`th column.
-
-    Each pool moves by 1 where the patch network's moves by 2, and what follows it is dilated to make up for that.
-    Across, the first pools keep their stride, which skips columns.
-    """
-
-    def __init__(self, network: PatchNet, step: int) -> None:
-        super().__init__()
-        self.network, self.step = network, step
-
-    def forward(self, image: Tensor) -> Tensor:
-        network, dilation = self.network, (1, 1)
-        for level, (conv, kind) in enumerate(zip(network.blocks, network.pooling, strict=True)):
-            assert isinstance(conv, nn.Conv2d)
-            image = functional.conv2d(image, conv.weight, conv.bias, dilation=dilation).relu()
-            stride = (1, 2 if 2**level < self.step else 1)
-            if kind == "max":
-                image = functional.max_pool2d(image, network.pool, stride, dilation=dilation)
-            else:
-                mean = torch.full((conv.out_channels, 1, network.pool, network.pool), network.pool**-2)
-                image = functional.conv2d(image, mean, stride=stride, dilation=dilation, groups=conv.out_channels)
-            dilation = (2 * dilation[0], 2 * dilation[1] // stride[1])
-        hidden = functional.conv2d(image, network.hidden.weight, network.hidden.bias, dilation=dilation).relu()
-        return network.classes(hidden).softmax(1)
+# Updates after pruning, as a share of those before it.
+RECOVERY_SHARE = 0.2
+# A start from the built-in model takes this share of `updates`, and between these numbers of simulated scans.
+TUNING_SHARE, SIMULATED_SCANS = 1 / 8, (8, 150)
 
 
 class Patches:
@@ -97,26 +61,61 @@ class Patches:
         return tensor(patches[:, None]), torch.from_numpy(chosen[:, -1]).to(DEVICE)
 
 
-class PatchLearner(Learner[PatchSettings]):
+class PatchLearner(PublishedLearner[PatchSettings]):
     def __init__(self, task: TrainingTask) -> None:
         super().__init__(task)
         torch.manual_seed(task.seed)
-        self._network = place(PatchNet(self.settings))
+        self._start = built_in_start(self.settings) if self.settings.pretrained else None
+        self.settings = replace(self.settings, pretrained=bool(self._start))
+        self._updates = self.settings.updates
+        if self._start:
+            self.step_um, self._updates = self._start.step_um, math.ceil(TUNING_SHARE * self._updates)
+        self._network = place(
+            restored(self.settings, self._start.bundle.graphs) if self._start else PatchNet(self.settings)
+        )
         self._optimiser = torch.optim.RMSprop(self._network.parameters(), LEARNING_RATE, SMOOTHING, EPSILON)
         self._prior: ThicknessPrior | None = None
-        self._updates = self.settings.updates
+        self._simulated: list[Sample] = []
 
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        samples = self._samples(scans)
+        if self._start and not self._simulated:
+            self.landmarks = label_landmarks(scans, self._start)
+            count = int(np.clip(self._updates // 2, *SIMULATED_SCANS))
+            self._simulated = thin_skin(count, self.task.seed + 1, self.step_um, self.task.progress)
+        super().learn(scans, held_out)
+
+    def _learn_samples(self, samples: list[Sample], held_out: list[Sample]) -> None:
+        if self.settings.follow_thickness and not dej_is_first_rise(samples, self.step_um):
+            self.settings = replace(self.settings, follow_thickness=False)
+        samples, held_out = with_thickness(samples), with_thickness(held_out)
         self._prior = thickness_prior(samples)
-        margin = MARGIN_UM / self.task.step_um[0]
         if self.settings.augment:
             samples = varied(samples, self.rng)
-        patches = Patches(samples, self._prior.most + margin, margin, self.rng)
-        check = None
-        if held_out and (others := Patches(self._samples(held_out), self._prior.most + margin, margin, self.rng)):
-            check = others.draw(HELD_OUT_PATCHES)
+        held_out_loss = None
+        if self._start:
+            self._prior = replace(self._prior, most=max(self._prior.most, self._start.prior.most))
+            step = self._tuning_step(samples, self._updates)
+        else:
+            step, held_out_loss = self._patch_step(samples, held_out, self._prior)
+        with self.task.progress("Learning patches", self._updates) as advance:
+            best = until_plateau(self._network, step, held_out_loss, self._updates, advance)
+        if self.settings.prune:
+            updates = int(RECOVERY_SHARE * best)
+            self._prune(self._tuning_step(samples, updates) if self._start else step, updates)
+        self._updates = max(best, self._updates // 2)
 
+    def _tuning_step(self, samples: list[Sample], updates: int) -> Callable[[], None]:
+        return tuning_step(self._network, (samples, self._simulated), self.settings.batch, updates, self.rng)
+
+    def _patch_step(
+        self, samples: list[Sample], held_out: list[Sample], prior: ThicknessPrior
+    ) -> tuple[Callable[[], None], Callable[[], Tensor] | None]:
+        """The paper's update, and the held-out loss if there is one."""
+        margin = MARGIN_UM / self.step_um[0]
+        patches = Patches(samples, prior.most + margin, margin, self.rng)
+        check = None
+        if held_out:
+            check = Patches(held_out, prior.most + margin, margin, self.rng).draw(HELD_OUT_PATCHES)
         # With no held-out loss to pick the best weights by, a falling rate lets the last ones settle.
         schedule = torch.optim.lr_scheduler.LinearLR(self._optimiser, 1, 1 if check else 0.05, self._updates)
 
@@ -124,19 +123,16 @@ class PatchLearner(Learner[PatchSettings]):
             update(self._optimiser, self._loss(*patches.draw(self.settings.batch)))
             schedule.step()
 
-        with self.task.progress("Learning patches", self._updates) as advance:
-            best = until_plateau(
-                self._network, step, (lambda: self._loss(*check)) if check else None, self._updates, advance
-            )
-        if self.settings.prune:
-            with self.task.progress("Recovering from pruning", best // 5) as advance:
-                masks = self._pruned()
-                for _ in range(best // 5):
-                    step()
-                    for weight, mask in masks:
-                        weight.data *= mask
-                    advance()
-        self._updates = max(best, self._updates // 2)
+        return step, (lambda: self._loss(*check)) if check else None
+
+    def _prune(self, step: Callable[[], None], updates: int) -> None:
+        with self.task.progress("Recovering from pruning", updates) as advance:
+            masks = self._pruned()
+            for _ in range(updates):
+                step()
+                for weight, mask in masks:
+                    weight.data *= mask
+                advance()
 
     def _pruned(self) -> list[tuple[Tensor, Tensor]]:
         """Zero the smallest weights of the whole network; returns each weight with the mask of what is left of it."""
@@ -155,8 +151,11 @@ class PatchLearner(Learner[PatchSettings]):
     def bundle(self) -> ModelBundle | None:
         if self._prior is None:
             return None
-        graphs = {f"step-{step}": to_onnx(Dense(self._network, step), 1, ["classes"]) for step in STEPS}
+        graphs = dense_graphs(self._network)
         if self.settings.int8:
             graphs = {name: quantised(graph) for name, graph in graphs.items()}
-        weights = sum(int(each.count_nonzero()) for each in self._network.parameters())
-        return self._stored({"thickness": asdict(self._prior), "weights": weights}, graphs)
+        return self._stored(learned_of(self._network, self._prior), graphs)
+
+
+def learned_of(network: PatchNet, prior: ThicknessPrior) -> dict[str, Any]:
+    return {"thickness": asdict(prior), "weights": sum(int(each.count_nonzero()) for each in network.parameters())}

@@ -67,6 +67,11 @@ def learner_for(task: TrainingTask) -> Learner[Settings]:
     return pkgutil.resolve_name(LEARNERS[task.method])(task)
 
 
+def usual_step_um(scans: Sequence[Labelled]) -> tuple[float, float]:
+    depth_um, lateral_um = np.median([each.scan.calibration.working_step_um for each in scans], axis=0).tolist()
+    return depth_um, lateral_um
+
+
 def hold_out(scans: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list[Labelled]]:
     """Training and held-out scans: a quarter of the subjects or, if there is only one, of the scans."""
     by_subject = len({each.subject for each in scans}) > 1
@@ -103,11 +108,10 @@ def trained(
     With a `folder`, the model is saved there after each of those, and when it is interrupted.
     """
     baseline = registry.load_model(base)
-    depth_um, lateral_um = np.median([each.scan.calibration.working_step_um for each in scans], axis=0).tolist()
     method = "two-stage" if method == "fine-tune" else method
     if method not in LEARNERS:
         raise InputError(f"{method} cannot be trained; use fine-tune, {', '.join(list(LEARNERS)[1:])}")
-    learner = learner_for(TrainingTask(method, settings or {}, seed, (depth_um, lateral_um), baseline.bundle, progress))
+    learner = learner_for(TrainingTask(method, settings or {}, seed, usual_step_um(scans), baseline.bundle, progress))
     training, held_out = hold_out(scans, seed)
     seen = {each.fingerprint for each in scans}
     if method == "two-stage":

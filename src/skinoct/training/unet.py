@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skinoct.errors import InputError
-from skinoct.io.labelled import Labelled
 from skinoct.layers import Floats
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.unet import SIZE_MULTIPLE, UNetSettings
 from skinoct.training.export import to_onnx
-from skinoct.training.learner import Learner, Sample, TrainingTask, thickness_prior, varied
+from skinoct.training.learner import TrainingTask
 from skinoct.training.loop import place, tensor, until_plateau, update
+from skinoct.training.published import PublishedLearner, Sample, varied, with_thickness
 
 MOMENTUM = 0.99
 # Ronneberger's extra weight at a border, and its width in pixels.
@@ -105,7 +105,7 @@ def find_learning_rate(network: nn.Module, loss: Callable[[nn.Module], Tensor], 
     return float(TRIED_RATES[np.argmin(losses)]) / 10
 
 
-class UNetLearner(Learner[UNetSettings]):
+class UNetLearner(PublishedLearner[UNetSettings]):
     def __init__(self, task: TrainingTask) -> None:
         super().__init__(task)
         if any(size % SIZE_MULTIPLE for size in self.settings.crop):
@@ -115,13 +115,8 @@ class UNetLearner(Learner[UNetSettings]):
         self._rate: float | None = None
         self._updates = self.settings.updates
 
-    def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        every = self._samples(scans)
-        thickness_prior(every)  # refuses labels that never hold both boundaries
-        samples, others = (
-            [each for each in group if np.isfinite(each.dej - each.surface).any()]
-            for group in (every, self._samples(held_out))
-        )
+    def _learn_samples(self, samples: list[Sample], held_out: list[Sample]) -> None:
+        samples, others = with_thickness(samples), with_thickness(held_out)
         if self.settings.augment:
             samples = varied(samples, self.rng)
         checks = [self._batch(others) for _ in range(HELD_OUT_BATCHES if others else 0)]

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from skinoct.errors import InputError, SkinoctWarning
 from skinoct.evaluation.evaluation import Evaluation, evaluated
 from skinoct.io.labelled import Labelled, rater_spread, read_labelled
@@ -18,6 +20,7 @@ from skinoct.segmentation.registry import built_in_names, load_model
 from skinoct.segmentation.settings import Settings
 from skinoct.study.results.folder import Results, open_results
 from skinoct.study.review.labelled import reviewed_frames
+from skinoct.training.ablations import ablations
 from skinoct.training.train import TrainedModel, trained
 from skinoct.workflows.outputs import check_is_no_file, write_outputs
 
@@ -55,7 +58,7 @@ def evaluate(
     model : model or sequence of models, optional
         Names, folders, or what `load_model` and `train` return. The default is every built-in model.
     out : str or Path, optional
-        A folder for the table and a report.
+        A folder for the tables, a report and its figures.
     settings : mapping, optional
         As for `load_model`, for the models that are given by name or folder.
     progress : callable, optional
@@ -66,7 +69,8 @@ def evaluate(
     Returns
     -------
     Evaluation
-        Its `table` has a row for each model over all scans, each subject and each site.
+        Its `table` has a row for each model over all scans, each subject and each site, and `by_scan` one for each
+        model and scan.
 
     Examples
     --------
@@ -80,6 +84,8 @@ def evaluate(
     several: Sequence[Any] = (
         built_in_names() if model is None else model if isinstance(model, list | tuple) else [model]
     )
+    if not several:
+        raise InputError("no model was given; name one, or leave the argument out to compare the built-in ones")
     models: dict[str, Model[Settings]] = {}
     for each in several:
         loaded = each.model if isinstance(each, TrainedModel) else each
@@ -89,7 +95,9 @@ def evaluate(
             models[str(loaded)] = load_model(loaded, settings)
     evaluation = evaluated(labelled_scans(labels, ReadOptions(**read_options)), models, progress)
     if out:
-        write_outputs(Path(out), {"evaluation": evaluation.table}, {EVALUATION_REPORT: evaluation_page(evaluation)})
+        page, figures = evaluation_page(evaluation)
+        tables = {"evaluation": evaluation.table, "evaluation-by-scan": evaluation.by_scan}
+        write_outputs(Path(out), tables, {EVALUATION_REPORT: page, **figures})
     return evaluation
 
 
@@ -148,3 +156,48 @@ def train(
     if spread := rater_spread(scans):
         warnings.warn(spread, SkinoctWarning, stacklevel=2)
     return trained(scans, folder, method, settings, seed, model, progress)
+
+
+def ablate(
+    labels: Labels,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **read_options: Any,
+) -> pd.DataFrame:
+    """Redo the CNN-GS-skin paper's ablations on labelled scans, as `skinoct ablate` does. It needs the `train` extra.
+
+    Parameters
+    ----------
+    labels : str, Path or Results
+        A table of image, mask and subject, or reviewed results. A quarter of the subjects is held out for the scores.
+    out : str or Path, optional
+        A folder for `ablations.csv`.
+    settings : mapping, optional
+        Settings of `cnn-gs-skin` that each change starts from, such as `{"updates": 400}`.
+    seed : int
+        It chooses the held-out subjects and the starting weights.
+    progress : callable, optional
+        As `skinoct.progress` describes.
+    **read_options
+        As for `read`, such as `spacing_um`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each change, with its weights, errors and times.
+
+    Examples
+    --------
+    >>> manifest = skinoct.simulate_study("labelled", count=2, scanner=skinoct.Scanner((1, 160, 80)))
+    >>> list(skinoct.ablate(manifest, settings={"updates": 1, "batch": 3})["change"][:3])
+    ['none', 'one core', 'step=2']
+    """
+    if out:
+        check_is_no_file(Path(out))
+    table = ablations(labelled_scans(labels, ReadOptions(**read_options)), settings or {}, seed, progress)
+    if out:
+        write_outputs(Path(out), {"ablations": table}, {})
+    return table

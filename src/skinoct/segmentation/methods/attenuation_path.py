@@ -8,10 +8,11 @@ import numpy as np
 from skinoct.calibration import Calibration
 from skinoct.layers import Depths, Floats
 from skinoct.measurement.attenuation import attenuation_per_row, linear_intensity
-from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.graph_search import searched_depths
-from skinoct.segmentation.grid import resized, unit_image
-from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
+from skinoct.segmentation.grid import resized
+from skinoct.segmentation.methods.published import Boundary, PublishedMethod
+from skinoct.segmentation.model import FramePins
+from skinoct.segmentation.own_thickness import first_rise
 from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
 from skinoct.values import Pixels
@@ -28,17 +29,21 @@ NEAR_UM, ALIKE_UM = 250.0, 40.0
 
 @dataclass(frozen=True)
 class PathSettings(Settings):
+    """The prior is centred on `usual_um` or, if that is 0, on each frame's own thickness."""
+
     thickness_prior: bool = setting(True, tracing=True)
-    usual_um: float = setting(100.0, within=(30, 450), tracing=True)
+    usual_um: float = setting(0.0, within=(0, 450), tracing=True, released=100.0)
     fuzzy: bool = setting(True, tracing=True)
 
 
-class AttenuationPath(FrameByFrame[PathSettings]):
+class AttenuationPath(PublishedMethod[PathSettings]):
     defaults = PathSettings()
+    evidence_name = "strength of the edge"
 
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        step_um = dz, dx = self.bundle.working_step_um
-        image = unit_image(frame, calibration, step_um)
+    def find(
+        self, image: Floats, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool
+    ) -> tuple[Boundary, Boundary]:
+        step_um = dz, dx = self.step_um
         rows, width = image.shape
         rough = rough_surface(image, step_um)
         band = rows_spanning(rough.min() - SURFACE_REACH_UM / dz, rough.max() + THICKEST_UM / dz, rows, *pins)
@@ -54,17 +59,18 @@ class AttenuationPath(FrameByFrame[PathSettings]):
         under_um = (depths - surface[:, None]) * dz
         allowed = ((under_um > THINNEST_UM) & (under_um < THICKEST_UM)).astype(np.float32)
         if self.settings.thickness_prior:
-            allowed *= ThicknessPrior(0, 0, self.settings.usual_um / dz, PRIOR_LOG_SD).weights(surface, band)
+            allowed *= self._prior(image, surface).weights(surface, band)
         dej_map = pins[2].bend(_rising(attenuation, DEJ_BLUR_UM, step_um, band, allowed), depths, rows, surface)
         dej = searched_depths(dej_map, band.start, rows, pins[2])
         if self.settings.fuzzy:
             strength = dej_map[np.arange(width), (dej - band.start).astype(int)]
             dej = surface + fuzzy_smoothed(dej - surface, strength, NEAR_UM / dx, ALIKE_UM / dz)
-        return Trace.of_two(
-            (surface, confidence(surface_map, surface - band.start, dz)),
-            (dej, confidence(dej_map, dej - band.start, dz)),
-            rows,
-        )
+        return Boundary(surface, surface_map, band.start), Boundary(dej, dej_map, band.start)
+
+    def _prior(self, image: Floats, surface: Depths) -> ThicknessPrior:
+        if self.settings.usual_um:
+            return ThicknessPrior(0, 0, self.settings.usual_um / self.step_um[0], PRIOR_LOG_SD)
+        return ThicknessPrior.around(first_rise(image, surface, self.step_um))
 
 
 def _rising(

@@ -9,10 +9,10 @@ from skinoct import cores
 from skinoct.calibration import Calibration
 from skinoct.layers import Floats
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.graph_search import searched_depths
-from skinoct.segmentation.grid import unit_image
-from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
+from skinoct.segmentation.methods.published import Boundary, PublishedMethod
+from skinoct.segmentation.model import FramePins
+from skinoct.segmentation.own_thickness import first_rise
 from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
 from skinoct.values import Pixels
@@ -23,12 +23,18 @@ STEPS = (1, 2, 4)
 MARGIN_UM = 45.0
 # Columns that are classified at a time. A multiple of every step.
 STRIP = 384
+# Keeps the odds of a certain patch finite.
+LEAST_DOUBT = 1e-3
 
 
 @dataclass(frozen=True)
 class PatchSettings(Settings):
+    """With `pretrained`, training starts from the built-in model's weights. The paper starts from random ones."""
+
     step: int = setting(4, among=STEPS, tracing=True)
     thickness_prior: bool = setting(False, tracing=True)
+    follow_thickness: bool = setting(True, tracing=True, released=False)
+    pretrained: bool = setting(True, released=False)
     augment: bool = setting(True)
     kernel: int = setting(3, within=(1, 7))
     filters: tuple[int, int, int] = setting((8, 16, 16), within=(1, 256))
@@ -43,17 +49,19 @@ class PatchSettings(Settings):
     updates: int = setting(800, within=(1, 10**7))
 
 
-class CnnGsSkin(FrameByFrame[PatchSettings]):
+class CnnGsSkin(PublishedMethod[PatchSettings]):
     defaults = PatchSettings()
+    evidence_name = "probability"
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
         self.prior = ThicknessPrior.of(bundle.learned)
         self._classifier = self.graphs[f"step-{self.settings.step}"]
 
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        step_um = self.bundle.working_step_um
-        image = unit_image(frame, calibration, step_um)
+    def find(
+        self, image: Floats, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool
+    ) -> tuple[Boundary, Boundary]:
+        step_um = self.step_um
         rows, margin = len(image), MARGIN_UM / step_um[0]
         rough = rough_surface(image, step_um)
         band = rows_spanning(rough.min() - margin, rough.max() + self.prior.most + margin, rows, *pins)
@@ -66,13 +74,13 @@ class CnnGsSkin(FrameByFrame[PatchSettings]):
         surface = searched_depths(surface_map, band.start, rows, pins[0])
         if self.settings.thickness_prior:
             dej_map *= self.prior.weights(surface, band)
+        if self.settings.follow_thickness:
+            near = pins[2].nearness(len(dej_map)) > 0
+            dej_map[near] = _peaked(dej_map[near])
+            dej_map *= ThicknessPrior.around(first_rise(image, surface, step_um)).weights(surface, band)
         dej_map = pins[2].bend(dej_map, depths, rows, surface)
         dej = searched_depths(dej_map, band.start, rows, pins[2])
-        return Trace.of_two(
-            (surface, confidence(surface_map, surface - band.start, step_um[0])),
-            (dej, confidence(dej_map, dej - band.start, step_um[0])),
-            rows,
-        )
+        return Boundary(surface, surface_map, band.start), Boundary(dej, dej_map, band.start)
 
     def _maps(self, image: Floats, band: slice, inside: NDArray[np.bool_], alone: bool) -> Floats:
         """The two boundaries' `probabilities` where they are `inside`, else 0. Sloping skin fills little of its band,
@@ -104,15 +112,26 @@ class CnnGsSkin(FrameByFrame[PatchSettings]):
 class CnnGs(CnnGsSkin):
     defaults = PatchSettings(
         step=1,
+        follow_thickness=False,
         kernel=5,
         filters=(32, 32, 64),
         pool=3,
         pooling=("max", "average", "average"),
         dense=64,
+        pretrained=False,
         augment=False,
         batch=64,
         updates=400,
     )
+
+
+def _peaked(probability: Floats) -> Floats:
+    """Each column's squared odds, scaled to its greatest probability.
+
+    Probabilities are near 1 for several rows round a clear DEJ. An anchored line would fall at once to their edge.
+    """
+    odds = (probability / (1 + LEAST_DOUBT - probability)) ** 2
+    return odds * (probability.max(axis=1, keepdims=True) / np.maximum(odds.max(axis=1, keepdims=True), 1e-30))
 
 
 def padded(image: Floats) -> Floats:

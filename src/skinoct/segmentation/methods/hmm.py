@@ -11,9 +11,10 @@ from skinoct.compiled import compiled
 from skinoct.layers import Depths, Floats
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.confidence import confidence
-from skinoct.segmentation.grid import resized, unit_image
-from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
+from skinoct.segmentation.grid import resized
+from skinoct.segmentation.methods.published import Boundary, PublishedMethod
+from skinoct.segmentation.model import FramePins
+from skinoct.segmentation.own_thickness import first_rise
 from skinoct.segmentation.search_band import ThicknessPrior, rows_spanning
 from skinoct.segmentation.settings import Settings, setting
 from skinoct.segmentation.tracing import chain_posteriors
@@ -32,9 +33,10 @@ STATE_MARGIN_SD = 4
 
 @dataclass(frozen=True)
 class HmmSettings(Settings):
-    """As published, `outliers` is 0 and the four switches are off."""
+    """As published, `outliers` is 0 and the five switches are off."""
 
     thickness_prior: bool = setting(True, tracing=True)
+    follow_thickness: bool = setting(True, tracing=True, released=False)
     outliers: float = setting(0.2, within=(0, 1), tracing=True)
     surface_variance: float = setting(10.0, within=(0.1, 1e4), tracing=True)
     dej_variance: float = setting(40.0, within=(0.1, 1e4), tracing=True)
@@ -44,45 +46,59 @@ class HmmSettings(Settings):
     transition_cap: float = setting(0.1, within=(0.02, 1))
 
 
-class Hmm(FrameByFrame[HmmSettings]):
+class Hmm(PublishedMethod[HmmSettings]):
+    """`offsets` are in rows, and `transitions` are the probabilities of each move. Both are by chain: surface, DEJ."""
+
     defaults = HmmSettings()
+    evidence_name = "posterior probability"
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
         self.prior = ThicknessPrior.of(bundle.learned)
-        self._offsets = [float(offset) for offset in bundle.learned["offsets"]]
-        self._transitions = [np.array(each, float) for each in bundle.learned["transitions"]]
-        valid = all(each.ndim == 1 and len(each) % 2 and 0 <= each.min() < each.sum() < 2 for each in self._transitions)
-        if not (valid and len(self._offsets) == len(self._transitions) == 2 and np.abs(self._offsets).max() < 1000):
+        self.offsets = [float(offset) for offset in bundle.learned["offsets"]]
+        self.transitions = [np.array(each, float) for each in bundle.learned["transitions"]]
+        valid = all(each.ndim == 1 and len(each) % 2 and 0 <= each.min() < each.sum() < 2 for each in self.transitions)
+        if not (valid and len(self.offsets) == len(self.transitions) == 2 and np.abs(self.offsets).max() < 1000):
             raise ValueError("it does not hold two offsets and two sets of transitions")
 
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        image = unit_image(frame, calibration, self.bundle.working_step_um)
+    def find(
+        self, image: Floats, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool
+    ) -> tuple[Boundary, Boundary]:
         response, dej_response = edge_responses(image, self.settings)
-        rows = response.shape[1]
-        surface = self._infer(0, *surface_observations(response), rows, pins[0], None)
-        peaks = dej_observations(dej_response, surface[0] - self._offsets[1], self.prior)
-        return Trace.of_two(surface, self._infer(1, *peaks, rows, pins[2], surface[0]), rows)
+        surface = self._infer(0, *surface_observations(response), len(image), pins[0])
+        limits, prior = self.prior, self.prior
+        if self.settings.follow_thickness and np.isfinite(surface.depths).all():
+            prior = ThicknessPrior.around(first_rise(image, surface.depths, self.step_um) + self.offsets[1])
+            limits = prior
+        peaks = dej_observations(dej_response, surface.depths - self.offsets[1], limits)
+        return surface, self._infer(1, *peaks, len(image), pins[2], (surface.depths, prior))
 
     def _infer(
-        self, chain: int, peaks: Floats, relevances: Floats, rows: int, pins: Pins, surface: Depths | None
-    ) -> tuple[Depths, Floats]:
+        self,
+        chain: int,
+        peaks: Floats,
+        relevances: Floats,
+        rows: int,
+        pins: Pins,
+        under: tuple[Depths, ThicknessPrior] | None = None,
+    ) -> Boundary:
+        """The DEJ is sought `under` a surface, at the thickness of a prior."""
         variance = self.settings.dej_variance if chain else self.settings.surface_variance
-        observed, margin = peaks + self._offsets[chain], STATE_MARGIN_SD * variance**0.5
+        observed, margin = peaks + self.offsets[chain], STATE_MARGIN_SD * variance**0.5
+        observations = np.array([observed, relevances])
         if not relevances.any():
-            return np.full(len(peaks), np.nan), np.zeros(len(peaks))
+            return Boundary(np.full(len(peaks), np.nan), np.zeros((len(peaks), 1)), 0, observations)
         seen = observed[relevances > 0]
         band = rows_spanning(seen.min() - margin, seen.max() + margin, rows, pins)
         emission = emissions(
             observed - band.start, relevances, band.stop - band.start, variance, self.settings.outliers
         )
-        if surface is not None and self.settings.thickness_prior:
-            emission *= self.prior.weights(surface, band)
+        if under and self.settings.thickness_prior:
+            emission *= under[1].weights(under[0], band)
         depths = np.arange(band.start, band.stop) + 0.5
-        emission = pins.bend(emission, depths, rows, 0.0 if surface is None else surface)
-        posterior = chain_posteriors(emission, self._transitions[chain])
-        line = depths[posterior.argmax(axis=1)]
-        return line, confidence(posterior, line - band.start, self.bundle.working_step_um[0])
+        emission = pins.bend(emission, depths, rows, under[0] if under else 0.0)
+        posterior = chain_posteriors(emission, self.transitions[chain])
+        return Boundary(depths[posterior.argmax(axis=1)], posterior, band.start, observations)
 
 
 @cache

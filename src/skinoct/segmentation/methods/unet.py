@@ -1,6 +1,6 @@
 """The U-Net that the CNN-GS-skin paper compares with: air, epidermis and dermis, and boundaries from the mask."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,9 +9,8 @@ from skinoct.calibration import Calibration
 from skinoct.layers import Depths, Floats, bridged
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.confidence import confidence
-from skinoct.segmentation.grid import unit_image
-from skinoct.segmentation.model import FrameByFrame, FramePins, Trace
+from skinoct.segmentation.methods.published import Boundary, PublishedMethod
+from skinoct.segmentation.model import FramePins
 from skinoct.segmentation.settings import Settings, setting
 from skinoct.values import Pixels
 
@@ -32,23 +31,25 @@ class UNetSettings(Settings):
     updates: int = setting(600, within=(1, 10**7))
 
 
-class UNet(FrameByFrame[UNetSettings]):
+class UNet(PublishedMethod[UNetSettings]):
     defaults = UNetSettings()
+    evidence_name = "rise in the probability of the class under it"
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
         self._network = self.graphs["unet"]
 
-    def trace(self, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool) -> Trace:
-        image = unit_image(frame, calibration, self.bundle.working_step_um)
+    def find(
+        self, image: Floats, frame: Pixels, calibration: Calibration, pins: FramePins, alone: bool
+    ) -> tuple[Boundary, Boundary]:
         rows, width = image.shape
         padded = cv2.copyMakeBorder(image, 0, -rows % SIZE_MULTIPLE, 0, -width % SIZE_MULTIPLE, cv2.BORDER_REPLICATE)
         air, epidermis, dermis = self._network(padded[None], alone)[0][:, :rows, :width]
         top, bottom = mask_edges(epidermis > 0.5, self.settings.one_piece)
         surface = self._read(top, -air, pins[0], 0.0)
-        return Trace.of_two(surface, self._read(bottom, dermis, pins[2], bridged(surface[0])), rows)
+        return surface, self._read(bottom, dermis, pins[2], bridged(surface.depths))
 
-    def _read(self, edge: Depths, rising: Floats, pins: Pins, follow: Depths | float) -> tuple[Depths, Floats]:
+    def _read(self, edge: Depths, rising: Floats, pins: Pins, follow: Depths | float) -> Boundary:
         """The evidence for a boundary is how fast the class under it takes over."""
         rows = len(rising)
         evidence = np.maximum(np.diff(rising, axis=0, prepend=rising[:1]), 0).T
@@ -57,7 +58,11 @@ class UNet(FrameByFrame[UNetSettings]):
             # The mask's edge moves by as much as the anchors move the evidence's peak.
             edge = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
             evidence = bent
-        return edge, confidence(evidence, edge + 0.5, self.bundle.working_step_um[0])
+        return Boundary(edge, evidence)
+
+    def _confidence(self, boundary: Boundary) -> Floats:
+        # The change between two rows is kept in the lower one, whose middle is half a row under the edge.
+        return super()._confidence(replace(boundary, depths=boundary.depths + 0.5))
 
 
 def mask_edges(mask: Floats, one_piece: bool) -> Depths:
