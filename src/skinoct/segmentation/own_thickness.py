@@ -28,7 +28,7 @@ def first_rise(image: Floats, surface: Depths, step_um: tuple[float, float]) -> 
 
     Examples
     --------
-    >>> image = np.repeat([0, 1, 0.4, 0.6, 0.3, 0.9], [10, 3, 27, 20, 10, 50])[:, None] * np.ones(50, np.float32)
+    >>> image = np.repeat([0, 1, 0.4, 0.6, 0.3, 0.9], [10, 3, 27, 45, 10, 25])[:, None] * np.ones(50, np.float32)
     >>> round(first_rise(image.astype(np.float32), np.full(50, 10.0), (4.4, 4.4)))
     30
     """
