@@ -101,8 +101,6 @@ def test_each_method_learns_the_users_convention(tmp_path, scans, method, settin
     depth = scans[6].labels.dej[0, 200] + 10
     line = segment(scans[6].scan, tmp_path, [Anchor("dej", 200, depth)]).dej[0, 197:204]
     assert line[3] == pytest.approx(depth)
-    if method == "unet" and line != pytest.approx(depth, abs=4):
-        pytest.xfail("the U-Net reads each column by itself, so one beside an anchor can fall back towards its mask")
     assert line == pytest.approx(depth, abs=4)
 
 

@@ -55,8 +55,9 @@ class UNet(PublishedMethod[UNetSettings]):
         evidence = np.maximum(np.diff(rising, axis=0, prepend=rising[:1]), 0).T
         if pins:
             bent = pins.bend(evidence, np.arange(rows), rows, follow)
-            # The mask's edge moves by as much as the anchors move the evidence's peak.
-            edge = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
+            # The mask's edge moves by as much as the anchors move the evidence's peak. Beside one, it is that peak.
+            moved = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
+            edge = np.where(pins.nearness(len(edge)) > 0, bent.argmax(axis=1), moved)
             evidence = bent
         return Boundary(edge, evidence)
 
