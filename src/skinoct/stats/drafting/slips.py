@@ -23,7 +23,8 @@ MOST_STRAY_VISITS = 4
 
 def check_filled(log: Log, column: str) -> None:
     if column and "" in (labels := log.labels(column)):
-        raise InputError(f"{log.row_names()[labels.index('')]} has no {column}, though other scans have; fill it in")
+        name = log.row_names()[labels.index("")]
+        raise InputError(f"{name} has no {column}, though other scans have; fill it in, or exclude the scan")
 
 
 def check_subjects(log: Log, plan: Plan) -> Plan:
