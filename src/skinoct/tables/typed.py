@@ -86,9 +86,15 @@ class Row:
         typed = PureWindowsPath(self.text(column).strip('"'))
         path = self.path.parent / typed.as_posix()
         if os.path.exists(path):  # noqa: PTH110  (Path.exists raises for a name that is too long)
-            return path
+            return _as_on_disk(path)
         starts = range(1, len(typed.parts)) if typed.anchor else [0]
         return next(filter(None, (_in_any_case(self.path.parent, typed.parts[start:]) for start in starts)), path)
+
+
+def _as_on_disk(path: Path) -> Path:
+    """Windows opens a path in any letter case, but a scan's name must not depend on how it was typed."""
+    real = path.resolve()
+    return real if str(real) != str(path.absolute()) and _same_name(str(real), str(path.absolute())) else path
 
 
 def _in_any_case(folder: Path, parts: Sequence[str]) -> Path | None:
