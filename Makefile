@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-firefox lint pytest model benchmark
+.PHONY: demo test test-firefox lint pytest test-windows test-lowest model benchmark
 
 demo: .venv/.product
 	$(BIN)/skinoct demo
@@ -21,6 +21,13 @@ lint: .venv/.development
 pytest: .venv/.development
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# TESTS narrows either of these, as in make test-windows TESTS=tests/study
+test-windows:
+	PYTHON=$(PYTHON) scripts/windows-python -m pytest -rs $(TESTS)
+
+test-lowest:
+	PYTHON=$(PYTHON) scripts/lowest-python -m pytest $(or $(TESTS),tests/test_docs.py -k "examples_run and tutorial")
 
 # Needs Firefox: on Debian, the package firefox-esr.
 test-firefox: .venv/.development

@@ -11,6 +11,7 @@ from .measurement.profile import depth_profile as depth_profile
 from .measurement.table import measure as measure
 from .measurement.table import summarise as summarise
 from .report.figures.frame import plot as plot
+from .report.figures.workings import plot_workings as plot_workings
 from .scan import Scan as Scan
 from .segmentation.anchors import Anchor as Anchor
 from .segmentation.pipeline import segment as segment
@@ -30,6 +31,7 @@ from .study.run.runner import measure_study as measure_study
 from .vessels.figures import measure_vessels as measure_vessels
 from .workflows.agreement import analyse_agreement as analyse_agreement
 from .workflows.extract import extract_features as extract_features
+from .workflows.labelled import ablate as ablate
 from .workflows.labelled import evaluate as evaluate
 from .workflows.labelled import train as train
 from .workflows.learning import build_atlas as build_atlas

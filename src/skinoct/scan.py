@@ -80,6 +80,8 @@ class Scan:
         flow: ArrayLike | None = None,
         spacing_source: str = "user",
     ) -> None:
+        if isinstance(pixels, Scan):
+            raise InputError("this is a Scan already; to give it another calibration, pass its pixels: scan.pixels")
         array = as_frames(pixels)
         self.flow = None if flow is None else as_flow(flow, array.shape)
         geometry = Calibration(

@@ -3,12 +3,13 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skinoct.calibration import check_index_is_used
 from skinoct.errors import InputError, SkinoctWarning
+from skinoct.files import as_path
 from skinoct.io import kinds
 from skinoct.study.inputs.entry import NO_OPTIONS, Entry, ScanOptions
 from skinoct.study.inputs.manifest import read_manifest, spelled_alike
@@ -53,10 +54,10 @@ def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
 
 
 def as_paths(given: Paths) -> list[Path]:
-    paths = [given] if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) else list(given)
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError("the inputs must be the paths of scans, folders or manifests; save a table as CSV first")
-    return [Path(path) for path in paths]
+    # Going through a table or a mapping would give its column names.
+    is_one = isinstance(given, str | os.PathLike | Mapping) or hasattr(given, "columns")
+    paths: list[object] = list(given) if isinstance(given, Iterable) and not is_one else [given]
+    return [as_path(path, "a scan, a folder or a manifest saved as CSV") for path in paths]
 
 
 def find_inputs(
