@@ -26,9 +26,7 @@ class ResultsTable:
 
     def results(self) -> Results:
         self._workspace.save_records()
-        results = Results(self._workspace.folder, self._workspace.provenance())
-        results.measured = lambda name: self._measured(results.result(name))  # type: ignore[assignment]
-        return results
+        return Results(self._workspace.folder, self._workspace.provenance(), self._measured)
 
     def _measured(self, result: ScanResult) -> Measured:
         return self.stored(result) or result.measurements()

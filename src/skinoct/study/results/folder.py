@@ -1,7 +1,7 @@
 """An open results folder."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
@@ -54,6 +54,8 @@ class Results:
         The results folder.
     provenance : Provenance, optional
         Its settings and records, if they are not to be read from it.
+    measure : callable, optional
+        What gives each scan's measurements, for a caller that already holds some.
 
     Attributes
     ----------
@@ -74,14 +76,19 @@ class Results:
     (['arm.npy'], (1, 460, 1355), 'thin')
     """
 
-    def __init__(self, folder: str | os.PathLike[str], provenance: Provenance | None = None) -> None:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        provenance: Provenance | None = None,
+        measure: Callable[[ScanResult], Measured] = ScanResult.measurements,
+    ) -> None:
         folder = as_path(folder, "a results folder")
         self.folder, self.log = folder, EditLog(folder)
         self.provenance = provenance or Provenance.load(folder)
         self.last_run: RunSummary | None = None
         self.log.check(recorded_edits(folder, self.provenance))
         self.reviews = self.log.reviews()
-        self.measured = cache(lambda name: self.result(name).measurements())
+        self.measured = cache(lambda name: measure(self.result(name)))
         self._original = lru_cache(maxsize=1)(lambda name: read_original(self.folder, self._record(name)))
 
     def _record(self, name: str) -> MeasuredScan:
