@@ -43,6 +43,9 @@ def decide(frames: Sequence[Sequence[Floats]]) -> Verdict:
     by_network = np.mean(frames, axis=0)
     thin, thick, neither = by_network.mean(axis=0)
     skin: SkinKind = "thin" if thin > thick else "thick"
+    # A thin stratum corneum looks much like an epidermis, so thin skin needs both networks to rule thick skin out.
+    if skin == "thin" and thin > neither and by_network[:, KINDS.index("thick")].max() >= LEAST_PROBABILITY:
+        return Verdict(None, declining.THIN_OR_THICK)
     if max(thin, thick) >= MEAN_PROBABILITY and by_network[:, KINDS.index(skin)].min() >= LEAST_PROBABILITY:
         return Verdict(skin)
     return Verdict(None, declining.NOT_SKIN if neither > min(thin, thick) else declining.THIN_OR_THICK)
