@@ -6,10 +6,11 @@ import zipfile
 import httpx
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import skinoct
 from skinoct.simulation import Scanner
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 ARM = "<i>active</i>"
 

@@ -38,6 +38,26 @@ def test_density_and_plexus_depth_are_those_of_the_tubes(tubes, kind):
     assert found.plexus_under_dej_um == pytest.approx(made.plexus_um - 100, abs=20)
 
 
+@pytest.mark.parametrize("pitch", [28, 36])
+def test_skin_that_is_mostly_vessel_never_reads_as_if_it_had_few(pitch):
+    rng, (depth, across) = np.random.default_rng(0), np.ogrid[:220, :504]
+    vessel = np.hypot(depth - 110, across % pitch - pitch / 2) < 12
+    flow = rng.gamma(9, 1.3, (6, 220, 504)) + 80 * vessel
+    scan = Scan(rng.gamma(4, size=flow.shape) * (depth > 40), SPACING_UM, flow=flow)
+    found = skinoct.measure_vessels(scan, Layers(np.full((6, 504), 40.0), np.full((6, 504), 63.0))).iloc[0]
+    assert found.vessel_density == pytest.approx(vessel.any(axis=0).mean(), rel=0.15)
+
+
+def test_frames_whose_flow_is_missing_are_left_out(tubes):
+    made = tubes(0.2)
+    flow = made.scan(None).flow.copy()
+    flow[::3] = 0
+    found, whole = figures(made, flow), figures(made)
+    assert found.flow_motion_frames == len(flow[::3])
+    assert found.superficial_flow == pytest.approx(whole.superficial_flow, rel=0.1)
+    assert found.vessel_density == pytest.approx(whole.vessel_density, rel=0.15)
+
+
 @pytest.mark.parametrize("density", [0, 0.4])
 def test_the_simulators_vessels_are_found_through_speckle_tails_and_motion(density):
     scanner = Scanner((20, 260, 220), surface_um=250, moved_share=0.1)

@@ -70,7 +70,7 @@ def looks_misspelt(label: str, other: str) -> bool:
     short, long = sorted(own, key=len)
     if len(short) < SHORTEST_WORD or not (short + long).isalpha():
         return False
-    if long.endswith(short) and len(long) > len(short) + 1:
+    if (long.endswith(short) and len(long) > len(short) + 1) or (short, long) == ("with", "without"):
         return False
     return long.startswith(short) or SequenceMatcher(None, short, long).ratio() >= ALIKE
 

@@ -17,7 +17,7 @@ from skinoct.vessels.sums import DepthSums, ratio
 
 EXPLANATIONS = {
     "clipped": "the colour export has clipped the flow in bright tissue, so mean flow reads low; export a pair instead",
-    "motion": "a fifth or more of the frames were left out for motion",
+    "motion": "a fifth or more of the frames were left out, for motion or for having no flow",
     "faint": "the vessels are barely brighter than the noise, so some will have been missed",
     "crowded": "vessels leave too little clear skin to measure the noise in; state a --flow-threshold",
     "shallow": "the flow fades within 350 µm under the DEJ, so deeper vessels are missed and the plexus reads shallow",
@@ -150,7 +150,8 @@ def _obstacle(angiogram: Angiogram, calibration: Calibration, frames: slice, mot
     if not np.isfinite(grid.surface[frames]).any():
         return "there is no skin surface to measure from"
     if motion > MOST_MOTION_SHARE:
-        return "the skin moved in this frame" if len(angiogram.moved[frames]) == 1 else "the skin moved in most frames"
+        which = "this frame" if len(angiogram.moved[frames]) == 1 else "most frames"
+        return f"the skin moved in {which}, or no flow was recorded"
     if not np.isfinite(grid.dej[frames]).any():
         return "there is no DEJ to place the slabs under"
     if not angiogram.seen[frames].any():

@@ -16,6 +16,8 @@ from skinoct.vessels.sums import ratio
 SAMPLED_COLUMNS, LEAST_PER_FRAME = 2400, 20
 # The columns with the least flow are the first guess at those with no vessel, so vessels may cover all the rest.
 QUIET_SHARE = 0.25
+# They cover more if this share of those columns' cells is this many spreads over the noise of the very quietest.
+CROWDED_SHARE, CROWDED_SPREADS, QUIETEST_SHARE = 0.003, 8.0, 0.03
 # Any other column then counts as noise if it stays under this many spreads, and the noise is measured again. A faint
 # vessel does not stand out in one cell, so the mean of a run of cells must stay under this share of the threshold.
 CLEAR_SPREADS, CLEAR_RUN_SHARE, RUN_CELLS, ROUNDS = 4.0, 0.85, 5, 4
@@ -26,6 +28,7 @@ MOST_BLANK_EPIDERMIS = 0.25
 # Fewer plainly bright cells than this are specks of noise, and say nothing of a vessel's flow.
 LEAST_VESSEL_SHARE = 0.003
 SD_PER_MEDIAN_DEVIATION = 1.4826
+ZONES = ("avascular", "vascular", "slab")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Survey:
 def survey(scan: Scan, grid: Grid) -> Survey | None:
     """None if there is no flow in any skin."""
     sample = _sample(scan, grid)
+    lost = _lost_frames(sample)
+    sample = replace(sample, **{zone: getattr(sample, zone) & ~lost[:, None, None] for zone in ZONES})
     # With no DEJ anywhere, vessels are still looked for, for the profile from the surface.
     searched = sample.slab if sample.slab.any() else sample.vascular
     if not (present := searched.any(axis=1)).any():
@@ -60,7 +65,8 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
     if masked := _is_masked(sample, searched):
         searched, skin = searched & ~sample.blank, skin & ~sample.blank
     mean_flow = ratio(np.where(searched, sample.smooth, 0).sum(axis=1), searched.sum(axis=1))
-    clear = mean_flow <= np.nanquantile(mean_flow, QUIET_SHARE)
+    quiet_share = _quiet_share(sample, skin, mean_flow)
+    clear = mean_flow <= np.nanquantile(mean_flow, quiet_share)
     every = slice(None, None, max(int(present.sum()) // SAMPLED_COLUMNS, 1))
     for _ in range(ROUNDS):
         used = clear[:, None] & skin
@@ -68,9 +74,11 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
         noise = Noise.of(sample.smooth[frames], sample.level[frames], used[frames])
         background, spread = noise.at(sample.level)
         standard = (sample.smooth - background) / spread
-        moved = _moved(standard, sample.avascular)
+        moved = _moved(standard, sample.avascular) | lost
         still = present & ~moved[:, None]
-        clear = _clear(np.where(searched, standard, 0), noise.spreads, np.where(still.any(), still, present))
+        clear = _clear(
+            np.where(searched, standard, 0), noise.spreads, np.where(still.any(), still, present), quiet_share
+        )
     thresholds = background + noise.spreads * spread
     plain = sample.smooth[searched & (standard > CLEAR_SPREADS) & ~moved[:, None, None]]
     vessel_flow = float(np.median(plain)) if plain.size >= LEAST_VESSEL_SHARE * searched.sum() else np.inf
@@ -78,11 +86,29 @@ def survey(scan: Scan, grid: Grid) -> Survey | None:
     return replace(found, reach_um=float(np.median(found.visible_um(sample, thresholds)[present])))
 
 
-def _clear(standard: Floats, spreads: float, candidates: Mask) -> Mask:
+def _lost_frames(sample: FlowCells) -> Mask:
+    """Those with no flow at all, in a scan whose other frames have noise. They are left out as if they had moved."""
+    skin = sample.avascular | sample.vascular
+    empty = skin.any(axis=(1, 2)) & ~(skin & ~sample.blank).any(axis=(1, 2))
+    epidermis = sample.avascular[~empty]
+    return np.asarray(empty & ((sample.blank[~empty] & epidermis).sum() < MOST_BLANK_EPIDERMIS * epidermis.sum()))
+
+
+def _quiet_share(sample: FlowCells, skin: Mask, mean_flow: Floats) -> float:
+    """The share of the columns that can be taken to have no vessel."""
+    quietest, quiet = (
+        skin & (mean_flow <= np.nanquantile(mean_flow, share))[:, None] for share in (QUIETEST_SHARE, QUIET_SHARE)
+    )
+    background, spread = Noise.of(sample.smooth, sample.level, quietest).at(sample.level)
+    bright = (sample.smooth > background + CROWDED_SPREADS * spread)[quiet]
+    return QUIETEST_SHARE if bright.mean() > CROWDED_SHARE else QUIET_SHARE
+
+
+def _clear(standard: Floats, spreads: float, candidates: Mask, least_share: float) -> Mask:
     """The columns that show no vessel, or else those that show the least."""
     runs = uniform_filter1d(standard, RUN_CELLS, axis=1)
     suspicion = np.maximum(standard.max(axis=1) / CLEAR_SPREADS, runs.max(axis=1) / (CLEAR_RUN_SHARE * spreads))
-    return np.asarray(candidates & (suspicion <= max(np.quantile(suspicion[candidates], QUIET_SHARE), 1)))
+    return np.asarray(candidates & (suspicion <= max(np.quantile(suspicion[candidates], least_share), 1)))
 
 
 def _is_masked(sample: FlowCells, searched: Mask) -> bool:

@@ -17,6 +17,7 @@ Step = Callable[[Log, Plan], Plan]
 
 # Each step may use all that those before it have drafted. They see only the rows that can count.
 STEPS: tuple[Step, ...] = (
+    slips.check_values,
     slips.check_subjects,
     visits.draft_column,
     treatment.draft_column,

@@ -97,7 +97,8 @@ def draft_repeat(log: Log, plan: Plan) -> Plan:
     if doubled and apart:
         raise OpenQuestion(
             f"scans that would be averaged as repeats differ in {apart[0]}; if it numbers them, name it under "
-            "--repeat, and if it is their visit, under --visit. Otherwise it tells areas apart",
+            "--repeat; if it is their visit, under --visit; and if subjects are numbered anew in each, under "
+            "--numbered-within. Otherwise it tells areas apart",
             "area",
             [*plan.area, apart[0]],
         )

@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
+
 from skinoct.errors import InputError
+from skinoct.stats.counting import values_of
 from skinoct.stats.drafting import words
 from skinoct.stats.drafting.names import categories
 from skinoct.stats.drafting.timing import days_of
@@ -19,12 +22,35 @@ RARE = 4
 MOST_YEARS = 2
 # Past this many, visits are not named alike, and no renaming will do.
 MOST_STRAY_VISITS = 4
+# With either sign, these are codes where they lie further from the other values than those spread.
+MISSING_CODES, LEAST_DISTINCT = (99, 999, 9999, 99999), 5
+THICKNESSES = ("epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneum_px")
 
 
 def check_filled(log: Log, column: str) -> None:
     if column and "" in (labels := log.labels(column)):
         name = log.row_names()[labels.index("")]
         raise InputError(f"{name} has no {column}, though other scans have; fill it in, or exclude the scan")
+
+
+def check_values(log: Log, plan: Plan) -> Plan:
+    """A number that was typed for "missing" would count as a measurement."""
+    for measure in plan.measures:
+        values = values_of(log, plan, measure)
+        coded = np.isin(np.abs(values), MISSING_CODES)
+        rest = values[~coded & np.isfinite(values)]
+        if len(set(rest)) < LEAST_DISTINCT:
+            continue
+        suspect = coded & ((values > rest.max() + np.ptp(rest)) | (values < rest.min() - np.ptp(rest)))
+        if log.column(measure) in THICKNESSES:
+            suspect |= values <= 0
+        if suspect.any():
+            row = int(suspect.argmax())
+            raise InputError(
+                f"{log.row_names()[row]}: {measure} is {values[row]:g}, which looks like a code for a missing value; "
+                "leave such cells empty"
+            )
+    return plan
 
 
 def check_subjects(log: Log, plan: Plan) -> Plan:

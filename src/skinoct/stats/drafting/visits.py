@@ -43,7 +43,7 @@ def draft_order(log: Log, plan: Plan) -> Plan:
             "visits",
             in_order([*plan.visits, *unlisted]),
         )
-    visits = list(plan.visits) if plan.states("visits") else found
+    visits = list(plan.visits) if plan.states("visits") else _counted_alike(found)
     if plan.states("baseline"):
         baseline = plan.baseline
     elif len(visits) < 2:
@@ -60,6 +60,18 @@ def draft_order(log: Log, plan: Plan) -> Plan:
     if baseline and not plan.states("visits") and baseline != evident_baseline(visits):
         visits = _with_baseline_first(visits, baseline)
     return plan.updated(visits=visits, baseline=baseline).with_defaults(primary_visit="")
+
+
+def _counted_alike(visits: list[str]) -> list[str]:
+    """Two weeks post-treatment may be counted from the treatment's end, and so come after week 4."""
+    timed = [visit for visit in visits if visit in days_of(visits)]
+    later = [visit for visit in timed if words.mentions(visit, words.AFTER_TREATMENT)]
+    if later and timed[-len(later) :] != later:
+        last = [*(visit for visit in visits if visit not in later), *later]
+        raise OpenQuestion(
+            f"cannot tell whether {later[0]} is counted from the treatment's end", "visits", last, visits
+        )
+    return visits
 
 
 def _as_logged(log: Log, plan: Plan) -> list[str]:

@@ -31,6 +31,7 @@ REJECTION = re.compile(
 )
 
 BASELINES = ("baseline", "base", "bl", "pre", "before", "pretreatment", "predose", "beforetreatment")
+AFTER_TREATMENT = ("post", "after", "followup", "off", "washout")
 BEFORE_BASELINE = ("screening", "screen", "runin", "enrolment", "enrollment")
 NO_TREATMENT = (
     *("none", "nil", "no", "nothing", "notreatment", "untreated", "washout", "off", "offtreatment", "stopped"),

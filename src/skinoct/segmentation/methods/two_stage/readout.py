@@ -37,9 +37,9 @@ LEAST_CONFIDENCE = 0.15
 # The living epidermis under a thick stratum corneum is never thinner. A DEJ that close is the same edge found twice.
 LEAST_LIVING_UM = 40.0
 # The most by which the two networks' mean thicknesses may differ, as the logarithm of their ratio.
-DISPUTE = 0.3
+DISPUTE = 0.4
 # The most that a column's thickness may be in doubt, on average: its standard deviation over itself.
-VAGUEST = 0.45
+VAGUEST = 0.5
 # A network's line counts only while the boundary is this many of its rows above the bottom of its band.
 MARGIN_ROWS = 12
 

@@ -10,7 +10,7 @@ from skinoct.segmentation import declining
 from skinoct.segmentation.methods.two_stage.opinions import KINDS
 
 # A kind needs this probability from the two networks on average, and the lesser of the two from each.
-MEAN_PROBABILITY, LEAST_PROBABILITY = 0.6, 0.2
+MEAN_PROBABILITY, LEAST_PROBABILITY = 0.55, 0.2
 
 
 @dataclass(frozen=True)
