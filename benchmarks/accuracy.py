@@ -211,7 +211,7 @@ def main() -> None:
         labelled_skin(arguments.data / "labelled-skin", segment)
         under_glass(arguments.data, segment)
     sine_response(segment)
-    simulated(segment, np.array(landmarks.offsets_um))
+    simulated(segment, np.array(landmarks.from_physical_um))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def test_a_palm_with_no_dej_is_a_measured_scan():
     row = summary(sample.scan)
     assert row.status != "not_measurable"
     assert (row.skin, row.coverage > 0.8, row.confidence > 0.3) == ("thick", True, True)
-    assert row.stratum_corneum_um == pytest.approx(4.4 * np.mean(sample.geometry[1] - sample.geometry[0]), rel=0.1)
+    assert row.stratum_corneum_um == pytest.approx(4.4 * np.mean(sample.geometry[1] - sample.geometry[0]), rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(3))

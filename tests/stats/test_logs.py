@@ -133,7 +133,7 @@ def test_a_log_with_two_readings_stops_and_the_first_answer_settles_it(log, clea
     [
         (written("side", "", ONE), "has no side"),
         *((written("epidermis_um", code, ONE), "code for a missing value") for code in (0, 999, -99)),
-        (lambda log: log.replace({"Week 4": "2 weeks post-treatment"}), "counted from the treatment's end"),
+        (lambda log: log.replace({"Day 29": "1 week post-treatment"}), "counted from the treatment's end"),
         (written("visit", "", ONE), "has no visit"),
         (written("subject", "", ONE), "has no subject"),
         (written("treatment", "Active", f"{ONE} and repeat == 1"), "Active and Vehicle on one area"),

@@ -148,7 +148,7 @@ def test_each_endpoint_has_the_coverage_rule_of_its_own_boundaries(log):
 
 def test_the_rule_decides_what_counts_and_the_rest_are_accounted_for(log):
     scans = log.assign(status="ok", coverage=1.0, duplicate_of="").iloc[:-2].copy()
-    scans.loc[:3, "epidermis_um"] = 9999
+    scans.loc[:3, "epidermis_um"] = 5000
     scans.loc[0, "status"], scans.loc[1, "coverage"], scans.loc[2, "duplicate_of"] = "excluded", 0.3, "other"
     scans.loc[3, "status"] = "flagged"
     tables = skinoct.analyse_trial(scans, statuses=["ok"]).tables

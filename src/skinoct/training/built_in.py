@@ -13,6 +13,8 @@ from skinoct.training.train import need_torch
 
 # The attenuation path finds the entrance peak's steepest rise, which is already near its top. Fitted as TRACED is.
 STEEPEST_RISE_UM = -2.0
+# The bundled model's prior holds its line this far above the DEJ. Fitted likewise.
+BUNDLED_DEJ_UM = 2.0
 # Columns twice as wide as the usual scanner's calm the speckle.
 HMM_SCANS, HMM_STEP_UM = 300, (4.4, 8.8)
 
@@ -22,7 +24,8 @@ def built_in(name: str, seed: int, progress: Progress) -> ModelBundle:
         landmarks = replace(TRACED, surface_um=STEEPEST_RISE_UM)
         return ModelBundle(name, WORKING_STEP_UM, landmarks, asdict(PathSettings(skin_check="thin")))
     bundle = _hmm(seed, progress) if name == "hmm" else _network(name, seed, progress)
-    return replace(bundle, landmarks=TRACED, training={"data": "simulated scans only", **bundle.training})
+    landmarks = replace(TRACED, dej_um=TRACED.dej_um + BUNDLED_DEJ_UM) if name == "bundled" else TRACED
+    return replace(bundle, landmarks=landmarks, training={"data": "simulated scans only", **bundle.training})
 
 
 def _hmm(seed: int, progress: Progress) -> ModelBundle:

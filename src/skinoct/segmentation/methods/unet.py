@@ -55,9 +55,11 @@ class UNet(PublishedMethod[UNetSettings]):
         evidence = np.maximum(np.diff(rising, axis=0, prepend=rising[:1]), 0).T
         if pins:
             bent = pins.bend(evidence, np.arange(rows), rows, follow)
-            # The mask's edge moves by as much as the anchors move the evidence's peak. Beside one, it is that peak.
+            # The mask's edge moves by as much as the anchors move the evidence's peak. Each column is read by itself,
+            # so those beside an anchor are also drawn towards it.
             moved = edge + bent.argmax(axis=1) - evidence.argmax(axis=1)
-            edge = np.where(pins.nearness(len(edge)) > 0, bent.argmax(axis=1), moved)
+            pinned = np.interp(np.arange(len(edge)), *pins.on_grid(rows, len(edge)))
+            edge = moved + pins.nearness(len(edge)) * (pinned - moved)
             evidence = bent
         return Boundary(edge, evidence)
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from skinoct.errors import InputError
-from skinoct.stats.counting import values_of
+from skinoct.stats.counting import COUNTED, outcomes, values_of
 from skinoct.stats.drafting import words
 from skinoct.stats.drafting.names import categories
 from skinoct.stats.drafting.timing import days_of
@@ -36,7 +36,7 @@ def check_filled(log: Log, column: str) -> None:
 def check_values(log: Log, plan: Plan) -> Plan:
     """A number that was typed for "missing" would count as a measurement."""
     for measure in plan.measures:
-        values = values_of(log, plan, measure)
+        values = np.where(outcomes(log, plan, measure) == COUNTED, values_of(log, plan, measure), np.nan)
         coded = np.isin(np.abs(values), MISSING_CODES)
         rest = values[~coded & np.isfinite(values)]
         if len(set(rest)) < LEAST_DISTINCT:

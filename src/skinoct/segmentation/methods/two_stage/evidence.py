@@ -31,7 +31,7 @@ class Blend:
     thickness_log_sd: float
 
 
-WITH_DEEP_NETWORK, RELEASED = Blend(0.5, 0.3, 0.8), Blend(0.25, 0.0, 0.45)
+WITH_DEEP_NETWORK, RELEASED = Blend(0.5, 0.3, 0.6), Blend(0.25, 0.0, 0.45)
 
 
 @dataclass(frozen=True)

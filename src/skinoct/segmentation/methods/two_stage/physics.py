@@ -14,6 +14,10 @@ STEEP_FALL = 0.015
 # The picture is sampled in slabs between these depths, in working rows from a boundary.
 SLAB_EDGES = (np.arange(-90, 181, 30) / WORKING_STEP_UM[0]).astype(np.float32)
 ABOVE, BELOW = slice(0, 2), slice(3, None)
+SURFACE_EDGES = (np.arange(-300, 301, 50) / WORKING_STEP_UM[0]).astype(np.float32)
+OVER_SURFACE, UNDER_SURFACE = slice(0, 5), slice(7, None)
+# What lies over a line is a rim if it has this share of the level under the line, and this level.
+RIM_SHARE, LEAST_RIM = 0.7, 0.15
 # The noise's level is that of the darker blocks of this many pixels, in which speckle has averaged out.
 NOISE_BLOCK, NOISE_PERCENTILE = (16, 8), 10
 # Both are about 1 dB.
@@ -29,6 +33,17 @@ def not_dimming(brightness: Floats) -> Floats:
     """
     fall = -0.5 * cv2.Sobel(cv2.GaussianBlur(brightness, (0, 0), sigmaX=3, sigmaY=1.5), -1, 0, 1, ksize=1)
     return cv2.exp(np.clip(1 - fall / STEEP_FALL, -20, 0)).T
+
+
+def is_an_underside(image: Floats, surface: Floats) -> NDArray[np.bool_]:
+    """The columns that are about as bright above the surface as below it, as they are along the underside of a rim.
+
+    The median slab above ignores a face of glass, and a ghost of the surface.
+    """
+    image = np.ascontiguousarray(image)
+    slabs = cv2.blur(flatten(image, surface.astype(np.float32), SURFACE_EDGES), (9, 1)) - _noise_level(image)
+    above, below = np.median(slabs[OVER_SURFACE], axis=0), slabs[UNDER_SURFACE].mean(axis=0)
+    return np.asarray(above > np.maximum(RIM_SHARE * below, LEAST_RIM))
 
 
 class Surroundings:

@@ -12,7 +12,7 @@ from skinoct.segmentation.confidence import TOLERANCE_UM, share_between
 from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
 from skinoct.segmentation.methods.two_stage.opinions import Line
-from skinoct.segmentation.methods.two_stage.physics import Surroundings
+from skinoct.segmentation.methods.two_stage.physics import Surroundings, is_an_underside
 from skinoct.segmentation.methods.two_stage.verdict import Verdict
 from skinoct.segmentation.model import FramePins, Trace
 from skinoct.segmentation.tracing import smoothed_path
@@ -50,7 +50,10 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
     depths = np.array([lines[0].medians() + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
     confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
 
-    surface = _long_runs(lines[0].visible > VISIBLE)
+    surface = lines[0].visible > VISIBLE
+    if verdict and not pins[0]:
+        surface &= ~is_an_underside(evidence.image, depths[0])
+    surface = _long_runs(surface)
     surface &= surface.mean() >= LEAST_SHARE
     corneum, dej = _long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
     shows_corneum = corneum.sum() >= max(LEAST_CORNEUM_SHARE * surface.sum(), 1)
