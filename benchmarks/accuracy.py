@@ -107,11 +107,6 @@ def labelled_skin(folder: Path, segment: Segment) -> None:
     for name, change in CHANGES.items():
         moved = np.abs(ratios(change) - 1)
         print(f"{name}: thickness moves by {moved.mean():.1%} on average and {moved.max():.1%} at most")
-    stretched = ratios(lambda a: Scan(cv2.resize(a, None, fx=1, fy=1.3), (STEP_UM, STEP_UM)))
-    print(
-        f"Stretched 1.3 times: mean {stretched.mean():.3f}, range {stretched.min():.2f} to {stretched.max():.2f}, "
-        f"{((stretched >= 1.2) & (stretched <= 1.35)).sum()} of {len(scans)} within 1.2 to 1.35"
-    )
     for rows, shares in planted_recovery(folder, segment).items():
         print(f"{rows:+} rows planted: {np.nanmean(shares):.2f} recovered, in {np.isfinite(shares).sum()} scans")
 
