@@ -31,7 +31,8 @@ test-lowest:
 
 # Needs Firefox: on Debian, the package firefox-esr.
 test-firefox: .venv/.development
-	CI=1 SKINOCT_BROWSER=firefox $(BIN)/pytest tests/app
+	CI=1 SKINOCT_BROWSER=firefox $(BIN)/pytest tests/app/test_browser.py tests/app/test_whole_study.py \
+		tests/app/test_analysis.py tests/app/test_flow.py
 
 model: .venv/.development
 	$(BIN)/skinoct pretrain --out src/skinoct/segmentation/models/bundled

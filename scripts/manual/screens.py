@@ -18,7 +18,7 @@ SKINOCT = [sys.executable, "-m", "skinoct"]
 TRIAL = ["simulate", "--study", "trial", "--count", "6", "--rows", "260", "--columns", "700", "--out", "trial"]
 PATIENCE_MS = 120_000
 # What the pictures show in place of the scratch folder's path.
-SHOWN_HOME = "/home/ann"
+SHOWN_HOME = "/home/user"
 REPLACE_TEXT = """([before, after]) => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(before, after);
@@ -29,7 +29,7 @@ REPLACE_TEXT = """([before, after]) => {
 def running_app(home: Path) -> Iterator[str]:
     """Yields its address. It has a home folder of its own, so that it lists no real study."""
     environment = os.environ | {"HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config")}
-    command = [*SKINOCT, "app", "--no-browser", "--reviewer", "Ann"]
+    command = [*SKINOCT, "app", "--no-browser", "--reviewer", "Reviewer 1"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as app:
         try:
             yield app.stdout.readline().split()[1]

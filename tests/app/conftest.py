@@ -3,7 +3,9 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import ExitStack
+from functools import partial
 
 import httpx
 import matplotlib
@@ -104,7 +106,12 @@ def serve(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
     """Chromium, or Firefox if SKINOCT_BROWSER says so."""
     playwright = pytest.importorskip("playwright.sync_api")
     firefox = os.environ.get("SKINOCT_BROWSER") == "firefox"
@@ -115,16 +122,28 @@ def browser():
     playwright.expect.set_options(timeout=60_000)
     with playwright.sync_playwright() as driver:
         if firefox:
-            yield driver.firefox.launch(channel="moz-firefox", executable_path=program)
+            yield driver.firefox.launch(channel="moz-firefox", executable_path=program, downloads_path=downloads)
         else:
-            yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
+            yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"], downloads_path=downloads)
 
 
 @pytest.fixture
-def tab(browser):
+def tab(browser, downloads, until):
     """Opens an address. The test fails if the page's code does."""
     errors, context = [], browser.new_context(viewport={"width": 1366, "height": 720})
     context.set_default_timeout(90_000)
+
+    def download(page, button):
+        """Firefox's driver reports no download that the page made itself, so the folder is watched. All are zips."""
+        before = set(downloads.iterdir())
+        page.click(button)
+
+        def arrived():
+            page.wait_for_timeout(50)
+            new = (path for path in set(downloads.iterdir()) - before if path.suffix not in (".part", ".crdownload"))
+            return next(filter(zipfile.is_zipfile, new), None)
+
+        return until(arrived)
 
     def open_(address):
         page = context.new_page()
@@ -132,6 +151,7 @@ def tab(browser):
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(address)
         page.at = lambda column, row: page.evaluate(ON_PAGE, [column, row])
+        page.download = partial(download, page)
         return page
 
     yield open_

@@ -86,16 +86,12 @@ def test_open_correct_reload_undo_exclude_and_download(serve, tab, study):
     expect(page.locator("#queue li")).to_have_count(1)
 
     page.click("[role=tab][value=downloads]")
-    with page.expect_download() as download:
-        page.click("#workbook")
-    sheets = pd.read_excel(download.value.path(), None)
+    sheets = pd.read_excel(page.download("#workbook"), None)
     assert sheets["edits"]["action"].tolist().count("anchor") == 2
     assert {FIRST, SECOND} < set(sheets["scans"]["scan"]), "the names that the page shows"
     page.click("#prepare")
     expect(page.locator("#package-contents")).to_contain_text("measurements.csv")
-    with page.expect_download() as download:
-        page.click("#send")
-    with zipfile.ZipFile(download.value.path()) as package:
+    with zipfile.ZipFile(page.download("#send")) as package:
         assert b"AB_2026" not in package.read("measurements.csv")
 
 
@@ -162,10 +158,10 @@ def test_escape_and_the_margin_make_no_edit_and_the_reviewers_name_is_kept(serve
     server = serve("review", study / "results", reviewer="")
     page = tab(server.address)
     choose(page, FIRST)
-    page.fill("#who", "Ana")
+    page.fill("#who", "RB")
     page.keyboard.press("Enter")
     page.keyboard.press("d")
-    expect(page.locator("#who")).to_have_value("Ana")
+    expect(page.locator("#who")).to_have_value("RB")
     drag(page, (50, 120), (120, 125))
     page.keyboard.press("Escape")
     page.mouse.up()
@@ -173,10 +169,10 @@ def test_escape_and_the_margin_make_no_edit_and_the_reviewers_name_is_kept(serve
     page.keyboard.press("-")
     page.mouse.click(*page.at(200, 215))
     page.keyboard.press("Shift+A")
-    expect(page.locator("#history li")).to_have_text([re.compile("Ana accepted frame 1")])
+    expect(page.locator("#history li")).to_have_text([re.compile("RB accepted frame 1")])
     expect(page.locator("#messages")).to_be_empty()
     server.stop()
-    assert serve("review", study / "results", reviewer="").get("session").json()["reviewer"] == "Ana"
+    assert serve("review", study / "results", reviewer="").get("session").json()["reviewer"] == "RB"
 
 
 def test_a_hung_or_lost_server_gets_a_notice_that_stays(serve, tab, study):
@@ -226,10 +222,10 @@ def test_a_second_reader_is_blind_on_every_screen_and_both_readings_are_kept(ser
     other = tab(server.address)
     expect(other.locator("#queue")).to_contain_text("AB_2026")
     page.click("[role=tab][value=analysis]")
-    page.fill("#rater", "Bea")
+    page.fill("#rater", "RC")
     page.click("#start-reading button")
     for each in (other, page):
-        expect(each.locator("#mode")).to_have_text("Bea is reading")
+        expect(each.locator("#mode")).to_have_text("RC is reading")
         expect(each.locator("#name")).to_contain_text("Scan ")
         assert not [word for word in ("AB_2026", "person0", "verum", "RA drew") if word in each.content()]
     assert 120 not in server.dej(server.codes()[0])[::50]

@@ -30,20 +30,18 @@ def test_a_trial_goes_from_an_empty_page_to_the_numbers_that_the_commands_give(r
     page.click("#analyse")
     expect(page.locator("#report-card")).to_be_visible()
     page.click("[role=tab][value=downloads]")
-    with page.expect_download() as workbook:
-        page.click("#workbook")
+    workbook = page.download("#workbook")
     page.click("#prepare")
-    with page.expect_download() as package:
-        page.click("#send")
+    package = page.download("#send")
 
     results = tmp_path / "results"
     assert run("measure", log, "--depth", "optical", "--out", results)[0] == run("stats", results)[0] == 0
     design = ["subject", "side", "visit", "repeat"]
     by_commands = skinoct.open_results(results).table.sort_values(design)["epidermis_um"].tolist()
-    by_app = pd.read_excel(workbook.value.path()).dropna(subset="subject").sort_values(design)
+    by_app = pd.read_excel(workbook).dropna(subset="subject").sort_values(design)
     assert by_app["epidermis_um"].tolist() == pytest.approx(by_commands, rel=1e-5)
     assert by_app["scan"].iloc[0] == "000_left_baseline_1.tif"
-    with zipfile.ZipFile(package.value.path()) as sent:
+    with zipfile.ZipFile(package) as sent:
         (name,) = (name for name in sent.namelist() if name.endswith("estimates.csv"))
         pd.testing.assert_frame_equal(pd.read_csv(sent.open(name)), pd.read_csv(results / "stats/estimates.csv"))
         assert not [name for name in sent.namelist() if b"000_left" in sent.read(name)]
