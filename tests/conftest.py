@@ -17,7 +17,9 @@ from skinoct.simulation import Scanner
 from skinoct.study.review import reviewing
 from skinoct.study.review.workspace import Workspace
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=["too_slow"]
+)
 settings.load_profile("quick")
 
 

@@ -33,13 +33,19 @@ def as_imagej(path, unit="um", per_unit=1.0):
     tifffile.imwrite(path, STACK, imagej=True, resolution=(per_unit / 5, per_unit / 4), metadata=metadata)
 
 
+def with_a_palette(path):
+    picture = Image.fromarray(255 - BYTES[0])
+    picture.putpalette(np.repeat(np.arange(255, -1, -1, dtype=np.uint8), 3).tobytes())
+    picture.save(path)
+
+
 WRITERS = {
     "16.png": (lambda path: Image.fromarray(STACK[0]).save(path, dpi=(96, 96)), STACK[:1]),
     "UPPER.PNG": (lambda path: Image.fromarray(BYTES[0]).save(path), BYTES[:1]),
     "rgb.png": (lambda path: Image.fromarray(WITH_FLOW[0]).save(path), BYTES[:1]),
     "rgb16.png": (lambda path: path.write_bytes(imagecodecs.png_encode(np.dstack([STACK[0]] * 3))), STACK[:1]),
     "alpha.png": (lambda path: Image.fromarray(BYTES[0]).convert("LA").save(path), BYTES[:1]),
-    "palette.png": (lambda path: Image.fromarray(BYTES[0]).convert("RGB").quantize(256).save(path), BYTES[:1]),
+    "palette.png": (with_a_palette, BYTES[:1]),
     "grey.bmp": (lambda path: Image.fromarray(BYTES[0]).save(path), BYTES[:1]),
     "stack.tif": (lambda path: tifffile.imwrite(path, STACK, compression="lzw"), STACK),
     "pages.tiff": (page_by_page, STACK),

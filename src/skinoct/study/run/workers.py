@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
@@ -80,8 +80,14 @@ class Workers:
             self._running[future] = slot, job, first_try
 
     def close(self) -> None:
-        """An idle worker has nothing to save, and a busy one's files are not yet in place."""
+        """A busy worker is ended at once, since its files are not yet in place.
+
+        On Windows a pool can hang if its worker dies while it is being shut down, so the two never overlap.
+        """
+        with ThreadPoolExecutor() as together:
+            together.map(ProcessPoolExecutor.shutdown, [self._pools[slot] for slot in self._idle])
         self._held.close()
+        wait(self._running)
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
         self._lifeline.close()
