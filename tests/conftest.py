@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import skinoct
 from skinoct.cli import main
@@ -18,7 +18,12 @@ from skinoct.study.review import reviewing
 from skinoct.study.review.workspace import Workspace
 
 settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=["too_slow"]
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
 
