@@ -25,6 +25,8 @@ UNREADABLE = "the file is damaged, or was moved; someone who is not blinded shou
 FIGURES = ("coverage", "confidence", "epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneum_px")
 ROW = ("status", "reason", "flags", "frames", "skin", *FIGURES)
 HISTORY = 30
+# The options that the calibration form has.
+FORM = ("spacing_um", "depth", "refractive_index", "skin", "landmarks", "intensity", "db_range", "focus", "axes")
 
 
 @dataclass(frozen=True)
@@ -166,11 +168,9 @@ class Replies:
 
 def form_texts(options: ScanOptions, spacing_um: tuple[float, ...] | None = None) -> dict[str, object]:
     """What the calibration form starts from."""
-    names = ("depth", "refractive_index", "skin", "landmarks", "intensity", "db_range", "axes")
     spacing_um = spacing_um or options.spacing_um or options.missing_spacing_um
-    return {"spacing_um": spacing_um, "focus": str(options.focus or "")} | {
-        name: getattr(options, name) for name in names
-    }
+    given = {name: getattr(options, name) for name in FORM}
+    return given | {"spacing_um": spacing_um, "focus": str(options.focus or "")}
 
 
 def _failed(cause: str) -> Row:

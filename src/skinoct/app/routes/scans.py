@@ -12,7 +12,7 @@ from fastapi import APIRouter, Body, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
-from skinoct.app.replies import form_texts
+from skinoct.app.replies import FORM, form_texts
 from skinoct.app.routes.asked import AskedStudy, named_items
 from skinoct.display import as_grey, jpeg_uri
 from skinoct.errors import InputError
@@ -32,7 +32,6 @@ NO_ROOM = "there is not enough free space for a copy of it; choose its folder in
 PREVIEW_WIDTH = 520
 # Of each kind of file in a batch, this many are tried to find one that can be shown.
 TRIED_FILES = 3
-FORM = ("spacing_um", "depth", "refractive_index", "skin", "landmarks", "intensity", "db_range", "focus", "axes")
 
 Codes = Annotated[list[str], Body(embed=True)]
 

@@ -64,7 +64,7 @@ def draft_order(log: Log, plan: Plan) -> Plan:
 
 def _counted_alike(visits: list[str]) -> list[str]:
     """Two weeks post-treatment may be counted from the treatment's end, and so come after week 4."""
-    timed = [visit for visit in visits if visit in days_of(visits)]
+    timed = list(days_of(visits))
     later = [visit for visit in timed if words.mentions(visit, words.AFTER_TREATMENT)]
     if later and timed[-len(later) :] != later:
         last = [*(visit for visit in visits if visit not in later), *later]
