@@ -16,13 +16,14 @@ from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.methods.cnn_gs import PATCH, padded
 from skinoct.simulation import Scanner, Skin
-from skinoct.training import patch_network
+from skinoct.training import patch_network, unet_network
 from skinoct.training.ablations import RETRAINED, ablations
 from skinoct.training.built_in import built_in
 from skinoct.training.export import weights_of
 from skinoct.training.loop import until_plateau
 from skinoct.training.patch_network import PatchNet, dense_graph
 from skinoct.training.pretrain_patch_cnn import PatchRecipe, pretrained_patch_cnn
+from skinoct.training.pretrain_unet import UNetRecipe, pretrained_unet
 from skinoct.training.train import Interrupted, hold_out, trained
 from skinoct.training.two_stage.network import band_network, exported, restored
 from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
@@ -90,6 +91,7 @@ def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
         ("hmm", {}),
         ("cnn-gs-skin", {"updates": 150, "batch": 96}),
         ("unet", {"updates": 250, "crop": "96,48"}),
+        ("unet", {"updates": 250, "crop": "96,48", "pretrained": False, "follow_thickness": False}),
     ],
 )
 def test_each_method_learns_the_users_convention(tmp_path, scans, method, settings):
@@ -104,17 +106,28 @@ def test_each_method_learns_the_users_convention(tmp_path, scans, method, settin
     assert line == pytest.approx(depth, abs=4)
 
 
-def test_the_patch_classifiers_recipe_is_seeded_and_is_the_built_in_ones():
-    first, again = (pretrained_patch_cnn(PatchRecipe(scans=2, updates=2, batch=2), silent) for _ in range(2))
+@pytest.mark.parametrize(
+    ("name", "make", "recipe"),
+    [("cnn-gs-skin", pretrained_patch_cnn, PatchRecipe), ("unet", pretrained_unet, UNetRecipe)],
+)
+def test_a_published_networks_recipe_is_seeded_and_is_the_built_in_ones(name, make, recipe):
+    first, again = (make(recipe(scans=2, updates=2, batch=2), silent) for _ in range(2))
     assert first.sha256 == again.sha256
-    shipped = load_model("cnn-gs-skin")
+    shipped = load_model(name)
     assert registry.build("", first).settings == shipped.settings
     assert first.working_step_um == shipped.step_um
-    assert asdict(PatchRecipe()).items() <= shipped.bundle.training.items()
+    assert json.loads(json.dumps(asdict(recipe()))).items() <= shipped.bundle.training.items()
 
 
 def test_the_built_in_attenuation_path_is_what_its_recipe_gives():
     assert built_in("attenuation-path", 0, silent).sha256 == load_model("attenuation-path").bundle.sha256
+
+
+def test_the_built_in_u_net_is_restored_exactly():
+    image, model = torch.rand(1, 1, 64, 64, generator=torch.Generator().manual_seed(0)), load_model("unet")
+    network = unet_network.restored(model.settings.width, model.bundle.graphs)
+    expected = model.graphs["unet"](image[0].numpy())[0]
+    np.testing.assert_allclose(network(image).softmax(1).detach()[0], expected, atol=1e-4)
 
 
 def test_the_built_in_patch_classifier_is_restored_exactly():

@@ -97,11 +97,11 @@ def ablate(
 def pretrain(
     out: options.Out,
     model: Annotated[
-        Literal["bundled", "cnn-gs-skin", "hmm", "attenuation-path"], typer.Option(help="Which one.")
+        Literal["bundled", "cnn-gs-skin", "unet", "hmm", "attenuation-path"], typer.Option(help="Which one.")
     ] = "bundled",
     seed: options.Seed = 0,
 ) -> None:
-    """Make a built-in model again, from simulated scans. The bundled one takes about 40 minutes on two cores."""
+    """Make a built-in model again, from simulated scans. The bundled one takes about an hour on two cores."""
     from skinoct.training.built_in import built_in
 
     out.mkdir(parents=True, exist_ok=True)

@@ -46,7 +46,7 @@ def load_model(
     Parameters
     ----------
     model : str or Path, optional
-        "bundled" (the default), "cnn-gs-skin", "hmm", "attenuation-path", or a trained model's folder.
+        "bundled" (the default), "cnn-gs-skin", "unet", "hmm", "attenuation-path", or a trained model's folder.
     settings : mapping, optional
         Those of its method's settings that can be changed after training.
 

@@ -38,8 +38,11 @@ def _hmm(seed: int, progress: Progress) -> ModelBundle:
 def _network(name: str, seed: int, progress: Progress) -> ModelBundle:
     need_torch()
     from skinoct.training.pretrain_patch_cnn import PatchRecipe, pretrained_patch_cnn
+    from skinoct.training.pretrain_unet import UNetRecipe, pretrained_unet
     from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
 
     if name == "bundled":
         return pretrained(PretrainingRecipe(seed), progress)
+    if name == "unet":
+        return pretrained_unet(UNetRecipe(seed), progress)
     return pretrained_patch_cnn(PatchRecipe(seed), progress)

@@ -1,6 +1,5 @@
 """Training the patch classifier: from the built-in one on strips, or as its paper does, on balanced patches."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -11,24 +10,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skinoct.evaluation.patches import balanced_pixels
-from skinoct.io.labelled import Labelled
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.methods.cnn_gs import MARGIN_UM, PATCH, PatchSettings, padded
 from skinoct.segmentation.search_band import ThicknessPrior
+from skinoct.training import strips
 from skinoct.training.export import quantised
+from skinoct.training.head_start import HeadStartLearner
 from skinoct.training.learner import TrainingTask
-from skinoct.training.loop import DEVICE, place, tensor, until_plateau, update
+from skinoct.training.loop import DEVICE, one_cycle, place, tensor, until_plateau, update
 from skinoct.training.patch_network import PatchNet, dense_graphs, restored
-from skinoct.training.patch_tuning import built_in_start, label_landmarks, tuning_step
 from skinoct.training.published import (
-    PublishedLearner,
     Sample,
-    dej_is_first_rise,
     thickness_prior,
     varied,
     with_thickness,
 )
-from skinoct.training.simulated import thin_skin
 
 # Keras's defaults for RMSprop, which the paper used.
 LEARNING_RATE, SMOOTHING, EPSILON = 1e-3, 0.9, 1e-7
@@ -36,8 +32,7 @@ PIXELS_PER_CLASS_AND_SCAN = 4000
 HELD_OUT_PATCHES = 1500
 # Updates after pruning, as a share of those before it.
 RECOVERY_SHARE = 0.2
-# A start from the built-in model takes this share of `updates`, and between these numbers of simulated scans.
-TUNING_SHARE, SIMULATED_SCANS = 1 / 8, (8, 150)
+TUNING_RATE = 5e-4
 
 
 class Patches:
@@ -61,51 +56,48 @@ class Patches:
         return tensor(patches[:, None]), torch.from_numpy(chosen[:, -1]).to(DEVICE)
 
 
-class PatchLearner(PublishedLearner[PatchSettings]):
+class PatchLearner(HeadStartLearner[PatchSettings]):
+    built_in, form = "cnn-gs-skin", ("kernel", "filters", "pool", "pooling", "dense")
+
     def __init__(self, task: TrainingTask) -> None:
         super().__init__(task)
         torch.manual_seed(task.seed)
-        self._start = built_in_start(self.settings) if self.settings.pretrained else None
-        self.settings = replace(self.settings, pretrained=bool(self._start))
-        self._updates = self.settings.updates
-        if self._start:
-            self.step_um, self._updates = self._start.step_um, math.ceil(TUNING_SHARE * self._updates)
         self._network = place(
-            restored(self.settings, self._start.bundle.graphs) if self._start else PatchNet(self.settings)
+            restored(self.settings, self.start.bundle.graphs) if self.start else PatchNet(self.settings)
         )
         self._optimiser = torch.optim.RMSprop(self._network.parameters(), LEARNING_RATE, SMOOTHING, EPSILON)
         self._prior: ThicknessPrior | None = None
-        self._simulated: list[Sample] = []
-
-    def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        if self._start and not self._simulated:
-            self.landmarks = label_landmarks(scans, self._start)
-            count = int(np.clip(self._updates // 2, *SIMULATED_SCANS))
-            self._simulated = thin_skin(count, self.task.seed + 1, self.step_um, self.task.progress)
-        super().learn(scans, held_out)
 
     def _learn_samples(self, samples: list[Sample], held_out: list[Sample]) -> None:
-        if self.settings.follow_thickness and not dej_is_first_rise(samples, self.step_um):
-            self.settings = replace(self.settings, follow_thickness=False)
         samples, held_out = with_thickness(samples), with_thickness(held_out)
         self._prior = thickness_prior(samples)
         if self.settings.augment:
             samples = varied(samples, self.rng)
         held_out_loss = None
-        if self._start:
-            self._prior = replace(self._prior, most=max(self._prior.most, self._start.prior.most))
-            step = self._tuning_step(samples, self._updates)
+        if self.start:
+            self._prior = replace(
+                self._prior, most=max(self._prior.most, ThicknessPrior.of(self.start.bundle.learned).most)
+            )
+            step = self._tuning_step(samples, self.updates)
         else:
             step, held_out_loss = self._patch_step(samples, held_out, self._prior)
-        with self.task.progress("Learning patches", self._updates) as advance:
-            best = until_plateau(self._network, step, held_out_loss, self._updates, advance)
+        with self.task.progress("Learning patches", self.updates) as advance:
+            best = until_plateau(self._network, step, held_out_loss, self.updates, advance)
         if self.settings.prune:
             updates = int(RECOVERY_SHARE * best)
-            self._prune(self._tuning_step(samples, updates) if self._start else step, updates)
-        self._updates = max(best, self._updates // 2)
+            self._prune(self._tuning_step(samples, updates) if self.start else step, updates)
+        self.updates = max(best, self.updates // 2)
 
     def _tuning_step(self, samples: list[Sample], updates: int) -> Callable[[], None]:
-        return tuning_step(self._network, (samples, self._simulated), self.settings.batch, updates, self.rng)
+        pools, rows = (samples, self.simulated), strips.rows_for(thickness_prior(samples).most)
+        # Each column of a strip holds a patch of each of the three classes.
+        count = -(-self.settings.batch // (len(pools) * 3 * strips.COLUMNS))
+
+        def loss() -> Tensor:
+            chosen = [pool[at] for pool in pools for at in self.rng.integers(len(pool), size=count)]
+            return strips.strip_loss(self._network, chosen, self.rng, rows)
+
+        return one_cycle(self._network, loss, updates, TUNING_RATE)
 
     def _patch_step(
         self, samples: list[Sample], held_out: list[Sample], prior: ThicknessPrior
@@ -117,7 +109,7 @@ class PatchLearner(PublishedLearner[PatchSettings]):
         if held_out:
             check = Patches(held_out, prior.most + margin, margin, self.rng).draw(HELD_OUT_PATCHES)
         # With no held-out loss to pick the best weights by, a falling rate lets the last ones settle.
-        schedule = torch.optim.lr_scheduler.LinearLR(self._optimiser, 1, 1 if check else 0.05, self._updates)
+        schedule = torch.optim.lr_scheduler.LinearLR(self._optimiser, 1, 1 if check else 0.05, self.updates)
 
         def step() -> None:
             update(self._optimiser, self._loss(*patches.draw(self.settings.batch)))

@@ -69,7 +69,7 @@ def dej_is_first_rise(samples: Sequence[Sample], step_um: tuple[float, float]) -
         np.nanmedian(each.dej - each.surface) / first_rise(each.image, bridged(each.surface), step_um)
         for each in with_thickness(samples)
     ]
-    return bool(np.mean([RISE_RATIOS[0] <= ratio <= RISE_RATIOS[1] for ratio in ratios]) >= LEAST_FITTING_SHARE)
+    return sum(RISE_RATIOS[0] <= ratio <= RISE_RATIOS[1] for ratio in ratios) >= LEAST_FITTING_SHARE * len(ratios)
 
 
 def thickness_prior(samples: Sequence[Sample]) -> ThicknessPrior:

@@ -25,7 +25,7 @@ LEARNERS = {
     "two-stage": "skinoct.training.two_stage.fine_tune:FineTuner",
     "cnn-gs-skin": "skinoct.training.patch_cnn:PatchLearner",
     "cnn-gs": "skinoct.training.patch_cnn:PatchLearner",
-    "unet": "skinoct.training.unet:UNetLearner",
+    "unet": "skinoct.training.unet_learner:UNetLearner",
     "hmm": "skinoct.training.hmm:HmmLearner",
 }
 HELD_OUT_SHARE = 0.25

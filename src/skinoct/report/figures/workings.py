@@ -50,7 +50,7 @@ def plot_workings(scan: Scan, model: str | os.PathLike[str] | Model[Settings], f
     """
     loaded = model if isinstance(model, Model) else load_model(model)
     if not isinstance(loaded, PublishedMethod):
-        raise InputError(f"{loaded.name} is not a published method; use cnn-gs-skin, hmm or attenuation-path")
+        raise InputError(f"{loaded.name} is not a published method; use cnn-gs-skin, unet, hmm or attenuation-path")
     workings = loaded.workings(scan, frame)
     boundaries = dict(zip(LINES, (workings.surface, workings.dej), strict=True))
     count = 5 if isinstance(loaded, Hmm) else 3

@@ -10,11 +10,11 @@ from skinoct.calibration import Calibration
 from skinoct.layers import Floats
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph_search import searched_depths
-from skinoct.segmentation.methods.published import Boundary, PublishedMethod
+from skinoct.segmentation.methods.published import Boundary, NetworkSettings, PublishedMethod
 from skinoct.segmentation.model import FramePins
 from skinoct.segmentation.own_thickness import first_rise
 from skinoct.segmentation.search_band import ThicknessPrior, rough_surface, rows_spanning
-from skinoct.segmentation.settings import Settings, setting
+from skinoct.segmentation.settings import setting
 from skinoct.values import Pixels
 
 PATCH = 55
@@ -28,14 +28,9 @@ LEAST_DOUBT = 1e-3
 
 
 @dataclass(frozen=True)
-class PatchSettings(Settings):
-    """With `pretrained`, training starts from the built-in model's weights. The paper starts from random ones."""
-
+class PatchSettings(NetworkSettings):
     step: int = setting(4, among=STEPS, tracing=True)
     thickness_prior: bool = setting(False, tracing=True)
-    follow_thickness: bool = setting(True, tracing=True, released=False)
-    pretrained: bool = setting(True, released=False)
-    augment: bool = setting(True)
     kernel: int = setting(3, within=(1, 7))
     filters: tuple[int, int, int] = setting((8, 16, 16), within=(1, 256))
     pool: int = setting(2, within=(2, 4))
@@ -46,7 +41,6 @@ class PatchSettings(Settings):
     prune: float = setting(0.0, within=(0, 0.99))
     int8: bool = setting(False)
     batch: int = setting(128, within=(3, 8192))
-    updates: int = setting(800, within=(1, 10**7))
 
 
 class CnnGsSkin(PublishedMethod[PatchSettings]):

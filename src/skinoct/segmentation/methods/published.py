@@ -15,10 +15,20 @@ from skinoct.segmentation.confidence import confidence
 from skinoct.segmentation.grid import unit_image
 from skinoct.segmentation.methods.junction_check import doubt
 from skinoct.segmentation.model import FramePins, Model, Trace, is_alone
-from skinoct.segmentation.settings import Settings
+from skinoct.segmentation.settings import Settings, setting
 from skinoct.values import Pixels
 
 P = TypeVar("P", bound=Settings, covariant=True)
+
+
+@dataclass(frozen=True)
+class NetworkSettings(Settings):
+    """With `pretrained`, training starts from the built-in model's weights. The paper starts from random ones."""
+
+    pretrained: bool = setting(True, released=False)
+    follow_thickness: bool = setting(True, tracing=True, released=False)
+    augment: bool = setting(True)
+    updates: int = setting(800, within=(1, 10**7))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,13 @@
 """The compact U-Net that each of the bundled model's networks is."""
 
-import copy
 from itertools import pairwise
-from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from skinoct.segmentation.methods.two_stage import band
 from skinoct.segmentation.methods.two_stage.opinions import KINDS
-from skinoct.training.export import to_onnx, weights_of
+from skinoct.training.export import fold_batch_norms, to_onnx, weights_of
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, lateral_dilation: int = 1) -> nn.Sequential:
@@ -82,14 +79,6 @@ class BoundaryNet(nn.Module):
         self.seen_head = nn.Conv2d(32, boundaries, 1)
         self.kind_head = KindHead(last, kinds) if kinds else None
 
-    def folded(self) -> "BoundaryNet":
-        """A copy with each batch normalisation folded into its convolution: the form that is stored and fine-tuned."""
-        network = copy.deepcopy(self).eval()
-        for block in list(network.modules()):
-            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-                block[0], block[1] = fuse_conv_bn_eval(cast(nn.Conv2d, block[0]), block[1]), nn.Identity()
-        return network
-
     def forward(self, image: Tensor) -> list[Tensor]:
         """(batch, inputs, depth, width) to logits: (batch, boundaries, width, depth), the same less depth, kinds."""
         levels = [self.stem(image)]
@@ -130,12 +119,12 @@ class Probabilities(nn.Module):
 
 def exported(network: BoundaryNet) -> bytes:
     outputs = ["where", "visible", "kind"] if network.kind_head else ["where", "visible"]
-    return to_onnx(Probabilities(network.folded()), network.inputs, outputs)
+    return to_onnx(Probabilities(fold_batch_norms(network)), network.inputs, outputs)
 
 
 def restored(blank: BoundaryNet, graph: bytes) -> BoundaryNet:
     """The network that was `exported` as `graph`, which is the only copy of its weights that a model keeps."""
-    holder = Probabilities(blank.folded())
+    holder = Probabilities(fold_batch_norms(blank))
     holder.load_state_dict(weights_of(graph))
     return holder.network
 
