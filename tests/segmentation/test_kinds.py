@@ -5,7 +5,7 @@ import pytest
 
 from skinoct import InputError, Scan, segment, simulate, summarise
 from skinoct.segmentation import declining
-from skinoct.segmentation.methods.two_stage.physics import Surroundings
+from skinoct.segmentation.methods.two_stage.physics import Surroundings, noise_level
 from skinoct.segmentation.methods.two_stage.verdict import decide
 from skinoct.simulation import Scanner, Skin
 
@@ -81,7 +81,8 @@ def test_physics_tells_a_face_of_glass_and_a_dimming_from_a_layers_edge():
     depth, line, everywhere = np.arange(200)[:, None], np.full(64, 80.0), np.ones(64, bool)
 
     def around(picture):
-        return Surroundings((0.02 + picture + np.zeros(64)).astype(np.float32), line, everywhere)
+        image = (0.02 + picture + np.zeros(64)).astype(np.float32)
+        return Surroundings(image, noise_level(image), line, everywhere)
 
     assert not around(abs(depth - 80) < 3).has_tissue_below()
     assert not around(np.select([depth > 80, depth > 40], [0.2, 0.5])).brightens()

@@ -130,6 +130,18 @@ def test_any_crop_gives_boundaries_inside_it_and_is_left_unchanged(sample, rows,
     assert len(measure(scan, layers)) == 1
 
 
+@pytest.mark.parametrize("kind", ["thin", "thick"])
+def test_a_long_volumes_8_bit_networks_give_the_lines_of_the_precise_ones(kind):
+    few = simulate(5, Skin(kind), Scanner((3, 400, 500))).scan
+    scan = Scan(np.tile(few.pixels, (10, 1, 1)), few.spacing_um)
+    precise = load_model(settings={"eight_bit": False})
+    quick, slow = segment(scan), segment(scan, precise)
+    assert quick.skin == slow.skin == kind
+    assert np.mean(np.isnan(quick.depths) != np.isnan(slow.depths)) < 0.01
+    assert 0 < np.nanmean(np.abs(quick.depths - slow.depths)) < 0.15
+    np.testing.assert_array_equal(segment(few).depths, segment(few, precise).depths)
+
+
 def test_neighbouring_frames_steady_a_moving_volume():
     sample = simulate(3, Skin(contrast_db=3), replace(SCANNER, shape=(8, 300, 700), motion_um=30))
     scans = sample.scan, Scan(sample.scan.pixels, (4, 5))

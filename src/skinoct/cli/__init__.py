@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -69,6 +70,8 @@ def _typer(commands: tuple[Command, ...]) -> typer.Typer:
 
 def script() -> None:
     """The `skinoct` program. Most of a short run is imports, whose objects the collector need never look at."""
+    # Its matrices are small, and BLAS's idle threads would spin on the cores that scans are measured on.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(FEWER_COLLECTIONS)
     atexit.register(gc.freeze)
     main()

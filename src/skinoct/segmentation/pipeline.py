@@ -93,10 +93,10 @@ def segment(
             near = each.nearness(width)
             confidence[index, frame] = np.fmax(confidence[index, frame], near)
             held[index, frame] = near == 1
-    shifts = np.reshape(shifts_um, (-1, 1, 1)) / scan.calibration.working_step_um[0]
+    depths += np.reshape(shifts_um, (-1, 1, 1)) / scan.calibration.working_step_um[0]
     return Layers(
-        **dict(zip(BOUNDARIES, ordered(np.clip(depths + shifts, 0, rows), held), strict=True)),
-        confidence=dict(zip(BOUNDARIES, np.clip(confidence, 0, 1), strict=True)),
+        **dict(zip(BOUNDARIES, ordered(depths.clip(0, rows, out=depths), held), strict=True)),
+        confidence=dict(zip(BOUNDARIES, confidence.clip(0, 1, out=confidence), strict=True)),
         landmarks="physical" if landmarks == "physical" else convention.name,
         offsets_um=NO_OFFSETS if landmarks == "physical" else convention.from_physical_um,
         skin=kind,

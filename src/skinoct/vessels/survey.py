@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from skinoct.layers import Floats
 from skinoct.scan import Scan
@@ -106,6 +105,8 @@ def _quiet_share(sample: FlowCells, skin: Mask, mean_flow: Floats) -> float:
 
 def _clear(standard: Floats, spreads: float, candidates: Mask, least_share: float) -> Mask:
     """The columns that show no vessel, or else those that show the least."""
+    from scipy.ndimage import uniform_filter1d  # It is slow to load, and most scans have no flow.
+
     runs = uniform_filter1d(standard, RUN_CELLS, axis=1)
     suspicion = np.maximum(standard.max(axis=1) / CLEAR_SPREADS, runs.max(axis=1) / (CLEAR_RUN_SHARE * spreads))
     return np.asarray(candidates & (suspicion <= max(np.quantile(suspicion[candidates], least_share), 1)))

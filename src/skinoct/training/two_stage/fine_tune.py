@@ -38,7 +38,10 @@ class FineTuner(Learner[TwoStageSettings]):
         self._parts = dict(NETWORKS)
         if "deep" not in task.base.graphs:  # a released model, which has no opinion on the kind of skin
             self._parts["band"] = partial(band_network, kinds=0), partial(band_batch, given_kind=False)
-        self._networks = {name: restored(self._parts[name][0](), graph) for name, graph in task.base.graphs.items()}
+        graphs = task.base.graphs
+        self._networks = {
+            name: restored(blank(), graphs[name]) for name, (blank, _) in self._parts.items() if name in graphs
+        }
         self._simulated: TrainingScans | None = None
         self._updates = self.settings.updates
 

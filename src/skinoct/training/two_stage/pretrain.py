@@ -1,6 +1,6 @@
 """Train the bundled model's networks from nothing, on simulated scans alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -10,7 +10,8 @@ import torch
 from skinoct.progress import Progress
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
-from skinoct.training.export import weights_of
+from skinoct.segmentation.methods.two_stage import EIGHT_BIT
+from skinoct.training.export import calibrated_to_eight_bits, weights_of
 from skinoct.training.two_stage.batches import band_batch, deep_batch, surface_batch
 from skinoct.training.two_stage.examples import TrainingScans, simulate_examples
 from skinoct.training.two_stage.fit import fit
@@ -24,6 +25,10 @@ NETWORKS: dict[str, tuple[Callable[[], BoundaryNet], Batches]] = {
     "deep": (deep_network, deep_batch),
 }
 STEP_SHARES = {"surface": 0.5, "band": 1.0, "deep": 0.8}
+# The range of each layer's values is taken from this many batches, out of the first this many scans.
+RANGE_BATCHES, RANGE_SCANS = 24, 200
+# These decide whether there is a line at all, and cost little.
+KEPT_PRECISE = ("kind_head", "seen")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ def pretrained(recipe: PretrainingRecipe, progress: Progress) -> ModelBundle:
         examples = simulate_examples(recipe.scans, recipe.seed, advance)
     graphs = {name: trained_graph(name, examples, recipe, progress) for name in NETWORKS}
     learned = {"weights": sum(each.numel() for graph in graphs.values() for each in weights_of(graph).values())}
+    graphs |= eight_bit_copies(graphs, examples, recipe.seed)
     return ModelBundle("two-stage", WORKING_STEP_UM, learned=learned, training=asdict(recipe), graphs=graphs)
 
 
@@ -50,3 +56,12 @@ def trained_graph(name: str, examples: TrainingScans, recipe: PretrainingRecipe,
     with progress(f"Training the {name} network", steps) as advance:
         fit(network, partial(batch, [examples], rng), steps, PEAK_LEARNING_RATE, advance)
     return exported(network)
+
+
+def eight_bit_copies(graphs: Mapping[str, bytes], examples: TrainingScans, seed: int) -> dict[str, bytes]:
+    rng, some = np.random.default_rng(seed), TrainingScans(*(part[:RANGE_SCANS] for part in vars(examples).values()))
+    copies = {}
+    for name, (_, batch) in NETWORKS.items():
+        images = [image for _ in range(RANGE_BATCHES) for image in batch([some], rng).images]
+        copies[name + EIGHT_BIT] = calibrated_to_eight_bits(graphs[name], images, KEPT_PRECISE)
+    return copies

@@ -19,6 +19,9 @@ from skinoct.segmentation.settings import Settings, setting
 
 # A volume's kind is decided from this many frames that show a surface, spread through it.
 DECIDING_FRAMES = 7
+# From this many frames on, a volume is read by the networks' 8-bit copies, whose speed then repays their slow loading.
+LONG_VOLUME_FRAMES = 30
+EIGHT_BIT = "-8-bit"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class TwoStageSettings(Settings):
     skin_check: str = setting("none", among=("none",))  # these networks are the check
     second_look: bool = setting(True, tracing=True)
     neighbours: bool = setting(True, tracing=True)
+    eight_bit: bool = setting(True, tracing=True)
     updates: int = setting(450, within=(1, 10**7))
 
 
@@ -34,19 +38,25 @@ class TwoStage(Model[TwoStageSettings]):
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
-        graphs = self.graphs
-        self._networks = Networks(graphs["surface"], graphs["band"], graphs.get("deep"), self.settings.second_look)
+        self._precise = self._quick = self._networks("")
+        if self.settings.eight_bit and f"band{EIGHT_BIT}" in self.graphs:
+            self._quick = self._networks(EIGHT_BIT)
+
+    def _networks(self, suffix: str) -> Networks:
+        surface, band = self.graphs[f"surface{suffix}"], self.graphs[f"band{suffix}"]
+        return Networks(surface, band, self.graphs.get(f"deep{suffix}"), self.settings.second_look)
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
         calibration, alone = scan.calibration, is_alone(scan)
+        networks = self._quick if len(scan.pixels) >= LONG_VOLUME_FRAMES else self._precise
 
         def look(frame: int) -> Look:
             image = working_image(scan.pixels[frame], calibration.working_step_um, calibration.intensity)
-            return Look(image, self._networks, pins[frame][0], alone)
+            return Look(image, networks, pins[frame][0], alone)
 
         verdict = Verdict(skin, declared=True) if skin else None
         looks: dict[int, Look] = {}
-        if not verdict and self._networks.deep:
+        if not verdict and networks.deep:
             for frames in _in_rounds(len(scan.pixels)):
                 found = zip(frames, cores.in_order(look, frames), strict=True)
                 looks |= {

@@ -1,5 +1,6 @@
 """Bands of skin under the surface, flattened, which the layer networks read."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,7 +53,7 @@ class Band:
         """(CHANNELS, rows, width): the band, its detail with each column's lighting taken out, and depth."""
         lighting, level = self._lighting(flattened)
         channels = np.empty((CHANNELS, *flattened.shape), np.float32)
-        channels[0] = self.relative(flattened)
+        channels[0] = flattened / level - 1
         channels[1] = np.clip((flattened - lighting) * (4 / level), -2, 2)
         channels[2] = np.linspace(-1, 1, self.rows)[:, None]
         return channels
@@ -66,8 +67,7 @@ class Band:
         rows = self.to_rows(edges).astype(np.float32)
         rows[[0, -1]] = 0, self.rows
         # A matrix product would be shorter, but BLAS's threads would then spin on the cores that the networks need.
-        means = flatten(np.ascontiguousarray(probability.T), np.zeros(len(probability), np.float32), rows)
-        return means.T * np.diff(rows)
+        return cv2.transpose(_sums_between(cv2.transpose(probability), rows))
 
     def to_offset(self, band_rows: Floats) -> Floats:
         """Depth in the band to working rows below the guide."""
@@ -88,20 +88,41 @@ def guide_line(surface: Floats) -> Floats:
     return np.asarray(cv2.GaussianBlur(line, (0, 1), GUIDE_SIGMA_COLUMNS, borderType=cv2.BORDER_REPLICATE)[0])
 
 
-@compiled()
+@compiled("fast")
 def flatten(image: Floats, guide: Floats, edges: Floats) -> Floats:
     """Mean of each column of `image` between successive `edges` below `guide`. Outside the image counts as 0."""
     rows, columns = image.shape
-    band = np.empty((len(edges) - 1, columns), np.float32)
-    for band_row in range(len(edges) - 1):
-        scale = 1 / max(edges[band_row + 1] - edges[band_row], 1e-9)
+    highest = lowest = guide[0]
+    for column in range(columns):
+        highest, lowest = min(highest, guide[column]), max(lowest, guide[column])
+    first = min(max(int(highest + edges[0]) - 1, 0), rows)
+    count = min(max(int(lowest + edges[-1]) + 1, first), rows) - first
+    # The sum from the first row down to the top of each. The last is there twice, so every depth lies between two.
+    totals = np.zeros((count + 2, columns), np.float32)
+    for row in range(count + 1):
         for column in range(columns):
-            top = max(guide[column] + edges[band_row], 0.0)
-            bottom = min(guide[column] + edges[band_row + 1], rows)
-            total = 0.0
-            row = int(top)
-            while row < bottom:
-                total += image[row, column] * (min(bottom, row + 1) - max(top, row))
-                row += 1
-            band[band_row, column] = total * scale
-    return band
+            totals[row + 1, column] = totals[row, column] + (image[first + row, column] if row < count else 0)
+    band = np.empty((len(edges), columns), np.float32)
+    for edge in range(len(edges)):
+        for column in range(columns):
+            depth = min(max(guide[column] + edges[edge] - np.float32(first), np.float32(0)), np.float32(count))
+            at = np.uint32(depth)
+            above, below = totals[at, column], totals[at + np.uint32(1), column]
+            band[edge, column] = above + (depth - np.float32(at)) * (below - above)
+    for row in range(len(edges) - 1):
+        scale = np.float32(1) / (edges[row + 1] - edges[row])
+        for column in range(columns):
+            band[row, column] = (band[row + 1, column] - band[row, column]) * scale
+    return band[:-1]
+
+
+@compiled("fast")
+def _sums_between(values: Floats, edges: Floats) -> Floats:
+    """The sum of the rows between successive `edges`. Unlike a difference of running sums, it keeps tiny ones exact."""
+    sums = np.zeros((len(edges) - 1, values.shape[1]), np.float32)
+    for span in range(len(sums)):
+        for row in range(int(edges[span]), math.ceil(edges[span + 1])):
+            share = np.float32(min(edges[span + 1], row + 1) - max(edges[span], row))
+            for column in range(values.shape[1]):
+                sums[span, column] += share * values[row, column]
+    return sums

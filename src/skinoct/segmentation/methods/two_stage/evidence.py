@@ -11,7 +11,7 @@ from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.methods.two_stage.band import DEEP, FINE
 from skinoct.segmentation.methods.two_stage.opinions import Line, ask, find_guide
-from skinoct.segmentation.methods.two_stage.physics import not_dimming
+from skinoct.segmentation.methods.two_stage.physics import noise_level, not_dimming
 
 VISIBLE = 0.5
 # The second look stretches the band until the epidermis is this many rows thick, within the range visible in training.
@@ -58,9 +58,13 @@ class Evidence:
     kinds: list[Floats]  # each network's probabilities, in this frame alone
     texture: Floats  # (width,): the upper dermis's brightness, by which neighbouring frames are aligned
 
+    @cached_property
+    def noise(self) -> float:
+        return noise_level(self.image)
+
     def mirrored(self) -> "Evidence":
         return Evidence(
-            self.image[:, ::-1],
+            cv2.flip(self.image, 1),
             self.guide[::-1],
             tuple(line.mirrored() for line in self.lines),
             tuple(line.mirrored() for line in self.rivals),
@@ -80,6 +84,7 @@ class Look:
         self._image, self._networks, self._alone = image, networks, alone
         self._guide, self._guide_visible = find_guide(image, networks.surface, pins, alone)
         self._fine = ask(networks.band, FINE, image, self._guide, alone)
+        self._relative = FINE.relative(self._fine.brightness)
         self._deep = ask(networks.deep, DEEP, image, self._guide, alone) if networks.deep else None
 
     @property
@@ -100,23 +105,23 @@ class Look:
         else:
             dej, fine = self._thin_dej()
             rivals = (fine, self._deep.lines[0]) if self._deep else ()
-        texture = FINE.relative(self._fine.brightness)[slice(*FINE.lit_rows)].mean(axis=0)
+        texture = self._relative[slice(*FINE.lit_rows)].mean(axis=0)
         found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rivals, self.kinds, texture)
         return found.mirrored() if self._mirrored else found
 
     def _thin_dej(self) -> tuple[Line, Line]:
         """From all the looks at it, and from the fine network's alone."""
         surface, corneum, first = self._fine.lines
-        plausible = not_dimming(FINE.relative(self._fine.brightness))
+        plausible = not_dimming(self._relative)
         first = first.weighted(plausible)
         thin, visible = self._deep or corneum.visible.sum() < 0.5 * surface.visible.sum(), first.visible > VISIBLE
         if not (self._networks.second_look and thin and visible.any()):
             return first, first
         blend = WITH_DEEP_NETWORK if self._deep else RELEASED
-        top = float(np.median(self.surface.medians()[visible]))
+        top = float(np.median(self.surface.medians[visible]))
 
         def thickness(line: Line) -> float:
-            return max(float(np.median(line.medians()[visible])) - top, 1)
+            return max(float(np.median(line.medians[visible])) - top, 1)
 
         both = fine = first.blended(self._at_usual_size(thickness(first)) * plausible, 1 - blend.first_look)
         if self._deep:

@@ -1,6 +1,7 @@
 """What each network says of one frame, before anything has been decided."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,6 +32,7 @@ class Line:
         """(levels, width), in working rows below the guide."""
         return self.band.to_offset(quantile_depths(self.depth_probability, levels))
 
+    @cached_property
     def medians(self) -> Floats:
         return self.quantiles(np.array([0.5]))[0]
 

@@ -32,16 +32,15 @@ def not_dimming(brightness: Floats) -> Floats:
     The network alone can take the far edge of a very broad entrance peak for a junction.
     """
     fall = -0.5 * cv2.Sobel(cv2.GaussianBlur(brightness, (0, 0), sigmaX=3, sigmaY=1.5), -1, 0, 1, ksize=1)
-    return cv2.exp(np.clip(1 - fall / STEEP_FALL, -20, 0)).T
+    return cv2.transpose(cv2.exp(np.clip(1 - fall / STEEP_FALL, -20, 0)))
 
 
-def is_an_underside(image: Floats, surface: Floats) -> NDArray[np.bool_]:
+def is_an_underside(image: Floats, noise: float, surface: Floats) -> NDArray[np.bool_]:
     """The columns that are about as bright above the surface as below it, as they are along the underside of a rim.
 
     The median slab above ignores a face of glass, and a ghost of the surface.
     """
-    image = np.ascontiguousarray(image)
-    slabs = cv2.blur(flatten(image, surface.astype(np.float32), SURFACE_EDGES), (9, 1)) - _noise_level(image)
+    slabs = cv2.blur(flatten(image, surface.astype(np.float32), SURFACE_EDGES), (9, 1)) - noise
     above, below = np.median(slabs[OVER_SURFACE], axis=0), slabs[UNDER_SURFACE].mean(axis=0)
     return np.asarray(above > np.maximum(RIM_SHARE * below, LEAST_RIM))
 
@@ -49,9 +48,8 @@ def is_an_underside(image: Floats, surface: Floats) -> NDArray[np.bool_]:
 class Surroundings:
     """The picture's level over the noise, just above and below a line, in the columns where the line is `visible`."""
 
-    def __init__(self, image: Floats, depths: Floats, visible: NDArray[np.bool_]) -> None:
-        image = np.ascontiguousarray(image)
-        self._slabs = flatten(image, depths.astype(np.float32), SLAB_EDGES) - _noise_level(image)
+    def __init__(self, image: Floats, noise: float, depths: Floats, visible: NDArray[np.bool_]) -> None:
+        self._slabs = flatten(image, depths.astype(np.float32), SLAB_EDGES) - noise
         self._profile = np.median(self._slabs[:, visible], axis=1)
 
     def has_tissue_below(self) -> bool:
@@ -68,7 +66,7 @@ class Surroundings:
         return np.asarray(self._slabs[near].mean(axis=0) > SHADOW_LEVEL * self._profile[near].mean())
 
 
-def _noise_level(image: Floats) -> float:
+def noise_level(image: Floats) -> float:
     blocks = resized(image, *(max(size // block, 1) for size, block in zip(image.shape, NOISE_BLOCK, strict=True)))
     # Regions of no data are below 0.
     data = np.sort(blocks[blocks > 0])

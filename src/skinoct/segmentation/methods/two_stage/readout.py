@@ -47,12 +47,12 @@ MARGIN_ROWS = 12
 def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None) -> Trace:
     """`verdict` is None for a released model, which decides in each frame and has no checks."""
     lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
-    depths = np.array([lines[0].medians() + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
+    depths = np.array([lines[0].medians + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
     confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
 
     surface = lines[0].visible > VISIBLE
     if verdict and not pins[0]:
-        surface &= ~is_an_underside(evidence.image, depths[0])
+        surface &= ~is_an_underside(evidence.image, evidence.noise, depths[0])
     surface = _long_runs(surface)
     surface &= surface.mean() >= LEAST_SHARE
     corneum, dej = _long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
@@ -86,7 +86,7 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
     first = 1 if verdict.skin == "thick" else 2
     if not visible[first].any():
         return declining.TOO_FAINT
-    surroundings = Surroundings(evidence.image, depths[first], visible[first])
+    surroundings = Surroundings(evidence.image, evidence.noise, depths[first], visible[first])
     if not surroundings.has_tissue_below():
         return declining.NO_TISSUE
     if verdict.skin == "thick" and not surroundings.brightens():
@@ -103,7 +103,7 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
 def _is_disputed(evidence: Evidence, surface: Depths, columns: Columns, thickness: float) -> bool:
     if not evidence.rivals or thickness >= evidence.rivals[1].band.edges[-MARGIN_ROWS]:
         return False
-    one, other = (np.maximum(line.medians() + evidence.guide - surface, 1)[columns] for line in evidence.rivals)
+    one, other = (np.maximum(line.medians + evidence.guide - surface, 1)[columns] for line in evidence.rivals)
     return bool(abs(np.median(np.log(one / other))) > DISPUTE)
 
 
