@@ -175,7 +175,7 @@ def test_the_demo_says_where_its_report_is(run, out):
     status, printed, _ = run("demo", "--out", out)
     assert status == 0
     assert str(out / "results" / "report.html") in printed
-    assert list(out.glob("results/scans/*/profiles.png"))
+    assert list(out.glob("results/scans/*/profiles.svg"))
 
 
 def test_help_imports_nothing_heavy():

@@ -69,7 +69,7 @@ def test_results_that_were_written_among_the_scans_are_not_taken_for_scans(study
     assert list(results.table["scan"]) == ["a.tif"]
 
 
-@pytest.mark.parametrize("name", ["boundaries.npz", "frames.json", "summary.json", "overlay.svg", "profiles.png"])
+@pytest.mark.parametrize("name", ["boundaries.npz", "frames.json", "summary.json", "overlay.svg", "profiles.svg"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_file_of_a_scan_is_made_again(study, name, kept):
     before = study.measure()

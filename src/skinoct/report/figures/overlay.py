@@ -1,13 +1,12 @@
 """A frame with its boundaries, as SVG."""
 
-import math
-
 import numpy as np
 
 from skinoct.display import as_grey, jpeg_uri
 from skinoct.layers import Floats, Layers
 from skinoct.measurement.thickness import first_layer
 from skinoct.report.figures.flow import PALETTE, over_the_b_scan
+from skinoct.report.figures.svg import path_data, round_below
 from skinoct.report.templating import render
 from skinoct.scan import Scan
 from skinoct.vessels.angiogram import Angiogram
@@ -45,10 +44,10 @@ def overlay(scan: Scan, layers: Layers, frame: int, angiogram: Angiogram | None 
     row_height = height / (bottom - top)
 
     ruler = scan.calibration.ruler
-    across = _round_below(columns * ruler.column / 6)
-    down = _round_below((bottom - top) * ruler.row / 3)
+    across = round_below(columns * ruler.column / 6)
+    down = round_below((bottom - top) * ruler.row / 3)
     thickness = (layers.stratum_corneum_px if layers.skin == "thick" else layers.epidermis_px)[0] * ruler.row
-    tick = _round_below(max(np.nanmax(thickness, initial=0), 1) / 1.5)
+    tick = round_below(max(np.nanmax(thickness, initial=0), 1) / 1.5)
     ceiling = tick * (np.nanmax(thickness, initial=0) // tick + 1)
     grey = as_grey(scan.pixels[frame, top:bottom], scan.calibration)
     shown = PALETTE[over_the_b_scan(grey, angiogram, frame, top), ::-1] if angiogram else grey
@@ -68,22 +67,6 @@ def overlay(scan: Scan, layers: Layers, frame: int, angiogram: Angiogram | None 
     )
 
 
-def _round_below(value: float) -> float:
-    """The largest of 1, 2 or 5 times a power of ten that is no more than `value`.
-
-    Examples
-    --------
-    >>> _round_below(990.0), _round_below(20.0)
-    (500.0, 20.0)
-    """
-    power = 10.0 ** math.floor(math.log10(value))
-    return power * max(factor for factor in (1, 2, 5) if factor * power <= value * (1 + 1e-9))
-
-
 def _path(heights: Floats) -> str:
-    """SVG path data that lifts the pen over NaN."""
     at = np.arange(0, len(heights), max(len(heights) // POINTS_PER_LINE, 1))
-    known = np.isfinite(heights[at])
-    pens = np.where(np.r_[False, known[:-1]], "L", "M")[known].tolist()
-    across, down = ((at[known] + 0.5) * WIDTH / len(heights)).tolist(), heights[at][known].tolist()
-    return "".join(map("%s%.1f %.1f".__mod__, zip(pens, across, down, strict=True)))
+    return path_data((at + 0.5) * WIDTH / len(heights), heights[at])

@@ -15,10 +15,10 @@ from skinoct.measurement.profile import DepthAnalysis
 from skinoct.report.figures.a_scan import MeanAScan, mean_a_scan
 from skinoct.report.figures.flow import FROM_ABOVE, from_above
 from skinoct.report.figures.overlay import overlay, shown_frames
+from skinoct.report.figures.profiles import profiles_svg
 from skinoct.study.results.scan_result import Measured, ScanResult
 
-INDEX, PROFILES = "pictures.json", "profiles.png"
-PNG_END = b"IEND\xaeB`\x82"
+INDEX, PROFILES = "pictures.json", "profiles.svg"
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,9 @@ def picture_files(result: ScanResult, measurements: Measured, with_profiles: boo
         return {path: caption for path, caption in files.items() if path.is_file()}
     files = {place / Path(name).name: caption for name, (caption, _) in pictures.overlays.items()}
     if with_profiles and pictures.a_scan:
-        if not ((place / PROFILES).is_file() and (place / PROFILES).read_bytes().endswith(PNG_END)):
-            from skinoct.report.figures.profiles import profiles_png
-
+        if not ((place / PROFILES).is_file() and (place / PROFILES).read_bytes().rstrip().endswith(b"</svg>")):
             write_whole(
-                place / PROFILES, profiles_png(result.counted_layers(), result.record.calibration, pictures.a_scan)
+                place / PROFILES, profiles_svg(result.counted_layers(), result.record.calibration, pictures.a_scan)
             )
         files[place / PROFILES] = ""
     return files

@@ -18,7 +18,7 @@ from skinoct.study.results.records import SPARE, Provenance, restore_provenance
 from skinoct.study.results.writer import set_aside, writing
 from skinoct.tables.writing import write_table
 
-# Each takes as long to draw as ten frames take to measure, so only the worst scans have their profiles in the report.
+# Only the worst scans have their profiles in the report, which leaves room in it for every scan's overlay.
 PROFILED_SCANS = 20
 STALE_MARK = "STALE.txt"
 STALE = "These statistics are stale: the measurements have changed since they were made. Run skinoct stats again."
