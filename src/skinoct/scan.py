@@ -21,7 +21,8 @@ from skinoct.calibration import (
 )
 from skinoct.display import as_grey, jpeg_uri, summary_html
 from skinoct.errors import InputError
-from skinoct.values import Pixels, ValueScale, as_db_range, as_flow, as_frames, check_is_db, squared
+from skinoct.frames import framewise
+from skinoct.values import Pixels, ValueScale, as_db_range, as_flow, as_frames, check_is_db, extremes, squared
 
 DEPTH_MEANINGS = {
     "as_stated": "as stated: nothing is rescaled (see --depth)",
@@ -185,7 +186,7 @@ class Scan:
             steps = zip(self.spacing_um, ("in depth", "across", "between frames"), strict=False)
             spacing = ", ".join(f"{step:g} µm {axis}" for step, axis in steps)
             spacing += f" (from the {calibration.spacing_source})"
-        low, high = (reduce(self.pixels, axis=None) for reduce in (np.fmin.reduce, np.fmax.reduce))
+        low, high = extremes(self.pixels)
         counted = "1 frame" if frames == 1 else f"{frames} frames"
         facts = {
             "pixels": f"{counted} of {rows} rows x {columns} columns, {self.pixels.dtype.name}",
@@ -214,11 +215,16 @@ def with_values(
     stored: Pixels, geometry: Calibration, intensity: Intensity | None, scale: ValueScale | None
 ) -> tuple[Pixels, Calibration]:
     """The one place where stored numbers become values: dB, intensity or grey."""
-    pixels = scale.applied(stored) if scale else stored
+    pixels = framewise(scale.applied, stored) if scale else stored
     if intensity == "amplitude":
-        return squared(pixels), replace(geometry, intensity="linear", squared=True)
+        return framewise(squared, pixels), replace(geometry, intensity="linear", squared=True)
     db_scale = (scale.step, scale.offset) if scale and intensity == "db" else None
     return pixels, replace(geometry, intensity=intensity, db_scale=db_scale)
+
+
+def in_memory(scan: Scan) -> Scan:
+    """With arrays in place of any streamed frames."""
+    return Scan.of(np.asarray(scan.pixels), scan.calibration, None if scan.flow is None else np.asarray(scan.flow))
 
 
 def check_scan(given: object) -> None:

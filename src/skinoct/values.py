@@ -1,15 +1,15 @@
 """From the numbers that are stored to the values that they stand for. No method sees the stored numbers."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from skinoct.calibration import Intensity, as_numbers
 from skinoct.errors import InputError
-
-Pixels = NDArray[Any]
+from skinoct.frames import Pixels as Pixels
+from skinoct.frames import is_streamed
 
 # A range outside these is a slip. The widest lets whole numbers be dB as they are.
 DB_SPANS = (10.0, 255.0)
@@ -56,6 +56,8 @@ class ValueScale:
 
 
 def as_frames(pixels: ArrayLike) -> Pixels:
+    if is_streamed(pixels):
+        return cast(Pixels, pixels)
     array = np.asarray(pixels)
     if isinstance(pixels, np.ma.MaskedArray) and pixels.mask.any():
         array = np.where(pixels.mask, np.float32("nan"), array)
@@ -70,12 +72,18 @@ def as_frames(pixels: ArrayLike) -> Pixels:
 
 def as_flow(flow: ArrayLike, shape: tuple[int, ...]) -> Pixels:
     """`shape` is that of the structure, as (frames, depth, width)."""
-    array = np.asarray(flow)
+    array = cast(Pixels, flow) if is_streamed(flow) else np.asarray(flow)
     if array.dtype.kind not in "buif":
         raise InputError(f"the flow is of type {array.dtype}; give real numbers. For a file, use skinoct.read")
     if shape not in (array.shape, (1, *array.shape)):
         raise InputError(f"the flow has shape {array.shape} and the structure {shape}; they must be of one shape")
-    return array.reshape(shape)
+    return as_frames(array)
+
+
+def extremes(pixels: Pixels) -> tuple[float, float]:
+    """The lowest and the highest value of a volume. They are NaN if it has no data."""
+    lows, highs = np.transpose([(np.fmin.reduce(each, None), np.fmax.reduce(each, None)) for each in pixels])
+    return float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
 
 
 def as_db_range(given: object, intensity: Intensity | None) -> tuple[float, float] | None:

@@ -11,6 +11,7 @@ from skinoct.despeckling.bm3d import PATCH, bm3d, noise_spectrum
 from skinoct.despeckling.non_local_means import non_local_means
 from skinoct.despeckling.size import speckle_px
 from skinoct.errors import InputError
+from skinoct.frames import Pixels, held_like, streamed
 from skinoct.layers import Floats
 from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_logarithmic
 from skinoct.scan import Scan, check_scan
@@ -66,14 +67,17 @@ def despeckle(
         raise InputError(f"sigma is {sigma}; give a positive number, or leave it out to have it estimated")
     calibration = scan.calibration
     whole = scan.pixels.dtype.kind in "iu" and calibration.intensity != "linear"
-    pixels = np.empty(scan.pixels.shape, scan.pixels.dtype if whole else np.float32)
-    for slot, frame in zip(pixels, scan.pixels, strict=True):
-        image = as_logarithmic(as_floats(frame, calibration), calibration)
+    dtype = scan.pixels.dtype if whole else np.float32
+
+    def filtered(at: int) -> Pixels:
+        image = as_logarithmic(as_floats(frame := scan.pixels[at], calibration), calibration)
         smooth = _filtered(image, method, sigma, speckled=calibration.despeckle == "none")
         if calibration.intensity == "linear":
             smooth = np.nan_to_num(np.exp(smooth * NEPERS_PER_DB))
-        slot[:] = np.clip(smooth.round(), frame.min(), frame.max()) if whole else smooth
         on_frame()
+        return (np.clip(smooth.round(), frame.min(), frame.max()) if whole else smooth).astype(dtype, copy=False)
+
+    pixels = held_like(scan.pixels, streamed(scan.pixels.shape, dtype, filtered))
     name = method if sigma is None else f"{method} at sigma {sigma:g}"
     history = name if calibration.despeckle == "none" else f"{calibration.despeckle}, then {name}"
     return Scan.of(pixels, replace(calibration, despeckle=history), scan.flow)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skinoct.frames import framewise
 from skinoct.values import Pixels
 
 # OpenCV's names for the colour maps that scanners and plotting programs use.
@@ -51,11 +52,20 @@ def painted_flow(packed: Pixels) -> tuple[Pixels, Pixels | None]:
     """
     if packed.dtype.kind != "u":
         return packed, None
-    structure = packed.astype(f"u{packed.itemsize // 2}")
-    flow = np.right_shift(packed, 8 * structure.itemsize, out=np.empty_like(structure))
-    np.maximum(flow, structure, out=flow)
-    flow -= structure
-    return structure, flow if flow.max(initial=0) > LEAST_TINT else None
+    flow = framewise(_red_less_green, packed)
+    return framewise(_green, packed), flow if any(frame.max(initial=0) > LEAST_TINT for frame in flow) else None
+
+
+def _green(packed: Pixels) -> Pixels:
+    return packed.astype(f"u{packed.itemsize // 2}")
+
+
+def _red_less_green(packed: Pixels) -> Pixels:
+    green = _green(packed)
+    flow = np.right_shift(packed, 8 * green.itemsize, out=np.empty_like(green))
+    np.maximum(flow, green, out=flow)
+    flow -= green
+    return flow
 
 
 def is_a_picture(samples: Pixels) -> bool:

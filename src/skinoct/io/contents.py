@@ -12,6 +12,7 @@ import numpy as np
 
 from skinoct.calibration import DepthBasis, FlowSource, Intensity
 from skinoct.errors import InputError
+from skinoct.frames import held_like, streamed
 from skinoct.values import Pixels, ValueScale
 
 # A VivoSight volume has 0.6 megapixels a frame and takes 0.2 GiB.
@@ -57,10 +58,12 @@ def with_frame_scales(contents: Contents, scales: Sequence[ValueScale | None]) -
     """Frames whose numbers are on different scales can be held together only as values."""
     if len(set(scales)) == 1:
         return replace(contents, value_scale=scales[0])
-    values = np.empty(contents.pixels.shape, np.float32)
-    for slot, frame, scale in zip(values, contents.pixels, scales, strict=True):
-        slot[:] = scale.applied(frame) if scale else frame
-    return replace(contents, pixels=values, value_scale=None)
+    stored = contents.pixels
+
+    def values(frame: int) -> Pixels:
+        return (scales[frame] or ValueScale(1, 0)).applied(stored[frame])
+
+    return replace(contents, pixels=held_like(stored, streamed(stored.shape, np.float32, values)), value_scale=None)
 
 
 def check_size(frames: int, rows: int, columns: int, bytes_per_pixel: int) -> None:

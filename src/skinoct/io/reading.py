@@ -23,11 +23,12 @@ from skinoct.calibration import (
 )
 from skinoct.errors import InputError, ReadError, SkinoctWarning
 from skinoct.files import naming_the_file
+from skinoct.frames import framewise
 from skinoct.io.colour import painted_flow, structure_and_red, structure_channel
 from skinoct.io.contents import AXES, Colours, Contents, stated_spacing
 from skinoct.io.kinds import READERS, flow_file, reader_for, structure_twin
 from skinoct.io.options import EN_FACE, ReadOptions
-from skinoct.scan import Scan, with_values
+from skinoct.scan import Scan, in_memory, with_values
 from skinoct.values import Pixels, ValueScale, as_frames, check_is_db
 
 AS_IT_IS = ReadOptions()
@@ -114,13 +115,14 @@ def read(
     if not isinstance(flow, str | os.PathLike | None):
         raise InputError(f"flow must be a path, not {type(flow).__name__}; for an array, use skinoct.Scan(flow=array)")
     options = replace(ReadOptions(*given), repeats=repeats, flow=str(Path(flow).absolute()) if flow else None)
-    scan = read_as(Path(path), options)
+    scan = in_memory(read_as(Path(path), options))
     if refused := scan.calibration.refused_flow:
         warnings.warn(f"{path}: it is read without its flow, since {refused}", SkinoctWarning, stacklevel=2)
     return scan
 
 
 def read_as(path: Path, options: ReadOptions) -> Scan:
+    """A long volume may be streamed, as `skinoct.frames` describes."""
     contents = load(path, options)
     with naming_the_file(path):
         return calibrated(contents, options)
@@ -144,7 +146,7 @@ def _with_flow_from(path: Path, contents: Contents, options: ReadOptions) -> Con
         if options.flow:
             raise
         return replace(contents, refused_flow="its flow file cannot be read; copy or export it again")
-    flow = other.value_scale.applied(other.pixels) if other.value_scale else other.pixels
+    flow = framewise(other.value_scale.applied, other.pixels) if other.value_scale else other.pixels
     flow = flow if other.flow is None else other.flow
     sizes = [" x ".join(map(str, as_frames(each).shape)) for each in (flow, contents.pixels)]
     steps = zip((other.spacing_um or ())[:2], contents.spacing_um or (), strict=False)
@@ -156,7 +158,7 @@ def _with_flow_from(path: Path, contents: Contents, options: ReadOptions) -> Con
         problem = "its flow file is a copy of its structure"
     else:
         source: FlowSource = "colour" if other.flow_source == "colour" else "file"
-        return replace(contents, flow=flow.reshape(contents.pixels.shape), flow_source=source, refused_flow="")
+        return replace(contents, flow=as_frames(flow), flow_source=source, refused_flow="")
     if options.flow:
         raise InputError(f"{problem}; check that {path.name} is this scan's flow")
     return replace(contents, refused_flow=f"{problem}; export the pair again")
@@ -179,7 +181,7 @@ def _contents(path: Path, options: ReadOptions, colours: Colours) -> Contents:
 
 def calibrated(contents: Contents, options: ReadOptions) -> Scan:
     contents = _turned(contents, options)
-    stored = contents.pixels.reshape(-1, *contents.pixels.shape[-2:])
+    stored = as_frames(contents.pixels)
     if stored.dtype.kind == "i" or contents.format == "raw":
         _check_sign(stored)
     intensity, scale = options.intensity or contents.intensity, contents.value_scale
@@ -249,7 +251,7 @@ def _check_sign(stored: Pixels) -> None:
 def _turned(contents: Contents, options: ReadOptions) -> Contents:
     if options.axes is None:
         return contents
-    pixels = contents.pixels.reshape(-1, *contents.pixels.shape[-2:])
+    pixels = as_frames(contents.pixels)
     if options.axes == EN_FACE:
         meant = dict(zip(("depth", "frame", "lateral"), AXES, strict=True))
     else:
@@ -261,5 +263,12 @@ def _turned(contents: Contents, options: ReadOptions) -> Contents:
     steps = dict(zip(("depth", "lateral", "frame"), contents.spacing_um or (), strict=False))
     spacing_um = stated_spacing(*(steps.get(meant[name], math.nan) for name in ("depth", "lateral", "frame")))
     order = [AXES.index(meant[name]) for name in AXES]
-    flow = None if contents.flow is None else as_frames(contents.flow).transpose(order)
-    return replace(contents, pixels=pixels.transpose(order), flow=flow, spacing_um=spacing_um)
+    flow = None if contents.flow is None else _transposed(as_frames(contents.flow), order)
+    return replace(contents, pixels=_transposed(pixels, order), flow=flow, spacing_um=spacing_um)
+
+
+def _transposed(pixels: Pixels, order: Sequence[int]) -> Pixels:
+    """Frames that are cut across the stored ones cannot be streamed."""
+    if order[0] != 0:
+        return np.asarray(pixels).transpose(order)
+    return pixels if order[1] == 1 else framewise(lambda frames: frames.swapaxes(-1, -2), pixels)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from skinoct import cores
-from skinoct.calibration import Intensity
+from skinoct.calibration import Calibration, Intensity
 from skinoct.layers import Depths, Floats
 from skinoct.measurement.entrance import entrance_of
 from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, block_means, levels_of
@@ -64,7 +64,7 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     """
     check_scan(scan)
     calibration = scan.calibration
-    absolute = calibration.is_absolute and scan.spacing_um is not None
+    absolute = is_in_per_mm(calibration)
     depths_um = (np.arange(scan.pixels.shape[1])[:, None] + 0.5) * calibration.working_step_um[0]
     gain = calibration.focus.gain(depths_um) if calibration.focus and absolute else 1.0
     values = np.empty(scan.pixels.shape, np.float32)
@@ -85,6 +85,10 @@ def attenuation_map(scan: Scan) -> AttenuationMap:
     list(cores.in_order(fill, range(len(values))))
     values *= 1000 / calibration.tissue_step_um if absolute else 1
     return AttenuationMap(values, "1/mm" if absolute else "relative")
+
+
+def is_in_per_mm(calibration: Calibration) -> bool:
+    return calibration.is_absolute and calibration.spacing_um is not None
 
 
 def linear_intensity(frame: Pixels, scale: Intensity | None) -> Floats:

@@ -47,7 +47,7 @@ class Binning:
 def _grey_scale(scan: Scan) -> tuple[float, float]:
     """The usual scale that holds the scan or, if the scan would fill little of it, a tighter one with round ends."""
     pixels = scan.pixels
-    sample = pixels[:: max(len(pixels) // 8, 1)].ravel()[:: pixels[0].size // 100_000 * 2 + 1].astype(float)
+    sample = np.ravel(pixels[:: max(len(pixels) // 8, 1)])[:: pixels[0].size // 100_000 * 2 + 1].astype(float)
     if not (sample := sample[np.isfinite(sample)]).size or pixels.dtype == np.uint8:
         return 0, 1 if pixels.dtype.kind == "f" else 256
     least, middle, most = np.percentile(sample, [0.01, 90, 99.99]).tolist()

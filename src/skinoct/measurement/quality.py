@@ -11,6 +11,7 @@ from skinoct.layers import Floats, Layers, bridged
 from skinoct.measurement.roughness import frame_steps
 from skinoct.measurement.thickness import first_layer
 from skinoct.scan import Scan
+from skinoct.values import Pixels, extremes
 
 EXPLANATIONS = {
     "assumed_scale": "no spacing was given (--spacing-um), so the model assumed a scale and results are in pixels only",
@@ -30,7 +31,7 @@ EXPLANATIONS = {
 # Brightness is sampled in this many blocks across a frame, at these depths from the surface.
 BLOCKS, COLUMNS_PER_BLOCK = 48, 4
 TISSUE_UM, AIR_UM = np.linspace(30, 200, 12), np.linspace(-200, -40, 12)
-TOP_UM = np.linspace(5, 60, 12)
+TOP_UM, BOTTOM_SHARES = np.linspace(5, 60, 12), np.linspace(0.9, 0.99, 12)
 # A frame is flagged when this share of its blocks is affected.
 CLIPPED_SHARE, SHADOW_SHARE, STEEP_SHARE = 0.05, 0.1, 0.1
 # The signal is low when this share of the tissue's pixels is no brighter than this percentile of the air's, which is
@@ -47,7 +48,7 @@ LOW_CONFIDENCE = 0.3
 def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
     """For the names in `EXPLANATIONS` that a scan can show, the frames that it applies to."""
     depth_um, lateral_um = scan.calibration.working_step_um
-    frames, rows, width = scan.pixels.shape
+    frames, _, width = scan.pixels.shape
     columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)
     surface, corneum = layers.surface[:, columns], layers.stratum_corneum[:, columns]
     thickness, layer_confidence = first_layer(layers)
@@ -59,20 +60,17 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
         living = np.array(
             [bridged(top if np.isnan(sc).all() else sc, ends=np.nan) for top, sc in zip(surface, corneum, strict=True)]
         )
-        skin = _sampled(scan, living[:, None] + TISSUE_UM[:, None] / depth_um, columns)
-        air = _sampled(scan, surface[:, None] + AIR_UM[:, None] / depth_um, columns)
-        # Where no air shows above the skin, the bottom of the frame stands in for it.
-        bottom = _sampled(
-            scan, np.broadcast_to(np.linspace(0.9, 0.99, len(AIR_UM))[:, None] * rows, air.shape), columns
+        skin, air, bottom, top = np.stack(
+            [_sampled(scan.pixels[at], surface[at], living[at], columns, depth_um) for at in range(frames)], axis=1
         )
+        # Where no air shows above the skin, the bottom of the frame stands in for it.
         air = np.where(np.isnan(air).all(axis=(1, 2), keepdims=True), bottom, air)
         floor, noise = np.nanpercentile(air, [50, NOISE_PERCENTILE], axis=(1, 2))[..., None]
         drowned = np.nanpercentile(skin, DROWNED_PERCENT, axis=(1, 2)) <= noise[:, 0]
         tissue = _blocks(skin) - floor
         usual = np.nanpercentile(tissue, 60, axis=1, keepdims=True)
-        top = _blocks(_sampled(scan, np.zeros_like(surface)[:, None] + TOP_UM[:, None] / depth_um, columns)) - floor
         block_surface = _blocks(surface[:, None])
-        clipped = (block_surface < 2) | (np.isnan(block_surface) & (top > SHADOW_LEVEL * usual))
+        clipped = (block_surface < 2) | (np.isnan(block_surface) & (_blocks(top) - floor > SHADOW_LEVEL * usual))
         slope = np.abs(np.diff(block_surface)) * depth_um / (lateral_um * width / BLOCKS)
         confidence = np.nanmean(np.where(measured, layer_confidence, np.nan), axis=1)
         steps = frame_steps(layers.surface)
@@ -96,18 +94,22 @@ def why_not_measurable(scan: Scan, layers: Layers, frames: range) -> str:
         return reasons.most_common(1)[0][0]
     if np.isfinite(layers.surface[part]).any():
         return "a surface was found, but no DEJ under it"
-    if not np.fmin.reduce(scan.pixels[part], axis=None) < np.fmax.reduce(scan.pixels[part], axis=None):
+    lowest, highest = extremes(scan.pixels[part])
+    if not lowest < highest:
         return "the image is blank"
     if not scan.is_large_enough():
         return "the frame is too small to tell skin by; check its spacing"
     return "no skin surface was found; the image must be an OCT B-scan with the probe at the top"
 
 
-def _sampled(scan: Scan, depths: Floats, columns: NDArray[np.int_]) -> Floats:
-    """Pixels at `depths` of (frames, samples, columns); NaN outside the frame."""
-    inside = (depths >= 0) & (depths < scan.pixels.shape[1])
-    rows = np.where(inside, depths, 0).astype(int)
-    return np.where(inside, scan.pixels[np.arange(len(rows))[:, None, None], rows, columns], np.nan)
+def _sampled(frame: Pixels, surface: Floats, living: Floats, columns: NDArray[np.int_], depth_um: float) -> Floats:
+    """(4, samples, columns): pixels of the tissue, the air, the frame's bottom and its top. NaN outside the frame."""
+    row_0 = np.zeros_like(surface)
+    starts = np.array([living, surface, row_0, row_0])
+    below = np.array([TISSUE_UM / depth_um, AIR_UM / depth_um, BOTTOM_SHARES * len(frame), TOP_UM / depth_um])
+    depths = starts[:, None] + below[:, :, None]
+    inside = (depths >= 0) & (depths < len(frame))
+    return np.where(inside, frame[np.where(inside, depths, 0).astype(int), columns], np.nan).astype(np.float32)
 
 
 def _blocks(samples: Floats) -> Floats:

@@ -18,6 +18,8 @@ MIN_PROFILE_COLUMNS = 20
 MIN_AREA_FRAMES = 5
 # Above this, frames have moved against each other by enough to add to Sq, and each is levelled on its own.
 STILL_JITTER_UM = 1.5
+# The powers of the frame and of the column.
+QUADRATIC_TERMS = ((0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0))
 
 
 def profile_relief(heights: Floats, step_um: float) -> Floats:
@@ -29,22 +31,19 @@ def profile_relief(heights: Floats, step_um: float) -> Floats:
     >>> float(np.abs(profile_relief(tilted, 4.4)).max().round(6))
     0.0
     """
-    level = _without_polynomial(heights, np.vander(np.linspace(-1, 1, heights.shape[1]), 3))
+    level = _without_parabolas(heights)
     return level - _waviness(level, step_um, None)
 
 
 def areal_relief(heights: Floats, step_um: float, frame_step_um: float, height_step_um: float) -> Floats:
     """`heights` less a quadratic form and waves longer than the cut-off, in both directions; NaN if no volume."""
-    if np.isfinite(heights).any(axis=1).sum() < MIN_AREA_FRAMES or math.isnan(frame_step_um):
+    known = np.isfinite(heights)
+    if known.any(axis=1).sum() < MIN_AREA_FRAMES or known.sum() < MIN_PROFILE_COLUMNS or math.isnan(frame_step_um):
         return np.full_like(heights, np.nan)
-    frames, width = heights.shape
-    x, y = np.linspace(-1, 1, width), np.linspace(-1, 1, frames)
     if _jitter(heights) * height_step_um > STILL_JITTER_UM:
-        level = _without_polynomial(heights, np.vander(x, 3))
+        level = _without_parabolas(heights)
     else:
-        powers = [(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)]
-        basis = np.stack([np.outer(y**down, x**across).ravel() for down, across in powers], axis=1)
-        level = _without_polynomial(heights.reshape(1, -1), basis).reshape(heights.shape)
+        level = _without_quadratic_form(heights)
     return level - _waviness(level, step_um, frame_step_um)
 
 
@@ -83,14 +82,26 @@ def _jitter(heights: Floats) -> float:
     return float(np.sqrt(known_mean(np.diff(frame_steps(heights), 3) ** 2) / 70))
 
 
-def _without_polynomial(rows: Floats, basis: Floats) -> Floats:
-    residual = np.full_like(rows, np.nan)
-    for index, row in enumerate(rows):
-        known = np.isfinite(row)
-        if known.sum() >= MIN_PROFILE_COLUMNS:
-            terms = basis[known]
-            residual[index] = row - basis @ np.linalg.lstsq(terms.T @ terms, terms.T @ row[known])[0]
-    return residual
+def _powers(size: int, count: int) -> Floats:
+    """(size, count): the places from -1 to 1, to the powers from 0 up."""
+    return np.vander(np.linspace(-1, 1, size), count, increasing=True)
+
+
+def _without_parabolas(rows: Floats) -> Floats:
+    """Each row less its own. The least-squares equations need only the sums of the powers over its known columns."""
+    known, across, power = np.isfinite(rows), _powers(rows.shape[1], 5), np.arange(3)
+    equations = (known @ across)[:, power[:, None] + power]
+    weights = np.linalg.pinv(equations) @ (np.where(known, rows, 0) @ across[:, :3])[..., None]
+    weights[known.sum(axis=1) < MIN_PROFILE_COLUMNS] = np.nan
+    return rows - weights[..., 0] @ across[:, :3].T
+
+
+def _without_quadratic_form(heights: Floats) -> Floats:
+    known, (down, across) = np.isfinite(heights), (_powers(size, 5) for size in heights.shape)
+    i, j = np.transpose(QUADRATIC_TERMS)
+    equations = (down.T @ known @ across)[i[:, None] + i, j[:, None] + j]
+    weights = np.linalg.pinv(equations) @ (down.T @ np.where(known, heights, 0) @ across)[i, j]
+    return heights - (down[:, i] * weights) @ across[:, j].T
 
 
 def _waviness(level: Floats, step_um: float, frame_step_um: float | None) -> Floats:

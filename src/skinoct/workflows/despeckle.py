@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -41,13 +42,12 @@ def despeckle_files(
     for entry, name in zip(entries, names, strict=True):
         try:
             scan = read_as(entry.path, entry.options)
+            smooth = despeckle(scan, method, sigma, partial(on_progress, 1 / len(scan.pixels)))
+            with staged() as stand_in:
+                tiff.write_scan(stand_in(folder / name), smooth)
+            rows.append({"file": name, **entry.fields, **speckle_size(scan)})
         except ReadError as error:
             on_failure(str(error))
-            continue
-        smooth = despeckle(scan, method, sigma, lambda: on_progress(1 / len(scan.pixels)))  # noqa: B023
-        with staged() as stand_in:
-            tiff.write_scan(stand_in(folder / name), smooth)
-        rows.append({"file": name, **entry.fields, **speckle_size(scan)})
     table = pd.DataFrame(rows)
     write_outputs(folder, {Path(TABLE).stem: table}, {})
     return table

@@ -2,20 +2,23 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pydicom
 from pydicom import uid
+from pydicom.dataelem import RawDataElement
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
-from pydicom.pixels.utils import iter_pixels
+from pydicom.pixels.utils import as_pixel_options, iter_pixels
 
 from skinoct.errors import InputError
 from skinoct.io.contents import Colours, Contents, check_size, stated_spacing, with_frame_scales
 from skinoct.io.formats import dicom_codecs
 from skinoct.io.kinds import has_dicom_preamble
 from skinoct.io.options import ReadOptions
+from skinoct.io.streaming import from_file, is_long
 from skinoct.values import Pixels, ValueScale
 
 dicom_codecs.register()
@@ -24,6 +27,7 @@ dicom_codecs.register()
 READ_AT_ONCE_BYTES = 4 * 2**20
 # A file with no preamble starts with an element of its meta information, or of the first group of its data.
 FIRST_GROUPS = (b"\2\0", b"\10\0", b"\0\10")
+PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 # By (implicit VR, little endian), for a file that does not name its transfer syntax.
 PLAIN_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,
@@ -137,6 +141,9 @@ def _pixels(path: Path, header: pydicom.FileDataset, order: Sequence[int], colou
     source: Path | pydicom.Dataset = header if "PixelData" in header else path
     if source is path and (header.file_meta.TransferSyntaxUID.is_deflated or not header.preamble):
         source = _dataset(path, with_pixels=True)
+    if source is path and _is_long_and_plain(header, len(order)):
+        decoded = _frame_decoder(path, header)
+        return from_file(path, len(order), lambda at: _grey(decoded(order[at]), header, colours, in_db))
     pixels = None
     frames = iter_pixels(source, decoding_plugin=dicom_codecs.plugin_for(header.file_meta.TransferSyntaxUID))
     for slot, frame in zip(np.argsort(order), frames, strict=True):
@@ -146,6 +153,30 @@ def _pixels(path: Path, header: pydicom.FileDataset, order: Sequence[int], colou
         pixels[slot] = grey
     assert pixels is not None
     return pixels
+
+
+def _is_long_and_plain(header: pydicom.FileDataset, frames: int) -> bool:
+    """Compressed frames take so long to decode that it is done once."""
+    bytes_per_pixel = header.get("SamplesPerPixel", 1) * header.BitsAllocated // 8
+    plain = not header.file_meta.TransferSyntaxUID.is_compressed
+    return plain and is_long((frames, header.Rows, header.Columns), bytes_per_pixel)
+
+
+def _frame_decoder(path: Path, header: pydicom.FileDataset) -> Callable[[int], Pixels]:
+    """`pixel_array` would parse the header again for each frame."""
+    whole = pydicom.dcmread(path, defer_size=0, specific_tags=list(PIXEL_KEYWORDS))
+    keyword = next(each for each in PIXEL_KEYWORDS if each in whole)
+    element = whole.get_item(keyword, keep_deferred=True)
+    assert isinstance(element, RawDataElement)
+    decoder = get_decoder(header.file_meta.TransferSyntaxUID)
+    options = as_pixel_options(header, pixel_keyword=keyword, pixel_vr=element.VR)
+
+    def decoded(frame: int) -> Pixels:
+        with path.open("rb") as file:
+            file.seek(element.value_tell)
+            return decoder.as_array(file, index=frame, **options)[0]
+
+    return decoded
 
 
 def _grey(frame: Pixels, header: pydicom.Dataset, colours: Colours, in_db: bool) -> Pixels:

@@ -12,7 +12,7 @@ from skinoct.io.contents import Colours, Contents, check_size, stated_spacing, w
 from skinoct.io.kinds import frames_in, reader_for
 from skinoct.io.options import ReadOptions
 from skinoct.io.reading import load
-from skinoct.values import Pixels
+from skinoct.values import Pixels, as_frames
 
 
 def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
@@ -52,8 +52,8 @@ def _with_flows(whole: Contents, flows: list[Pixels | None]) -> Contents:
         return whole
     if len(known) < len(flows) and whole.flow_source != "colour":
         return replace(whole, refused_flow="only some of its frames have flow that can be read; export them again")
-    frames = [np.zeros_like(known[0]) if flow is None else flow for flow in flows]
-    return replace(whole, flow=np.array(frames).reshape(whole.pixels.shape))
+    frames = [as_frames(np.zeros_like(known[0]) if flow is None else flow) for flow in flows]
+    return replace(whole, flow=np.concatenate(frames))
 
 
 def _likeness(frame: Contents) -> tuple[object, ...]:

@@ -7,10 +7,12 @@ from typing import Any
 
 import nibabel
 import numpy as np
+from nibabel.openers import ImageOpener
 
 from skinoct.errors import InputError
 from skinoct.io.contents import Colours, Contents, check_size, xyz_spacing
 from skinoct.io.options import ReadOptions
+from skinoct.io.streaming import back_to_back, is_long
 from skinoct.values import Pixels, ValueScale
 
 # nibabel logs each flaw that it mends, quoting the header.
@@ -25,7 +27,11 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
         raise InputError(f"it has the shape {shape}; save one channel and time point")
     check_size(math.prod(shape[2:]), shape[1], shape[0], header.get_data_dtype().itemsize)
     stored: Any = image.dataobj
-    pixels, scale = stored.get_unscaled().reshape(shape[:3]).T, ValueScale(stored.slope, stored.inter)
+    if path.suffix.lower() == ".nii" and is_long(volume := shape[2::-1], stored.dtype.itemsize):
+        pixels = back_to_back(path, stored.offset, volume, stored.dtype)
+    else:
+        pixels = stored.get_unscaled().reshape(shape[:3]).T
+    scale = ValueScale(stored.slope, stored.inter)
     spacing_um = xyz_spacing(header.get_zooms(), [header.get_xyzt_units()[0]] * 3)
     return Contents(
         pixels,
@@ -45,6 +51,11 @@ def directions(path: Path) -> Pixels | None:
 
 def write(path: Path, pixels: Pixels, spacing_um: tuple[float, ...] | None) -> None:
     depth, lateral, frame = (*(step / 1000 for step in spacing_um or ()), 1, 1, 1)[:3]
-    image = nibabel.Nifti1Image(pixels.T, np.diag([lateral, depth, frame, 1]))
-    image.header.set_xyzt_units("mm" if spacing_um else None)
-    nibabel.save(image, path)
+    blank = np.broadcast_to(np.zeros((), pixels.dtype), pixels.shape[::-1])
+    header = nibabel.Nifti1Image(blank, np.diag([lateral, depth, frame, 1])).header
+    header.set_xyzt_units("mm" if spacing_um else None)
+    header.set_slope_inter(1, 0)
+    with ImageOpener(str(path), "wb") as file:
+        header.write_to(file)
+        for each in pixels:
+            file.write(each.tobytes())

@@ -8,6 +8,7 @@ import numpy as np
 from skinoct.errors import InputError
 from skinoct.io.contents import Colours, Contents, check_size
 from skinoct.io.options import ReadOptions
+from skinoct.io.streaming import back_to_back, is_long
 
 
 def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
@@ -21,5 +22,7 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
         raise InputError(f"it holds {dtype} of shape {shape}; save real numbers as ([frames,] depth, width)")
     *frames, rows, columns = shape[:-1] if colour else shape
     check_size(math.prod(frames), rows, columns, dtype.itemsize * (shape[-1] if colour else 1))
+    if not (colour or fortran) and is_long(shape, dtype.itemsize):
+        return Contents(back_to_back(path, start, shape, dtype), "NumPy")
     pixels = np.fromfile(path, dtype, math.prod(shape), offset=start).reshape(shape, order="F" if fortran else "C")
     return Contents(colours(pixels) if colour else pixels, "NumPy", from_colour=colour)

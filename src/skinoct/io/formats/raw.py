@@ -8,6 +8,7 @@ import numpy as np
 from skinoct.errors import InputError
 from skinoct.io.contents import Colours, Contents, check_size
 from skinoct.io.options import EN_FACE, ReadOptions
+from skinoct.io.streaming import back_to_back, is_long
 
 
 def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
@@ -27,6 +28,8 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
             f"it has {size:,} bytes, which is not {options.shape} of {dtype.name}; check --shape and --dtype"
         )
     check_size(math.prod(shape[:-2]), shape[-2], shape[-1], dtype.itemsize)
+    if is_long(shape, dtype.itemsize):
+        return Contents(back_to_back(path, 0, shape, dtype), "raw")
     return Contents(np.fromfile(path, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False), "raw")
 
 

@@ -10,13 +10,15 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
+from skinoct import cores
 from skinoct.errors import InputError
 from skinoct.io.colour import is_a_picture
 from skinoct.io.contents import Colours, Contents, check_size, damage_is_an_error, stated_spacing, um_per
 from skinoct.io.formats import myoct
 from skinoct.io.options import ReadOptions
+from skinoct.io.streaming import at_offsets, back_to_back, is_long
 from skinoct.scan import Scan
-from skinoct.values import Pixels, ValueScale
+from skinoct.values import Pixels, ValueScale, as_frames
 
 
 def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
@@ -77,9 +79,17 @@ def write(
     if spacing_um:
         resolution = (1 / spacing_um[1], 1 / spacing_um[0])
         metadata |= {"unit": "um"} | ({"spacing": spacing_um[2]} if len(spacing_um) > 2 else {})
-    pixels = pixels if pixels.dtype in (np.uint8, np.uint16) else pixels.astype(np.float32, copy=False)
-    planes, compression = pixels.reshape(-1, *pixels.shape[-2:]), "zlib" if compress else None
-    tifffile.imwrite(path, planes, imagej=True, resolution=resolution, metadata=metadata, compression=compression)
+    frames, dtype = as_frames(pixels), pixels.dtype if pixels.dtype in (np.uint8, np.uint16) else np.float32
+    tifffile.imwrite(
+        path,
+        cores.in_order(lambda at: frames[at].astype(dtype, copy=False), range(len(frames))),
+        shape=frames.shape,
+        dtype=dtype,
+        imagej=True,
+        resolution=resolution,
+        metadata=metadata,
+        compression="zlib" if compress else None,
+    )
 
 
 def _imagej(tiff: tifffile.TiffFile, pixels: Pixels, colour: bool) -> Contents:
@@ -120,6 +130,8 @@ def _pixels(tiff: tifffile.TiffFile, options: ReadOptions, colours: Colours) -> 
     check_size(frames, page.imagelength, page.imagewidth, page.nbytes // (page.imagelength * page.imagewidth))
     if sum(size > 1 for size in first.shape) - (page.samplesperpixel > 1) > 3:
         raise InputError(f"it has the axes {first.axes} {first.shape}; save one channel and time point as a stack")
+    if (long := _streamed(tiff, stack, frames)) is not None:
+        return long, False
 
     pixels = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
     planes, _, rows, columns, samples = page.shaped
@@ -138,6 +150,21 @@ def _pixels(tiff: tifffile.TiffFile, options: ReadOptions, colours: Colours) -> 
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u" and not tiff.is_imagej:
         return ~pixels, colour
     return pixels, colour
+
+
+def _streamed(tiff: tifffile.TiffFile, stack: Sequence[tifffile.TiffPageSeries], frames: int) -> Pixels | None:
+    """None unless it is a long stack of plain grey pages."""
+    first, path = stack[0], Path(tiff.filehandle.path)
+    page, dtype = first.keyframe, first.dtype.newbyteorder(tiff.byteorder)
+    plain = page.is_final and page.photometric == tifffile.PHOTOMETRIC.MINISBLACK
+    if not (plain and is_long((frames, *page.shape), dtype.itemsize)):
+        return None
+    # ImageJ lists only the first page of a very long stack.
+    if len(stack) == 1 and first.dataoffset is not None:
+        return back_to_back(path, first.dataoffset, (frames, *page.shape), dtype)
+    pages = [each and each.aspage() for series in stack for each in series]
+    offsets = [each.dataoffsets[0] for each in pages if each and each.is_final]
+    return at_offsets(path, offsets, page.shape, dtype) if len(offsets) == frames else None
 
 
 def _imagej_spacing(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:

@@ -20,7 +20,7 @@ THICKEST_LINE = 6
 
 def load_mask(path: Path, image: Image) -> Pixels:
     """A number for each class, as (frames, depth, width), running the way that its image does."""
-    pixels = load(path, colours=as_classes).pixels
+    pixels = np.asarray(load(path, colours=as_classes).pixels)
     pixels = _aligned(pixels.reshape(-1, *pixels.shape[-2:]), _directions(path), _directions(image.file))
     check_same_size(pixels.shape, image.shape)
     return pixels

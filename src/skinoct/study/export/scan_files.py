@@ -4,17 +4,19 @@ import zipfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from roifile import ROI_TYPE, ImagejRoi
 
 from skinoct.calibration import Calibration
+from skinoct.frames import streamed
 from skinoct.io.formats import tiff
 from skinoct.layers import Floats, Layers, mask_between
-from skinoct.measurement.attenuation import attenuation_map
+from skinoct.measurement.attenuation import attenuation_map, is_in_per_mm
 from skinoct.measurement.slabs import en_face_slabs
+from skinoct.scan import Scan
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.values import Pixels
 
@@ -39,35 +41,42 @@ class ScanFiles:
     def layers(self) -> Layers:
         return self.result.counted_layers()
 
+    @cached_property
+    def scan(self) -> Scan:
+        return self.result.scan()
+
     @property
     def calibration(self) -> Calibration:
         return self.result.record.calibration
 
     def boundaries(self) -> None:
-        layers = self.layers
-        frame, column = np.indices(layers.surface.shape).reshape(2, -1)
-        table = {"frame": frame, "column": column} | {
-            f"{name}_px": each.ravel() for name, each in layers.boundaries.items()
-        }
-        table["epidermis_um"] = layers.epidermis_px.ravel() * self.calibration.tissue_step_um
-        table["dej_confidence"] = layers.confidence["dej"].ravel()
-        table["review"] = np.array([self.result.review.state_of(at) for at in range(len(layers.surface))], object)[
-            frame
-        ]
-        pd.DataFrame(table).round(3).to_csv(
-            self.path_for(f"boundaries/{self.stem}.csv"), index=False, lineterminator="\n"
-        )
+        layers, review = self.layers, self.result.review
+        lines = {f"{name}_px": each for name, each in layers.boundaries.items()}
+        lines["epidermis_um"] = layers.epidermis_px * self.calibration.tissue_step_um
+        lines["dej_confidence"] = layers.confidence["dej"]
+        # Every cell is a number or one of skinoct's own words. pandas would take five times as long to write them.
+        with self.path_for(f"boundaries/{self.stem}.csv").open("w", encoding="ascii", newline="") as file:
+            file.write(",".join(["frame", "column", *lines, "review"]) + "\n")
+            for frame in range(len(layers.surface)):
+                pattern = f"{frame},%d,{'%.3f,' * len(lines)}{review.state_of(frame)}\n"
+                rows = zip(count(), *(each[frame].tolist() for each in lines.values()))
+                file.write("".join(pattern % row for row in rows).replace("nan,", ","))
 
-    def _mask(self) -> Pixels:
-        return self.layers.epidermis_mask(self.result.record.shape[1]).view(np.uint8) * np.uint8(255)
+    def _mask(self, inside: int) -> Pixels:
+        layers, shape = self.layers, self.result.record.shape
+
+        def frame(at: int) -> Pixels:
+            return mask_between(layers.surface[at], layers.dej[at], shape[1]).view(np.uint8) * np.uint8(inside)
+
+        return streamed(shape, np.uint8, frame)
 
     def masks(self) -> None:
-        tiff.write(self.path_for(f"masks/{self.stem}.tif"), self._mask(), self.calibration.spacing_um, compress=True)
+        tiff.write(self.path_for(f"masks/{self.stem}.tif"), self._mask(255), self.calibration.spacing_um, compress=True)
 
     def nifti(self) -> None:
         from skinoct.io.formats import nifti
 
-        nifti.write(self.path_for(f"masks/{self.stem}.nii.gz"), self._mask() // 255, self.calibration.spacing_um)
+        nifti.write(self.path_for(f"masks/{self.stem}.nii.gz"), self._mask(1), self.calibration.spacing_um)
 
     def rois(self) -> None:
         """A line for each unbroken span. ImageJ's line coordinates are pixel centres, so they are half a pixel less."""
@@ -94,14 +103,18 @@ class ScanFiles:
         self._from_above(f"maps/{self.stem}_epidermis_{ruler.suffix}.tif", self.layers.epidermis_px * ruler.row)
 
     def slabs(self) -> None:
-        for name, values in en_face_slabs(self.result.scan(), self.layers).items():
+        for name, values in en_face_slabs(self.scan, self.layers).items():
             self._from_above(f"slabs/{self.stem}_{name}.tif", values)
 
     def attenuation(self) -> None:
         """Only in the skin: text may have been burned into the picture round it."""
-        found, layers = attenuation_map(self.result.scan()), self.layers
-        bottom = np.fmax(layers.stratum_corneum, layers.dej) + SKIN_DEPTH_UM / self.calibration.working_step_um[0]
-        for values, upper, lower in zip(found.values, layers.surface, bottom, strict=True):
-            values[~mask_between(upper, lower, len(values))] = np.nan
-        kind = "relative" if found.unit == "relative" else "per_mm" if self.calibration.focus else "apparent_per_mm"
-        tiff.write(self.path_for(f"attenuation/{self.stem}_{kind}.tif"), found.values, self.calibration.spacing_um)
+        scan, layers, calibration = self.scan, self.layers, self.calibration
+        bottom = np.fmax(layers.stratum_corneum, layers.dej) + SKIN_DEPTH_UM / calibration.working_step_um[0]
+
+        def frame(at: int) -> Pixels:
+            (values,) = attenuation_map(scan.frame(at)).values
+            return np.where(mask_between(layers.surface[at], bottom[at], len(values)), values, np.nan)
+
+        kind = "relative" if not is_in_per_mm(calibration) else "per_mm" if calibration.focus else "apparent_per_mm"
+        path = self.path_for(f"attenuation/{self.stem}_{kind}.tif")
+        tiff.write(path, streamed(scan.pixels.shape, np.float32, frame), calibration.spacing_um)

@@ -13,7 +13,7 @@ from skinoct.display import summary_html
 from skinoct.errors import InputError
 from skinoct.files import as_path, digest
 from skinoct.layers import NO_OFFSETS, Layers
-from skinoct.scan import Scan
+from skinoct.scan import Scan, in_memory
 from skinoct.study import layout
 from skinoct.study.results import raters
 from skinoct.study.results.edit_log import EditLog
@@ -120,7 +120,7 @@ class Results:
         Scan
             With the calibration that it was measured with.
         """
-        return self._original(name)
+        return in_memory(self._original(name))
 
     def layers(self, name: str, automatic: bool = False) -> Layers:
         """One scan's boundaries.
