@@ -9,6 +9,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from typing import Any
 from skinoct.errors import OUT_OF_MEMORY, FileInUse, InputError, ReadError, is_out_of_memory
 
 PARTIAL = ".partial-"
+# A disk settles many files in about the time that it takes for one.
+FLUSHES_AT_ONCE = 32
 
 
 def as_path(given: object, wanted: str) -> Path:
@@ -40,13 +43,17 @@ def staged(removing: Collection[Path] = ()) -> Iterator[Callable[[Path], Path]]:
 
     try:
         yield stand_in
-        for partial in partials.values():
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
+        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as pool:
+            list(pool.map(_flush, partials.values()))
         _replace_all({path: None for path in removing if path not in partials} | partials)
     finally:
         for partial in partials.values():
             partial.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _partial_beside(path: Path) -> Path:

@@ -219,8 +219,10 @@ def check_layers(given: object, shape: tuple[int, ...]) -> None:
 
 def mask_between(upper: Depths, lower: Depths, rows: int) -> NDArray[np.bool_]:
     """True where a pixel's centre lies between two lines. Its rows are the axis before the last."""
-    centres = np.arange(rows)[:, None] + 0.5
-    return np.asarray((centres >= upper[..., None, :]) & (centres < lower[..., None, :]))
+    # Whole numbers are compared several times as fast. A line that is NaN leaves its column empty.
+    known, row = ~np.isnan(upper + lower), np.arange(rows, dtype=np.int32)[:, None]
+    first, end = (np.where(known, np.ceil(line - 0.5), 0).clip(0, rows).astype(np.int32) for line in (upper, lower))
+    return np.asarray((row >= first[..., None, :]) & (row < end[..., None, :]))
 
 
 def bridged(line: Depths, ends: float | None = None) -> Depths:

@@ -7,6 +7,7 @@ import numpy as np
 
 from skinoct import cores
 from skinoct.calibration import Calibration, Intensity
+from skinoct.compiled import compiled
 from skinoct.layers import Depths, Floats
 from skinoct.measurement.entrance import entrance_of
 from skinoct.measurement.intensity import NEPERS_PER_DB, as_floats, as_light, block_means, levels_of
@@ -122,26 +123,32 @@ def attenuation_per_row(
     """
     rows, width = intensity.shape
     floor, size = noise or (_darkest_stretches(intensity),) * 2
-    signal = intensity.astype(np.float32) - np.float32(floor)
+    signal = intensity.astype(np.float32, order="C") - np.float32(floor)
     blocks = block_means(signal, rows, max(width // BLOCK_COLUMNS, 1))
     smooth = cv2.blur(blocks, SMOOTHING)
     start = smooth.argmax(axis=0) if top is None or np.isnan(top).any() else _stretched(top, blocks.shape[1])
     end = _end_of_signal(smooth > size, start)
     tail = _tail(blocks / gain, start, end, size / np.broadcast_to(gain, (rows, 1))[:, 0])
 
-    depth = np.arange(rows, dtype=np.float32)[:, None]
-    lit, tail = depth < _stretched(end, width), _stretched(tail, width)
-    signal *= lit
+    # With no entrance known, only the lack of signal tells the air.
+    first = _stretched((smooth > size).argmax(axis=0), width)
+    limits = np.array([first if top is None else np.fmax(first, top), _stretched(end, width), _stretched(tail, width)])
     signal /= gain
-    below = signal[::-1].cumsum(axis=0)[::-1] - signal + tail
-    per_row = 0.5 * np.log1p(np.maximum(signal / np.maximum(below, 1e-20), -0.5))
-    if mask:
-        # With no entrance known, only the lack of signal tells the air.
-        in_tissue = depth >= _stretched((smooth > size).argmax(axis=0), width)
-        if top is not None:
-            in_tissue[depth < top] = False
-        per_row[~(lit & in_tissue & (tail < MOST_EXTRAPOLATED * below))] = np.nan
-    return per_row
+    _over_the_light_below(signal, limits.astype(float), mask)
+    return 0.5 * np.log1p(signal)
+
+
+@compiled()
+def _over_the_light_below(signal: Floats, limits: Floats, mask: bool) -> None:
+    """Divide each pixel by the sum under it. `limits` is each column's first row of tissue, its end and its tail."""
+    first, end, tail = limits[0], limits[1], limits[2]
+    below = tail.copy()
+    for row in range(len(signal) - 1, -1, -1):
+        for column in range(len(below)):
+            own = signal[row, column] if row < end[column] else 0.0
+            known = (first[column] <= row) & (row < end[column]) & (tail[column] < MOST_EXTRAPOLATED * below[column])
+            signal[row, column] = max(own / max(below[column], 1e-20), -0.5) if known or not mask else np.nan
+            below[column] += own
 
 
 def _stretched(line: Floats, length: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinoct.layers import Floats, Layers, mask_between
+from skinoct.layers import Depths, Floats, Layers, mask_between
 from skinoct.measurement.intensity import as_floats, as_logarithmic
 from skinoct.measurement.optics import LAYER_NAMES, layer_spans
 from skinoct.measurement.thickness import known_mean
@@ -15,5 +15,11 @@ def en_face_slabs(scan: Scan, layers: Layers) -> dict[str, Floats]:
     for frame, pixels in enumerate(scan.pixels):
         values = as_logarithmic(as_floats(pixels, scan.calibration), scan.calibration)
         for name, (upper, lower) in layer_spans(scan, layers, frame).items():
-            slabs[name][frame] = known_mean(np.where(mask_between(upper, lower, len(values)), values, np.nan).T)
+            slabs[name][frame] = _mean_between(values, upper, lower)
     return slabs
+
+
+def _mean_between(values: Floats, upper: Depths, lower: Depths) -> Floats:
+    top = max(int(np.fmin.reduce(upper, initial=len(values))), 0)
+    band = values[top : int(np.fmax.reduce(lower, initial=top)) + 1]
+    return known_mean(np.where(mask_between(upper - top, lower - top, len(band)), band, np.nan).T)

@@ -1,14 +1,14 @@
 """A results folder in the forms that other programs take."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from skinoct import columns
+from skinoct import columns, cores
 from skinoct.errors import InputError
 from skinoct.files import PARTIAL, as_path, digest, encoded, is_read_only, read_versioned, safe_name, staged, versioned
 from skinoct.progress import Progress, silent
@@ -114,19 +114,36 @@ def export_study(
         path_for(METHODS).write_bytes(encoded("\n\n".join(methods) + "\n"))
         for name, content in statistics.files.items():
             write_content(path_for(name), content)
-        # In the order of the codes, since the files' times would give away any other.
-        names = sorted(study.provenance.measured, key=tables.names.__getitem__) if parts else []
-        with progress("Exporting", len(names)) as advance:
-            for name in names:
-                if None not in (result := study.result(name)).review.excluded:
-                    stem = f"{safe_name(name)}-{digest(name)[:4]}" if real_names else tables.names[name]
-                    ScanFiles(result, stem, path_for).write(parts)
-                advance()
+        if parts:
+            _write_scan_files(study, tables, real_names, parts, path_for, progress)
+        written.sort()
         stand_in(out / layout.EXPORT_MARK).write_bytes(encoded(versioned(KIND, FORMAT_VERSION, {"files": written})))
     for place in sorted((path for path in out.rglob("*") if path.is_dir()), reverse=True):
         with suppress(OSError):
             place.rmdir()
     return Export(written, tables, key, statistics)
+
+
+def _write_scan_files(
+    study: Results,
+    tables: Tables,
+    real_names: bool,
+    parts: Collection[str],
+    path_for: Callable[[str], Path],
+    progress: Progress,
+) -> None:
+    def write(name: str) -> None:
+        if None not in (result := study.result(name)).review.excluded:
+            stem = f"{safe_name(name)}-{digest(name)[:4]}" if real_names else tables.names[name]
+            ScanFiles(result, stem, path_for).write(parts)
+
+    # In the order of the codes, since the files' times would give away any other.
+    names = sorted(measured := study.provenance.measured, key=tables.names.__getitem__)
+    # A volume has every core for its frames, and only one is held at a time.
+    each = cores.in_order if all(record.shape[0] == 1 for record in measured.values()) else map
+    with progress("Exporting", len(names)) as advance:
+        for _ in each(write, names):
+            advance()
 
 
 def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Tables, Statistics]:

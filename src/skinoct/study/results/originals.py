@@ -43,7 +43,7 @@ def hash_if_readable(folder: Path, path: Path) -> str:
 
 
 def _hash_note(folder: Path, path: Path) -> Path:
-    return folder / layout.HASHES / f"{digest(path.absolute())}.json"
+    return folder / layout.HASHES / f"{digest(os.path.normpath(path.absolute()))}.json"
 
 
 def signature_of(path: Path) -> str:
