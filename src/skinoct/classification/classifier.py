@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from skinoct.classification.feature_set import SETTINGS, FeatureSet, Texture, check_alike, texture_of
 from skinoct.classification.feature_table import Features, as_features
-from skinoct.classification.models import FittedModel
+from skinoct.classification.models import FittedModel, softmax
 from skinoct.errors import InputError
 from skinoct.files import read_versioned, versioned, write_whole
 
@@ -78,7 +77,7 @@ class Classifier:
         if absent := [name for name in self.features if name not in features.values]:
             raise InputError(f"the table lacks the feature {absent[0]}; make it with `skinoct features`")
         whole = features.values[self.features].dropna()
-        found = softmax(self.sharpness * self.model.scores(whole.to_numpy()), axis=1) if len(whole) else None
+        found = softmax(self.sharpness * self.model.scores(whole.to_numpy())) if len(whole) else None
         return pd.DataFrame(found, whole.index, self.classes, dtype=float).reindex(features.values.index)
 
     def predict(self, features: Features) -> pd.DataFrame:

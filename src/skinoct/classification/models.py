@@ -9,7 +9,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from skinoct.layers import Floats
 
@@ -84,7 +83,7 @@ class Network:
 
     def scores(self, rows: Floats, classes: int) -> Floats:
         hidden = np.maximum(rows @ self.hidden_weights + self.hidden_offsets, 0)
-        return np.log(softmax(hidden @ self.weights + self.offsets, axis=1) + LEAST_PROBABILITY)
+        return np.log(softmax(hidden @ self.weights + self.offsets) + LEAST_PROBABILITY)
 
 
 Form = Linear | Quadratic | Neighbours | Network
@@ -125,3 +124,9 @@ class FittedModel:
         if model.scores(np.tile(model.centre, (2, 1))).shape != (2, classes):
             raise ValueError("its model does not have its classes")
         return model
+
+
+def softmax(scores: Floats) -> Floats:
+    """Of each row. SciPy's takes longer to import than a classifier takes to apply."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -17,9 +17,10 @@ FILE_METADATA: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Cre
 styled = matplotlib.rc_context(PLOT_STYLE)  # type: ignore[arg-type]
 
 
-def as_png(figure: Figure, dots_per_inch: int = DOTS_PER_INCH) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=dots_per_inch, metadata={"Software": None})
+def as_png(figure: Figure, dots_per_inch: int = DOTS_PER_INCH, speckled: bool = False) -> bytes:
+    """Speckle hardly compresses, however long that is tried."""
+    content, effort = io.BytesIO(), {"compress_level": 1} if speckled else None
+    figure.savefig(content, format="png", dpi=dots_per_inch, metadata={"Software": None}, pil_kwargs=effort)
     return content.getvalue()
 
 
