@@ -19,7 +19,7 @@ from skinoct.io.labelled import Labelled, read_labelled
 from skinoct.io.options import ReadOptions
 from skinoct.training.train import trained
 
-TRAINED = ("cnn-gs-skin", "unet", "hmm")
+TRAINED = ("fine-tune", "cnn-gs-skin", "unet", "hmm")
 PUBLISHED = ("cnn-gs-skin", "unet", "hmm", "attenuation-path")
 THICKNESSES_UM, SCANNER = np.linspace(60, 250, 40), Scanner((1, 340, 700))
 FIGURES = ("surface_px", "dej_px", "dej_within_2px", "thickness_px", "thickness_accuracy", "dice", "coverage")

@@ -21,10 +21,12 @@ from skinoct.training.two_stage.fit import fit
 from skinoct.training.two_stage.network import band_network, exported, restored
 from skinoct.training.two_stage.pretrain import NETWORKS
 
-PEAK_LEARNING_RATE = 4e-4
-MOST_SIMULATED_SCANS = 450
+PEAK_LEARNING_RATE = 6e-4
+MOST_SIMULATED_SCANS = 150
 # Of the updates. The surface network only has to land the bands on the skin, and the deep one only has to agree.
 SHARES = {"surface": 0.25, "band": 1.0, "deep": 0.5}
+# A second round, with the held-out scans, carries on from the first for this share of its updates.
+LATER_SHARE = 0.5
 TILES_PER_SCAN = 4
 # The saved weights go this share of the way from the base model's to the tuned ones, which does better on new subjects.
 TUNED_SHARE = 0.7
@@ -58,6 +60,7 @@ class FineTuner(Learner[TwoStageSettings]):
         with self.task.progress("Fine-tuning", sum(updates.values())) as advance:
             for name, network in self._networks.items():
                 fit(network, partial(self._parts[name][1], pools, self.rng), updates[name], PEAK_LEARNING_RATE, advance)
+        self._updates = round(LATER_SHARE * self.settings.updates)
 
     def _tiles(self, labelled: Labelled) -> list[tuple[Floats, Floats, Floats, int]]:
         """Pieces of the size of a simulated example, with the labels moved back to the physical boundaries."""

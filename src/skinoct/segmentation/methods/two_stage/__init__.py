@@ -30,7 +30,7 @@ class TwoStageSettings(Settings):
     second_look: bool = setting(True, tracing=True)
     neighbours: bool = setting(True, tracing=True)
     eight_bit: bool = setting(True, tracing=True)
-    updates: int = setting(450, within=(1, 10**7))
+    updates: int = setting(280, within=(1, 10**7))
 
 
 class TwoStage(Model[TwoStageSettings]):
