@@ -64,7 +64,9 @@ def _typer(commands: tuple[Command, ...]) -> typer.Typer:
         no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     for command in commands:
-        made.command(command.__name__.rstrip("_").replace("_", "-"))(with_groups(command))
+        # Left to itself, typer cuts a summary off at the end of the line.
+        summary = (command.__doc__ or "").split("\n")[0].split(". ")[0].rstrip(".") + "."
+        made.command(command.__name__.rstrip("_").replace("_", "-"), short_help=summary)(with_groups(command))
     return made
 
 
