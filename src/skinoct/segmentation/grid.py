@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from skinoct.calibration import Calibration, Intensity
+from skinoct.compiled import compiled
 from skinoct.layers import Floats
 from skinoct.values import Pixels
 
@@ -30,7 +31,10 @@ def working_image(frame: Pixels, step_um: tuple[float, float], intensity: Intens
     Pixels that are not finite count as no data. A frame with no contrast gives zeros.
     """
     image = _on_log_scale(frame, step_um, intensity)
-    return normalised(resized(image, *working_shape(frame.shape, step_um)))
+    (rows, columns), width = working_shape(frame.shape, step_um), frame.shape[1]
+    if columns < width:  # OpenCV takes four times as long over a ratio that is not whole.
+        image = summed_across(image, np.linspace(0, width, columns + 1, dtype=np.float32)) * (columns / width)
+    return normalised(resized(image, rows, columns))
 
 
 def unit_image(frame: Pixels, calibration: Calibration, grid_um: tuple[float, float]) -> Floats:
@@ -65,6 +69,28 @@ def resized(image: Floats, rows: int, columns: int) -> Floats:
             method = cv2.INTER_AREA if shape[axis] < image.shape[axis] else cv2.INTER_LINEAR
             image = np.asarray(cv2.resize(image, shape[::-1], interpolation=method))
     return image
+
+
+def summed_across(values: Floats, edges: Floats) -> Floats:
+    """The sums of the columns between successive `edges`, in float32. One that is cut counts in proportion.
+
+    Examples
+    --------
+    >>> summed_across(np.float32([[2, 4, 8]]), np.float32([0, 1.5, 3]))
+    array([[ 4., 10.]], dtype=float32)
+    """
+    return cv2.transpose(_summed_down(cv2.transpose(values), edges))
+
+
+@compiled("fast")
+def _summed_down(values: Floats, edges: Floats) -> Floats:
+    sums = np.zeros((len(edges) - 1, values.shape[1]), np.float32)
+    for span in range(len(sums)):
+        for row in range(int(edges[span]), math.ceil(edges[span + 1])):
+            share = np.float32(min(edges[span + 1], row + 1) - max(edges[span], row))
+            for column in range(values.shape[1]):
+                sums[span, column] += share * values[row, column]
+    return sums
 
 
 def widened(lines: Floats, width: int) -> Floats:

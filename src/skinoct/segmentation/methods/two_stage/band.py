@@ -1,6 +1,5 @@
 """Bands of skin under the surface, flattened, which the layer networks read."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from skinoct.compiled import compiled
 from skinoct.layers import Floats
-from skinoct.segmentation.grid import resized
+from skinoct.segmentation.grid import resized, summed_across
 
 # A band follows the surface's shape but not the jitter of its first estimate.
 GUIDE_SIGMA_COLUMNS = 2.0
@@ -67,7 +66,7 @@ class Band:
         rows = self.to_rows(edges).astype(np.float32)
         rows[[0, -1]] = 0, self.rows
         # A matrix product would be shorter, but BLAS's threads would then spin on the cores that the networks need.
-        return cv2.transpose(_sums_between(cv2.transpose(probability), rows))
+        return summed_across(probability, rows)
 
     def to_offset(self, band_rows: Floats) -> Floats:
         """Depth in the band to working rows below the guide."""
@@ -114,15 +113,3 @@ def flatten(image: Floats, guide: Floats, edges: Floats) -> Floats:
         for column in range(columns):
             band[row, column] = (band[row + 1, column] - band[row, column]) * scale
     return band[:-1]
-
-
-@compiled("fast")
-def _sums_between(values: Floats, edges: Floats) -> Floats:
-    """The sum of the rows between successive `edges`. Unlike a difference of running sums, it keeps tiny ones exact."""
-    sums = np.zeros((len(edges) - 1, values.shape[1]), np.float32)
-    for span in range(len(sums)):
-        for row in range(int(edges[span]), math.ceil(edges[span + 1])):
-            share = np.float32(min(edges[span + 1], row + 1) - max(edges[span], row))
-            for column in range(values.shape[1]):
-                sums[span, column] += share * values[row, column]
-    return sums
