@@ -17,21 +17,26 @@ import tempfile
 import traceback
 import warnings
 import zipfile
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import nrrd
 import numpy as np
 import openpyxl
+import pydicom
 import scipy.io
 from PIL import Image
 from roifile import ImagejRoi, roiwrite
 
 import skinoct
 import skinoct.segmentation.registry
+from skinoct.app.preferences import Preferences
 from skinoct.classification.atlas import Atlas
 from skinoct.classification.classifier import Classifier
 from skinoct.classification.feature_table import as_features
-from skinoct.io.formats import nifti
+from skinoct.io import streaming
+from skinoct.io.formats import dicom, nifti
 from skinoct.io.labels import read_label
 from skinoct.io.options import ReadOptions, from_text
 from skinoct.io.reading import read_as
@@ -39,10 +44,12 @@ from skinoct.io.regions import read_regions
 from skinoct.study.inputs.entry import ScanOptions
 from skinoct.study.inputs.finding import find_inputs
 from skinoct.study.results import load_layers
+from skinoct.study.review.intake import IntakeFile
 
 # A header may claim up to the 4 GiB limit, but no more than a little of that may be touched.
 SECONDS, WAITING_SECONDS, ADDRESS_SPACE, GROWTH_KB = 5, 120, 5 * 2**30, 500_000
 SHAPE = (1, 60, 80)
+STORED = Path(__file__).with_name("stored")
 WORDS = ["", "0", "-1", "1e309", "nan", "9" * 30, "2147483647", "0.5", "x" * 5000, "../..", "\0", '"', "=1", ",", "\n"]
 VALUES = [None, True, 0, -1, 0.5, 1e308, float("nan"), 10**12, "", "x", "../..", [], [0], [[1e30, -1e30]], {}, {"a": 1}]
 HEADER = (
@@ -105,6 +112,59 @@ def write_seeds(folder):
     workbook.save(folder / "log.xlsx")
 
 
+def write_newer_seeds(folder):
+    shutil.copytree(STORED / "2", folder)
+    pixels = np.random.default_rng(0).integers(0, 255, (3, *SHAPE[1:]), np.uint8)
+    np.save(folder / "long.npy", pixels)
+    nifti.write(folder / "long.nii", pixels, (4, 5, 45))
+    first, *rest = map(Image.fromarray, pixels)
+    first.save(folder / "long.tif", save_all=True, append_images=rest)
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID, dataset.RescaleSlope = pydicom.uid.SecondaryCaptureImageStorage, 0.2
+    dataset.set_pixel_data(pixels, "MONOCHROME2", 8)
+    dataset.save_as(folder / "long.dcm", enforce_file_format=True)
+    rows = product(range(1, 7), ("Day 1", "Day 15", "Day 29"), ("left,Active", "right,Vehicle"))
+    lines = [
+        f"{subject:03},{visit},{area},1,{90 + at % 7},{9 + at % 5}" for at, (subject, visit, area) in enumerate(rows)
+    ]
+    (folder / "trial.csv").write_text("\n".join(["subject,visit,side,treatment,repeat,epidermis_um,tewl", *lines]))
+
+
+def open_streamed(path):
+    with patch.object(streaming, "MOST_HELD_BYTES", 0), patch.object(dicom, "READ_AT_ONCE_BYTES", 0):
+        skinoct.read(path)
+
+
+def newer_targets(folder):
+    features, results = as_features(folder / "features.csv"), folder / "study/results"
+
+    def export(path):
+        try:
+            skinoct.export_study(results, folder / "export", mask_arms=True)
+        finally:
+            shutil.rmtree(results)
+            shutil.copytree(STORED / "2/study/results", results)
+
+    def open_preferences(path):
+        with patch("typer.get_app_dir", lambda name: path.parent):
+            Preferences.load()
+
+    stored = ("provenance.json", "edits.sqlite", "key.csv", "backup/codes.json")
+    return {
+        **dict.fromkeys(("long.npy", "long.nii", "long.tif", "long.dcm"), open_streamed),
+        **{f"study/results/{name}": export for name in stored},
+        "study/results/app/intake.json": lambda path: IntakeFile(results).read(),
+        "study/preferences.json": open_preferences,
+        "study/layers.npz": skinoct.Layers.load,
+        "trial.csv": skinoct.analyse_trial,
+        "stats/plan.toml": lambda path: skinoct.analyse_trial(folder / "trial.csv", plan=path),
+        "agreement/table.csv": skinoct.analyse_agreement,
+        "features.csv": as_features,
+        "atlas/atlas.json": lambda path: Atlas.load(path.parent).score(features),
+        "classifier/classifier.json": lambda path: Classifier.load(path.parent).predict(features),
+    }
+
+
 def open_study(path):
     for entry in find_inputs([path], ScanOptions()).entries:
         read_as(entry.path, entry.options)
@@ -127,7 +187,7 @@ def targets(folder):
             skinoct.export_study(folder / "results", folder / "export", include=["boundaries", "maps"])
         finally:
             shutil.rmtree(folder / "results")
-            shutil.copytree(Path(__file__).with_name("stored") / "1/results", folder / "results")
+            shutil.copytree(STORED / "1/results", folder / "results")
 
     def open_label(path):
         try:
@@ -190,11 +250,11 @@ def main(cases=100, first=0, *only):
     for timer in (signal.SIGPROF, signal.SIGALRM):
         signal.signal(timer, too_slow)
     with tempfile.TemporaryDirectory() as work:
-        folder = shutil.copytree(Path(__file__).with_name("stored") / "1", Path(work, "files"))
+        folder = shutil.copytree(STORED / "1", Path(work, "files"))
         write_seeds(folder)
-        chosen = {
-            name: open_ for name, open_ in targets(folder).items() if not only or any(part in name for part in only)
-        }
+        write_newer_seeds(folder / "2")
+        every = targets(folder) | {f"2/{name}": open_ for name, open_ in newer_targets(folder / "2").items()}
+        chosen = {name: open_ for name, open_ in every.items() if not only or any(part in name for part in only)}
         for name, open_ in chosen.items():
             open_(folder / name)  # Undamaged, it opens; and whatever it needs is loaded before the cap.
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
@@ -204,7 +264,7 @@ def main(cases=100, first=0, *only):
             for seed in range(int(first), int(first) + int(cases)):
                 (folder / name).write_bytes(damaged(content, random.Random(seed)))
                 if found := finding(open_, folder / name):
-                    findings.setdefault((name, found.split(" at ")[-1]), f"1 {seed} {Path(name).name}: {found}")
+                    findings.setdefault((name, found.split(" at ")[-1]), f"1 {seed} {name}: {found}")
             (folder / name).write_bytes(content)
     print(*findings.values(), sep="\n")
     return bool(findings)

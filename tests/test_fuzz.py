@@ -63,6 +63,14 @@ def test_what_the_fuzzer_found_in_stored_files_gets_one_line(run, stored, file, 
     assert (status, len(complaints)) == (2, 1)
 
 
+def test_codes_whose_names_are_not_text_get_one_line(run, tmp_path):
+    results = shutil.copytree(TESTS / "stored/2/study", tmp_path / "study") / "results"
+    path = results / "backup/codes.json"
+    path.write_bytes(path.read_bytes().replace(b'"cream"', b"[]"))
+    status, _, complaints = run("export", results, "--out", tmp_path / "out")
+    assert (status, len(complaints)) == (2, 1)
+
+
 def test_a_key_whose_code_would_lead_out_of_the_export_is_refused(run, stored):
     Path("results/key.csv").write_bytes(b"code,file\n../up,arm.tif\n")
     status, _, (line,) = run(*EXPORT, "--out", "out")

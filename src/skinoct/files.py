@@ -209,4 +209,5 @@ def read_versioned(
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path}: the {kind} file is damaged ({error}); {remedy}") from error
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: the {kind} file is damaged ({cause}); {remedy}") from error

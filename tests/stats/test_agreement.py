@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +31,26 @@ def test_the_limits_are_bland_and_altmans_worked_example():
     (row,) = skinoct.analyse_agreement(table, "wright", against="mini").table.itertuples()
     assert np.round([row.bias, row.sd, row.bias_low, row.bias_high], 1).tolist() == [-2.1, 38.8, -22.0, 17.8]
     assert row.upper_limit == pytest.approx(row.bias + 1.96 * row.sd)
+
+
+def test_the_intervals_hold_the_truth_when_each_subject_has_many_scans():
+    rng, subjects, held = np.random.default_rng(0), np.repeat(np.arange(10), 8), []
+    for _ in range(150):
+        true, first, second = (sd * (rng.normal(size=10)[subjects] + 0.5 * rng.normal(size=80)) for sd in (20, 10, 10))
+        table = pd.DataFrame({"subject": subjects, "first": true + first, "second": true + second})
+        (row,) = skinoct.analyse_agreement(table, "first", against="second").table.itertuples()
+        held.append([row.bias_low < 0 < row.bias_high, row.icc_low < 0.8 < row.icc_high])
+    assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.05)
+
+
+def test_version_1_of_its_folder_is_replaced_whole(run, tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored/2/agreement", tmp_path / "stored")
+    before = pd.read_csv(stored / "report/agreement.csv")
+    assert run("agreement", stored / "table.csv", "--out", stored / "report")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv(stored / "report/agreement.csv"), before)
+    (stored / "table.csv").write_text((stored / "table.csv").read_text().replace(",B,", ",C,"))
+    assert run("agreement", stored / "table.csv", "--out", stored / "report")[0] == 0
+    assert not (stored / "report/figures/a-b.svg").exists()
 
 
 def test_a_pair_is_compared_on_the_scans_that_both_read(readings):

@@ -49,8 +49,29 @@ class Agreement:
     table: pd.DataFrame
 
 
-def icc(ratings: Floats) -> dict[str, float]:
+def independent_count(values: "pd.Series[float]", subjects: "pd.Series[str]") -> float:
+    """The number of unrelated scans that these are worth, by the design effect. Kish (1965), Survey Sampling.
+
+    Examples
+    --------
+    >>> independent_count(pd.Series([1.0, 1, 5, 5, 9, 9]), pd.Series(list("aabbcc")))
+    3.0
+    """
+    groups = values.groupby(subjects)
+    n, count, sizes = len(values), groups.ngroups, groups.size()
+    if count in (1, n) or not values.var():
+        return n
+    within = ((values - groups.transform("mean")) ** 2).sum() / (n - count)
+    between = (sizes * (groups.mean() - values.mean()) ** 2).sum() / (count - 1)
+    weighted_size = (sizes**2).sum() / n
+    of_subjects = max(between - within, 0) * (count - 1) / (n - weighted_size)
+    return float(n / (1 + (weighted_size - 1) * of_subjects / (of_subjects + within)))
+
+
+def icc(ratings: Floats, independent: float | None = None) -> dict[str, float]:
     """ICC(2,1) of (scans, raters), with its interval. Shrout and Fleiss (1979), Psychol Bull 86:420.
+
+    `independent` is the scans' `independent_count`, if some are of one subject.
 
     Examples
     --------
@@ -59,24 +80,26 @@ def icc(ratings: Floats) -> dict[str, float]:
     array([0.29, 0.02, 0.76])
     """
     n, k = ratings.shape
+    free = (independent or n) - 1
     by_scan, by_rater = ratings.mean(axis=1, keepdims=True), ratings.mean(axis=0, keepdims=True)
     scans, raters = k * by_scan.var(ddof=1), n * by_rater.var(ddof=1)
     error = ((ratings - by_scan - by_rater + ratings.mean()) ** 2).sum() / ((n - 1) * (k - 1))
     with np.errstate(divide="ignore", invalid="ignore"):  # Readings that are all alike have no interval.
         value = (scans - error) / (scans + (k - 1) * error + k * (raters - error) / n)
         of_raters, of_error = k * value * raters, (n * (1 + (k - 1) * value) - k * value) * error
-        df = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1)))
-        upper, lower = (stats.f.ppf((1 + CONFIDENCE) / 2, *pair) for pair in ((n - 1, df), (df, n - 1)))
+        df = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / (free * (k - 1)))
+        upper, lower = (stats.f.ppf((1 + CONFIDENCE) / 2, *pair) for pair in ((free, df), (df, free)))
         rest = k * raters + (k * n - k - n) * error
         low = n * (scans - upper * error) / (upper * rest + n * scans)
         high = n * (lower * scans - error) / (rest + n * lower * scans)
     return {"icc": value, "icc_low": low, "icc_high": high}
 
 
-def limits_of_agreement(differences: Floats) -> dict[str, float]:
+def limits_of_agreement(differences: "pd.Series[float]", subjects: "pd.Series[str]") -> dict[str, float]:
     """Bland and Altman (1999), Stat Methods Med Res 8:135."""
-    n, bias, sd = len(differences), differences.mean(), differences.std(ddof=1)
-    t = stats.t.ppf((1 + CONFIDENCE) / 2, n - 1)
+    n, bias, sd = independent_count(differences, subjects), differences.mean(), differences.std(ddof=1)
+    people = subjects.nunique()
+    t = stats.t.ppf((1 + CONFIDENCE) / 2, (people if people > 1 else n) - 1)
     limit_se = sd * np.sqrt(1 / n + LIMIT_SDS**2 / (2 * (n - 1)))
     found = {"sd": sd}
     for name, value, se in (
@@ -103,7 +126,8 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
             raise InputError(f"--against {name}: a rater has that name too; rename one")
         readings[name] = pd.Series(log.numbers(log.column(name) or "")).groupby(_scans(log, scan)).mean()
     pairs = [*combinations(raters, 2), *((name, AUTOMATIC) for name in ours if name != AUTOMATIC and AUTOMATIC in ours)]
-    rows = list(_rows(readings, raters, [*pairs, *((name, other) for other in against for name in ours)]))
+    pairs += [(name, other) for other in against for name in ours]
+    rows = list(_rows(readings, _subjects(log, scan), raters, pairs))
     if not rows:
         raise InputError(
             f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, or compare with a "
@@ -114,6 +138,12 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
 
 def _scans(log: Log, scan: str) -> "pd.Series[str]":
     return pd.Series(log.labels(log.column(scan) or "") if log.column(scan) else log.row_names())
+
+
+def _subjects(log: Log, scan: str) -> "pd.Series[str]":
+    """By scan. One with no subject is taken to be of a subject of its own."""
+    scans, subjects = _scans(log, scan), pd.Series(log.labels(log.column("subject") or ""))
+    return subjects.mask(subjects == "", "scan " + scans).groupby(scans).first()
 
 
 def _rater_names(typed: list[str]) -> list[str]:
@@ -144,12 +174,17 @@ def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
     return readings
 
 
-def _rows(readings: pd.DataFrame, raters: list[str], pairs: list[tuple[str, str]]) -> Iterator[dict[str, object]]:
+def _rows(
+    readings: pd.DataFrame, subjects: "pd.Series[str]", raters: list[str], pairs: list[tuple[str, str]]
+) -> Iterator[dict[str, object]]:
+    def correlation(read: pd.DataFrame) -> dict[str, float]:
+        return {"scans": len(read), **icc(read.to_numpy(), independent_count(read.mean(axis=1), subjects[read.index]))}
+
     complete = readings[raters].dropna()
     if len(raters) > 2 and len(complete) >= LEAST_SCANS:
-        yield {"first": ALL_RATERS, "second": "", "scans": len(complete), **icc(complete.to_numpy())}
+        yield {"first": ALL_RATERS, "second": "", **correlation(complete)}
     for first, second in pairs:
-        both = readings[[first, second]].dropna().to_numpy()
+        both = readings[[first, second]].dropna()
         if len(both) >= LEAST_SCANS:
-            limits = limits_of_agreement(both[:, 0] - both[:, 1])
-            yield {"first": first, "second": second, "scans": len(both), **icc(both), **limits}
+            limits = limits_of_agreement(both[first] - both[second], subjects[both.index])
+            yield {"first": first, "second": second, **correlation(both), **limits}

@@ -16,7 +16,8 @@ from skinoct.tables.writing import Content
 METHODS_TEXT = (
     "Agreement was given as the intraclass correlation for the absolute agreement of single readings, ICC(2,1) (Shrout "
     "and Fleiss 1979), and as the bias and 95% limits of agreement (Bland and Altman 1999), each with its 95% "
-    "confidence interval. Each pair was compared on the scans that both had read, and scans were taken as independent."
+    "confidence interval. Each pair was compared on the scans that both had read. Where a subject had several "
+    "scans, the intervals were widened by the design effect (Kish 1965)."
 )
 FIGURES = {"icc": "ICC(2,1)", "bias": "Bias", "lower_limit": "Lower limit", "upper_limit": "Upper limit"}
 

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from skinoct.errors import InputError
 from skinoct.files import digest, read_versioned, staged, unless_read_only, versioned, write_whole
@@ -103,7 +104,7 @@ def _content(record: Record) -> str:
 def _stored(folder: Path, provenance: Provenance) -> list[Code]:
     if (path := folder / layout.BACKUP / FILE).exists():
         with read_versioned(path, KIND, FORMAT_VERSION) as stored:
-            return [Code(**each) for each in stored["codes"]]
+            return TypeAdapter(list[Code]).validate_python(stored["codes"])
     if not (folder / layout.KEY).exists():
         return []
     codes = []
