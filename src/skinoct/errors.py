@@ -61,3 +61,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
             return True
         error = error.__cause__
     return False
+
+
+def with_extra(name: str) -> str:
+    return f'install skinoct again with [{name}] after its file or folder, as in pip install ".[{name}]"'

@@ -119,6 +119,15 @@ def test_a_published_networks_recipe_is_seeded_and_is_the_built_in_ones(name, ma
     assert json.loads(json.dumps(asdict(recipe()))).items() <= shipped.bundle.training.items()
 
 
+@pytest.mark.parametrize("labelled", ["thin", "thick"])
+def test_a_trained_model_declines_the_kinds_that_it_was_not_shown(labelled):
+    made = {kind: simulate(2, Skin(kind), Scanner((1, 400, 600))) for kind in ("thin", "thick", "phantom")}
+    model = trained([Labelled("", "", "", made[labelled].scan, made[labelled].layers, {})], None, "hmm").model
+    for kind, each in made.items():
+        layers = segment(each.scan, model)
+        assert np.isnan(layers.dej).all() == bool(layers.declined[0]) == (kind != labelled)
+
+
 def test_the_built_in_attenuation_path_is_what_its_recipe_gives():
     assert built_in("attenuation-path", 0, silent).sha256 == load_model("attenuation-path").bundle.sha256
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from skinoct.errors import InputError
 from skinoct.files import write_together
-from skinoct.layers import Offsets
+from skinoct.layers import Offsets, SkinKind
 
 FORMAT = "skinoct-model"
 FORMAT_VERSION = 1
@@ -64,6 +64,11 @@ class ModelBundle:
     training: dict[str, Any] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict, repr=False)
 
+    @property
+    def skin_kinds(self) -> list[SkinKind | None]:
+        """Those of the labelled scans that it was trained on, if that is known."""
+        return list(self.training.get("skin_kinds", ()))
+
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self._card.encode()).hexdigest()
@@ -101,6 +106,8 @@ class ModelBundle:
         if not (0.1 <= depth_um <= 1000 and 0.1 <= lateral_um <= 1000):
             raise ValueError("its working_step_um is not a scanner's")
         settings, learned, training = (dict(card[name]) for name in ("settings", "learned", "training"))
+        if not isinstance(training.get("skin_kinds", []), list):
+            raise ValueError("its kinds of skin are not a list")
         landmarks = Landmarks(**card["landmarks"])
         if not all(abs(offset) < 1000 for offset in landmarks.offsets_um) or not isinstance(landmarks.name, str):
             raise ValueError("its landmarks are not offsets in µm")

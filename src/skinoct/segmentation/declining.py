@@ -11,4 +11,7 @@ NO_STEP = "the tissue is no brighter under the stratum corneum's edge than above
 DISPUTED = "the model's two networks put the boundary at different depths"
 TOO_FAINT = "the boundary is too faint to be placed"
 THICK_SKIN = "it is thick skin, whose stratum corneum this method would take for the epidermis; use the bundled model"
+UNLIKE_THE_TRAINING = (
+    "the model was not trained on this kind of skin; use the bundled model, or label some and train again"
+)
 CONTRADICTED = "a second reading puts the DEJ at a very different depth"

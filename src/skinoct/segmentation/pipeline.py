@@ -82,7 +82,7 @@ def segment(
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
     if guard:
-        declined = blank_unfounded(depths, declined, guard.result(), pins, check)
+        declined = blank_unfounded(depths, declined, guard.result(), pins, check, loaded.bundle.skin_kinds)
         kind = guard.result().skin
     depths[1:, np.isnan(depths[0])] = np.nan
 

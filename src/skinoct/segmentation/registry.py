@@ -94,8 +94,11 @@ class ModelChoice:
         bundle = ModelBundle.load(self.place)
         if not self.changes:
             return bundle
-        settings = method(bundle.method).defaults.stored(bundle.settings).changed(dict(self.changes), trained=True)
-        return replace(bundle, settings=asdict(settings))
+        stored = method(bundle.method).defaults.stored(bundle.settings)
+        try:
+            return replace(bundle, settings=asdict(stored.changed(dict(self.changes), trained=True)))
+        except InputError as error:
+            raise InputError(f"for the model {self.folder.name}, {error}") from None
 
     def load(self) -> Model[Settings]:
         return _load(self, (self.place / CARD).stat().st_mtime_ns)

@@ -27,12 +27,12 @@ def setting(
 
 @dataclass(frozen=True)
 class Settings:
-    """`skin_check` has the bundled model blank the columns with no `surface`. With `thin` it also blanks the DEJ of
-    what is not thin skin, and one that neither it nor the picture bears out. With `layers` it blanks the DEJ wherever
-    it has none itself.
+    """`skin_check` has the bundled model blank the columns with no `surface`. With `trained` it also blanks the DEJ
+    of a kind of sample that the model was not trained on. With `thin` it blanks that of what is not thin skin, and one
+    that neither it nor the picture bears out. With `layers` it blanks the DEJ wherever it has none itself.
     """
 
-    skin_check: str = setting("surface", among=("thin", "layers", "surface", "none"), tracing=True)
+    skin_check: str = setting("trained", among=("trained", "thin", "layers", "surface", "none"), tracing=True)
 
     def stored(self, values: Mapping[str, object]) -> Self:
         """The settings of a saved model, which may be older than some of them."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skinoct.layers import Depths, Layers
+from skinoct.layers import Depths, Layers, SkinKind
 from skinoct.segmentation import declining
 from skinoct.segmentation.model import FramePins
 
@@ -15,7 +15,12 @@ AGREEMENT, OTHER_LAYER = 0.35, 0.7
 
 
 def blank_unfounded(
-    depths: Depths, doubts: Sequence[str], bundled: Layers, pins: Sequence[FramePins], check: str
+    depths: Depths,
+    doubts: Sequence[str],
+    bundled: Layers,
+    pins: Sequence[FramePins],
+    check: str,
+    trained_on: Sequence[SkinKind | None] = (),
 ) -> list[str]:
     """Blank `depths` in place, as `Settings.skin_check` says, and return the reason for each frame that is declined.
 
@@ -23,7 +28,10 @@ def blank_unfounded(
     """
     free = np.array([[not any(frame)] for frame in pins])
     depths[0, free & np.isnan(bundled.surface)] = np.nan
-    if check == "surface":
+    if check == "trained" and trained_on and bundled.skin not in trained_on:
+        depths[2, free[:, 0]] = np.nan
+        return [declining.UNLIKE_THE_TRAINING] * len(pins) if bundled.skin else list(bundled.declined)
+    if check in ("surface", "trained"):
         return [""] * len(pins)
     if bundled.skin == "thick":
         depths[2, free[:, 0]] = np.nan
@@ -43,6 +51,19 @@ def blank_unfounded(
         if reasons[frame]:
             depths[2, frame] = np.nan
     return reasons
+
+
+def kinds_among(found: Sequence[SkinKind | None]) -> list[SkinKind | None]:
+    """What a model has been trained on, from the bundled model's kind for each scan.
+
+    None is whatever that model cannot tell. A few such scans among many do not make a model fit for them all.
+
+    Examples
+    --------
+    >>> kinds_among(["thin", "thin", None]), kinds_among([None, None, "thick"])
+    (['thin'], [None, 'thick'])
+    """
+    return [kind for kind in dict.fromkeys(found) if kind or 2 * found.count(None) >= len(found)]
 
 
 def _gap(thickness: Depths, other: Depths) -> float:

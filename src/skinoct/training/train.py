@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from skinoct.errors import InputError, SkinoctError
+from skinoct.errors import InputError, SkinoctError, with_extra
 from skinoct.evaluation.scores import compare, scores
 from skinoct.io.labelled import Labelled
 from skinoct.progress import Progress, silent
 from skinoct.segmentation import registry
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.model import Model
+from skinoct.segmentation.pipeline import segment
 from skinoct.segmentation.settings import Settings
+from skinoct.segmentation.skin_check import kinds_among
 from skinoct.training.learner import Learner, TrainingTask
 
 LEARNERS = {
@@ -58,7 +60,7 @@ class Interrupted(SkinoctError):
 
 def need_torch() -> None:
     if not all(importlib.util.find_spec(name) for name in ("torch", "onnx")):
-        raise SkinoctError('training needs torch and onnx; in the skinoct folder, run: pip install ".[train]"')
+        raise SkinoctError(f"training needs torch and onnx; {with_extra('train')}")
 
 
 def learner_for(task: TrainingTask) -> Learner[Settings]:
@@ -124,6 +126,8 @@ def trained(
         "finished": False,
         "fingerprints": sorted(seen),
     }
+    if method != "two-stage":
+        summary["skin_kinds"] = kinds_among([segment(each.scan).skin for each in scans])
 
     def save() -> ModelBundle | None:
         learned = learner.bundle()

@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
 from skinoct import cores
-from skinoct.errors import SkinoctError
+from skinoct.errors import SkinoctError, with_extra
 from skinoct.study.layout import is_results_folder
 from skinoct.study.results.records import Record
 from skinoct.study.run.jobs import ScanJob, Segmenter
@@ -143,7 +143,7 @@ def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[Sca
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise SkinoctError('--scheduler needs Dask; in the skinoct folder, run: pip install ".[cluster]"') from None
+        raise SkinoctError(f"--scheduler needs Dask; {with_extra('cluster')}") from None
     place = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
     try:
         if "scheduler_file" in place:
