@@ -9,10 +9,6 @@ Advance = Callable[..., object]
 Progress = Callable[[str, float], AbstractContextManager[Advance]]
 
 
-class Cancelled(BaseException):
-    """For an `Advance` to raise. Like KeyboardInterrupt, it is not taken for the failure of one scan."""
-
-
 def silent(description: str, total: float) -> AbstractContextManager[Advance]:
     return nullcontext(ignore)
 

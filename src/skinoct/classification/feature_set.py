@@ -24,6 +24,7 @@ ATTENUATION = re.compile(r"(apparent_attenuation|attenuation|grey_slope)(_per_mm
 # Rows with this many different values do not agree by chance.
 FINGERPRINT_VALUES = 30
 REMEDY = "make the features again with the same settings"
+SCALE_REMEDY = "read all the scans with one --intensity, --db-range and --focus, and give them all a pixel size or none"
 
 
 @dataclass(frozen=True)
@@ -95,5 +96,5 @@ def check_alike(settings: Mapping[str, Any], others: Mapping[str, Any], whose: s
         if one != other:
             raise InputError(
                 f"{whose} and {other_whose} differ in {name} ({one or 'unknown'}, {other or 'unknown'}), "
-                f"so their features cannot be compared; {REMEDY}"
+                f"so their features cannot be compared; {SCALE_REMEDY if name == 'attenuation' else REMEDY}"
             )

@@ -59,7 +59,17 @@ def evaluated(
     }
     by_scan = pd.DataFrame({"model": name, **_scan_row(one)} for name, each in comparisons.items() for one in each)
     notes = [note for note in (rater_spread(scans), *(_leak(scans, *each) for each in models.items())) if note]
+    notes += [note for model, each in comparisons.items() if (note := _declines(model, each))]
     return Evaluation(table.astype({"scans": int}), notes, comparisons, patches, by_scan, models)
+
+
+def _declines(model: str, comparisons: Sequence[Comparison]) -> str:
+    if not (count := sum(not each.has_dej and np.isfinite(each.scan.labels.dej).any() for each in comparisons)):
+        return ""
+    return (
+        f"{model} gave no DEJ in {count} of {len(comparisons)} scans. Each counts as a line along the top row, which "
+        "makes the errors large; evaluation-by-scan.csv has those of the others."
+    )
 
 
 def _scan_row(comparison: Comparison) -> dict[str, object]:

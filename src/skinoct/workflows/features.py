@@ -105,7 +105,9 @@ def scan_features(source: Source, how: Extraction) -> pd.DataFrame:
     entry = source.entry
     scan = source.result.scan() if source.result else read_as(entry.path, entry.options)
     if not (regions := as_regions(_regions(source, scan, how), scan)):
-        raise InputError("no layer was measured, so no regions could be placed; draw some, and give --rois")
+        raise InputError(
+            "no layer was measured, so no regions could be placed; see why with `skinoct measure`, or give --rois"
+        )
     table, fields = region_features(scan, regions, how), dict(entry.fields)
     if fields.get("class") and "class" in table:
         table = table.rename(columns={"class": "roi_label"})

@@ -79,9 +79,10 @@ def q_figure(q: pd.DataFrame, across: str) -> Figure:
 def score_figure(scores: pd.DataFrame, q: pd.DataFrame, layer: str) -> Figure:
     """Both have a row for each feature, under its label, and a column for each scan."""
     figure, axes = _feature_grid(scores, "Scan")
+    axes.set_facecolor("0.6")
     picture = axes.imshow(scores.to_numpy(float), "RdBu_r", aspect="auto", vmin=-MOST_SCORE, vmax=MOST_SCORE)
     _mark_significant(axes, q.to_numpy(float))
-    label = f"Distance from the site's mean (SD); • marks q < {SIGNIFICANT}"
+    label = f"Distance from the site's mean (SD); • marks q < {SIGNIFICANT}, and grey is missing"
     figure.colorbar(picture, label=label, extend="both", shrink=min(35 / len(scores), 1))
     figure.suptitle(in_words(layer))
     return figure

@@ -103,9 +103,7 @@ def bland_altman(comparisons: Mapping[str, Sequence[Comparison]]) -> Figure:
         if not (given := [each for each in scans if each.has_dej]):
             continue
         found, labelled, _ = np.array([each.thickness for each in given]).T
-        subjects = list(dict.fromkeys(each.scan.subject for each in scans))
-        colours = [f"C{subjects.index(each.scan.subject)}" for each in given]
-        axes.scatter((found + labelled) / 2, found - labelled, s=14, c=colours)
+        axes.scatter((found + labelled) / 2, found - labelled, s=14, color=f"C{index}")
         figures = scores(given)
         for name, style in (("thickness_bias_px", "-"), ("agreement_low_px", "--"), ("agreement_high_px", "--")):
             axes.axhline(figures[name], color="0.3", linestyle=style, linewidth=1)

@@ -45,7 +45,10 @@ def _a_scan(a_scan: MeanAScan, calibration: Calibration) -> dict[str, object]:
     lines = [(0.0, a_scan.whole, WHOLE_COLOUR, "Flattened to the surface")]
     for layer, fit in a_scan.fits.items():
         colour = LAYER_COLOURS[layer]
-        lines += [(fit.start, fit.profile, colour, ""), (fit.start, fit.line, colour, f"Fit to the {layer}")]
+        lines += [
+            (fit.start, fit.profile, colour, ""),
+            (fit.start, fit.line, colour, f"The {layer} (pale) and its fit"),
+        ]
     lines = [line for line in lines if line[1]]
     ruler, levels = calibration.ruler, np.concatenate([values for _, values, *_ in lines])
     deepest = max(start + len(values) for start, values, *_ in lines) * ruler.row

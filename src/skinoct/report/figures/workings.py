@@ -56,7 +56,7 @@ def plot_workings(scan: Scan, model: str | os.PathLike[str] | Model[Settings], f
     count = 5 if isinstance(loaded, Hmm) else 3
     figure = Figure((WIDTH_INCHES, PANEL_INCHES * count + 0.4), layout="constrained")
     panels = figure.subplots(count, 1)
-    _show(panels[0], workings, f"{loaded.name}: its own lines, in optical depth", workings.image, "gray")
+    _show(panels[0], workings, f"{loaded.name}: its own lines", workings.image, "gray")
     for panel, (name, boundary) in zip(panels[1:3], boundaries.items(), strict=True):
         across = _across_um(workings)
         panels[0].plot(across, boundary.depths * workings.step_um[0], color=COLOURS[name], lw=1, label=LABELS[name])

@@ -73,7 +73,7 @@ def evaluation_page(evaluation: Evaluation) -> tuple[str, dict[str, bytes]]:
         ),
         Section(
             "Mean thickness of a scan",
-            "Bland-Altman plots of the scans in which a DEJ was found: a dot is a scan and a colour a subject; the "
+            "Bland-Altman plots of the scans in which a DEJ was found: a dot is a scan, and the "
             "lines are the bias and the 95% limits of agreement. The table counts every scan.",
             [figures.add("thickness-agreement", plots.bland_altman(evaluation.comparisons))],
             _table(evaluation, THICKNESS),
