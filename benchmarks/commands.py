@@ -51,6 +51,22 @@ def start_up(work: Path) -> None:
     )
 
 
+def long_dicom(work: Path) -> Path:
+    return write_dicom(work / "long.dcm", np.concatenate([volume().pixels, volume().pixels[::-1]] * 5))
+
+
+def long_volume(work: Path) -> None:
+    scan, results = long_dicom(work), work / "results"
+    command("measure", scan, "--out", results)
+    calls = {
+        "`export --include all`": ["export", results, "--include", "all"],
+        "`features`": ["features", results],
+        "`despeckle --method nlm`": ["despeckle", scan, "--method", "nlm"],
+    }
+    timed = ((name, *command(*call, "--out", work / call[0])) for name, call in calls.items())
+    table("1,200 frames | Time | Peak memory", ([name, duration(taken), f"{mb:.0f} MB"] for name, taken, mb in timed))
+
+
 def studies(work: Path) -> None:
     pixels = volume().pixels
     whole, part = write_dicom(work / "whole.dcm", pixels), write_dicom(work / "part.dcm", pixels[:12])
@@ -61,10 +77,8 @@ def studies(work: Path) -> None:
             lambda: write_dicom(work / "rgb.dcm", np.stack([(pixels >> 8).astype(np.uint8)] * 3, -1)),
             120,
         ),
-        "A volume of 1,200 frames": (
-            lambda: write_dicom(work / "long.dcm", np.concatenate([pixels, pixels[::-1]] * 5)),
-            1200,
-        ),
+        "A volume of 1,200 frames": (lambda: long_dicom(work), 1200),
+        "10 volumes of 120 frames": (lambda: linked(whole, work / "10", 10), 1200),
         "20 volumes of 120 frames": (lambda: linked(whole, work / "20", 20), 2400),
         "20 volumes of 12 frames": (lambda: linked(part, work / "20-short", 20), 240),
         "200 volumes of 12 frames": (lambda: linked(part, work / "200", 200), 2400),

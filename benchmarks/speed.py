@@ -11,6 +11,7 @@ from pathlib import Path
 import browser
 import commands
 import library
+import release
 
 SECTIONS = {
     section.__name__: section
@@ -20,8 +21,10 @@ SECTIONS = {
         library.reading,
         commands.start_up,
         commands.studies,
+        commands.long_volume,
         commands.workflows,
         commands.learning,
+        release.against_the_release,
         browser.review,
         browser.watch,
     )

@@ -87,7 +87,7 @@ class FrameFitter:
         count = max(values.shape[1] // BLOCK_COLUMNS, 1)
         values = values[:, : count * BLOCK_COLUMNS]
         at_top = values == self._ceiling
-        saturated = block_means(at_top.astype(np.float32), len(values), count) if at_top.sum() > 2 else None
+        saturated = block_means(at_top.astype(np.float32), len(values), count) if np.count_nonzero(at_top) > 2 else None
         return Blocks(block_means(as_light(values, self._calibration), len(values), count), saturated)
 
     def between(self, blocks: Blocks, top: int, upper: Floats, lower: Floats) -> Fit:

@@ -28,8 +28,8 @@ def as_floats(pixels: Pixels, calibration: Calibration) -> Floats:
     values = pixels.astype(np.float32, order="C")
     if calibration.intensity == "linear" and pixels.dtype.kind in "iu":
         values[values == 0] = 0.25  # the mean of what rounds to 0
-    if pixels.dtype.kind == "f":
-        values[np.isinf(values)] = np.nan
+    if pixels.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+        values[infinite] = np.nan
     return values
 
 
