@@ -1,5 +1,7 @@
 """Spreading work over this process's share of the cores."""
 
+import atexit
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +12,7 @@ from typing import TypeVar
 MAX_THREADS = 8
 # Set in each of a study's worker processes, so that together they use each core once.
 THREADS_VARIABLE = "SKINOCT_THREADS"
+FEWER_COLLECTIONS = 200_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +25,12 @@ def available() -> int:
 
 def threads() -> int:
     return int(os.environ.get(THREADS_VARIABLE) or min(available(), MAX_THREADS))
+
+
+def collect_less() -> None:
+    """For a process of skinoct's own. Most of its objects are from imports, and the collector need never see them."""
+    gc.set_threshold(FEWER_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def in_order(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -1,10 +1,12 @@
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skinoct.segmentation.grid import summed_across
 from skinoct.segmentation.methods.two_stage.band import DEEP, FINE, flatten
 from skinoct.segmentation.tracing import cheapest_path, quantile_depths, smoothed_path
 
@@ -44,6 +46,13 @@ def test_flattening_equals_integrating_each_column(rng, band):
         np.interp(top + band.edges, np.arange(61), np.r_[0, c.cumsum()]) for c, top in zip(image.T, guide, strict=True)
     ]
     np.testing.assert_allclose(flatten(image, guide, band.edges).T, np.diff(sums) / np.diff(band.edges), atol=1e-4)
+
+
+@given(generators, st.integers(1, 300), st.integers(1, 900))
+def test_summing_across_equals_opencvs_area_resampling(rng, rows, columns):
+    image, edges = rng.random((rows, 1355), np.float32), np.linspace(0, 1355, columns + 1, dtype=np.float32)
+    expected = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(summed_across(image, edges) * columns / 1355, expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("stretch", [0.6, 1.0, 1.6])

@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -16,10 +14,9 @@ from skinoct import __version__
 from skinoct.cli import app, info, learn, measure, simulate, stats, study, texture, train
 from skinoct.cli.options import with_groups
 from skinoct.cli.output import EXIT_FAILED, EXIT_WRONG_CALL, complain, note
+from skinoct.cores import collect_less
 from skinoct.errors import OUT_OF_MEMORY, FileInUse, NothingDone, SkinoctError, SkinoctWarning, is_out_of_memory
 from skinoct.files import PARTIAL
-
-FEWER_COLLECTIONS = 200_000
 
 Command = Callable[..., None]
 
@@ -71,11 +68,10 @@ def _typer(commands: tuple[Command, ...]) -> typer.Typer:
 
 
 def script() -> None:
-    """The `skinoct` program. Most of a short run is imports, whose objects the collector need never look at."""
+    """The `skinoct` program."""
     # Its matrices are small, and BLAS's idle threads would spin on the cores that scans are measured on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(FEWER_COLLECTIONS)
-    atexit.register(gc.freeze)
+    collect_less()
     main()
 
 

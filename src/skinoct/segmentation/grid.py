@@ -17,6 +17,8 @@ COARSE = 2
 # What the networks' strides need the working grid's rows and columns to be multiples of.
 ROW_MULTIPLE, COLUMN_MULTIPLE = 64, 32
 
+# So many at a time stay in the processor's cache.
+CACHED_VALUES = 100_000
 FLOOR_PERCENTILE = 10
 # Enough A-scans to tell a linear scale from a logarithmic one, and the depth of tissue that is sure to be bright.
 SAMPLED_COLUMNS = 32
@@ -79,7 +81,10 @@ def summed_across(values: Floats, edges: Floats) -> Floats:
     >>> summed_across(np.float32([[2, 4, 8]]), np.float32([0, 1.5, 3]))
     array([[ 4., 10.]], dtype=float32)
     """
-    return cv2.transpose(_summed_down(cv2.transpose(values), edges))
+    sums, rows = np.empty((len(values), len(edges) - 1), np.float32), max(CACHED_VALUES // values.shape[1], 16)
+    for top in range(0, len(values), rows):
+        cv2.transpose(_summed_down(cv2.transpose(values[top : top + rows]), edges), sums[top : top + rows])
+    return sums
 
 
 @compiled("fast")
@@ -100,7 +105,7 @@ def widened(lines: Floats, width: int) -> Floats:
 
 
 def normalised(image: Floats) -> Floats:
-    smooth = np.asarray(cv2.blur(image, (3, 3)))[::2, ::2]
+    smooth = np.ascontiguousarray(cv2.blur(image, (3, 3))[::2, ::2])
     lowest, spread = float(image.min()), float(np.ptp(smooth))
     # Regions of no data sit at the lowest value, often far below the noise.
     data = smooth[smooth > lowest + 1e-4 * spread]
@@ -108,7 +113,9 @@ def normalised(image: Floats) -> Floats:
         return np.zeros_like(image)
     floor = _percentile(data[::3], FLOOR_PERCENTILE)
     peak = _percentile(smooth.max(axis=0), 75)
-    return np.clip((image - floor) / max(peak - floor, 1e-2 * spread), -0.1, 2)
+    scaled = image - floor
+    scaled /= max(peak - floor, 1e-2 * spread)
+    return scaled.clip(-0.1, 2, out=scaled)
 
 
 def _percentile(values: Floats, percent: float) -> float:

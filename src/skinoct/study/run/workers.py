@@ -113,6 +113,7 @@ def _follow_the_parent(lifeline: Connection, in_background: bool) -> None:
             lifeline.recv()
         os._exit(1)
 
+    cores.collect_less()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_it, daemon=True).start()
     if in_background:
