@@ -10,6 +10,7 @@ from skinoct.progress import Progress
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.methods.unet import UNetSettings
+from skinoct.training.export import fold_batch_norms
 from skinoct.training.loop import one_cycle, place, until_plateau
 from skinoct.training.simulated import thin_skin
 from skinoct.training.unet_crops import batch_of, weighted_loss
@@ -40,11 +41,13 @@ def pretrained_unet(recipe: UNetRecipe, progress: Progress) -> ModelBundle:
     step = one_cycle(network, loss, recipe.updates, recipe.peak_rate)
     with progress("Training", recipe.updates) as advance:
         until_plateau(network, step, None, recipe.updates, advance)
+    # Rounded so, the weights take half the room in the wheel.
+    rounded = fold_batch_norms(network).bfloat16().float()
     return ModelBundle(
         "unet",
         WORKING_STEP_UM,
         settings=asdict(settings),
         learned={"weights": sum(each.numel() for each in network.parameters())},
         training=asdict(recipe),
-        graphs=exported(network),
+        graphs=exported(rounded),
     )
