@@ -138,7 +138,7 @@ def test_a_long_volumes_8_bit_networks_give_the_lines_of_the_precise_ones(kind):
     quick, slow = segment(scan), segment(scan, precise)
     assert quick.skin == slow.skin == kind
     assert np.mean(np.isnan(quick.depths) != np.isnan(slow.depths)) < 0.01
-    assert 0 < np.nanmean(np.abs(quick.depths - slow.depths)) < 0.15
+    assert 0 < np.nanmean(np.abs(quick.depths - slow.depths)) < 0.1
     np.testing.assert_array_equal(segment(few).depths, segment(few, precise).depths)
 
 

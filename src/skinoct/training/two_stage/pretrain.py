@@ -61,7 +61,8 @@ def trained_graph(name: str, examples: TrainingScans, recipe: PretrainingRecipe,
 def eight_bit_copies(graphs: Mapping[str, bytes], examples: TrainingScans, seed: int) -> dict[str, bytes]:
     rng, some = np.random.default_rng(seed), TrainingScans(*(part[:RANGE_SCANS] for part in vars(examples).values()))
     copies = {}
-    for name, (_, batch) in NETWORKS.items():
+    for name in ("surface", "band"):
+        batch = NETWORKS[name][1]
         images = [image for _ in range(RANGE_BATCHES) for image in batch([some], rng).images]
         copies[name + EIGHT_BIT] = calibrated_to_eight_bits(graphs[name], images, KEPT_PRECISE)
     return copies

@@ -19,7 +19,8 @@ from skinoct.segmentation.settings import Settings, setting
 
 # A volume's kind is decided from this many frames that show a surface, spread through it.
 DECIDING_FRAMES = 7
-# From this many frames on, a volume is read by the networks' 8-bit copies, whose speed then repays their slow loading.
+# From this many frames on, a volume is read by two networks' 8-bit copies, whose speed then repays their slow loading.
+# The deep network has none: its rows are so high that rounding would move a palm's lines.
 LONG_VOLUME_FRAMES = 30
 EIGHT_BIT = "-8-bit"
 
@@ -44,7 +45,7 @@ class TwoStage(Model[TwoStageSettings]):
 
     def _networks(self, suffix: str) -> Networks:
         surface, band = self.graphs[f"surface{suffix}"], self.graphs[f"band{suffix}"]
-        return Networks(surface, band, self.graphs.get(f"deep{suffix}"), self.settings.second_look)
+        return Networks(surface, band, self.graphs.get("deep"), self.settings.second_look)
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
         calibration, alone = scan.calibration, is_alone(scan)
