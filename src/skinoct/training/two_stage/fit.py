@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skinoct.training.loop import place, tensor, update
+from skinoct.training.loop import one_cycle, place, tensor
 from skinoct.training.two_stage.examples import TrainingScans
 from skinoct.training.two_stage.network import BoundaryNet
 
-WEIGHT_DECAY = 0.05
 TARGET_SIGMA_ROWS = 0.7
 # Without it a network grows certain, on real scans too, of what only the simulator makes certain.
 KIND_DOUBT = 0.02
@@ -24,17 +23,18 @@ def fit(
     advance: Callable[[], object],
 ) -> None:
     """Train `network` in place for one cycle of `steps` batches."""
-    place(network).train()
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, max(steps, 20), pct_start=0.1)
-    for _ in range(steps):
+
+    def loss() -> Tensor:
         batch = next_batch()
         depth_logits, visible_logits, *kind_logits = network(tensor(batch.images))
-        loss = boundary_loss(depth_logits, visible_logits, tensor(batch.depths), tensor(batch.visible))
+        total = boundary_loss(depth_logits, visible_logits, tensor(batch.depths), tensor(batch.visible))
         for logits in kind_logits:
-            loss = loss + functional.cross_entropy(logits, tensor(batch.kinds).long(), label_smoothing=KIND_DOUBT)
-        update(optimiser, loss, 2.0)
-        schedule.step()
+            total = total + functional.cross_entropy(logits, tensor(batch.kinds).long(), label_smoothing=KIND_DOUBT)
+        return total
+
+    step = one_cycle(place(network).train(), loss, steps, peak_rate)
+    for _ in range(steps):
+        step()
         advance()
 
 
