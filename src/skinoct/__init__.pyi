@@ -16,6 +16,7 @@ from .scan import Scan as Scan
 from .segmentation.anchors import Anchor as Anchor
 from .segmentation.pipeline import segment as segment
 from .segmentation.registry import load_model as load_model
+from .simulation import Disease as Disease
 from .simulation import Scanner as Scanner
 from .simulation import Skin as Skin
 from .simulation import Vessels as Vessels

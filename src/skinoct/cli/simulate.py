@@ -9,6 +9,7 @@ import typer
 from skinoct.cli import options
 from skinoct.cli.measure import tell
 from skinoct.cli.output import progress_bar
+from skinoct.errors import InputError
 
 DEMO_SEED, DEMO_FRAMES = 3, 30
 
@@ -34,6 +35,18 @@ def simulate(
         typer.Option(help="A study of --count subjects, for the tutorials."),
     ] = "none",
     lesion: Annotated[float, typer.Option(min=0, max=1, help="How thickened and scaly the skin is.")] = 0,
+    disease: Annotated[
+        Literal["none", "plaque", "ridges", "blister", "crust", "erosion", "healing", "nodule", "fibrosis", "atrophy"],
+        typer.Option(help="A lesion in the middle of thin skin."),
+    ] = "none",
+    disease_width_um: Annotated[float | None, typer.Option(help="Its diameter; inf fills the scan.")] = None,
+    disease_size_um: Annotated[float | None, typer.Option(help="Its height, or the thickness that it adds.")] = None,
+    inside: Annotated[
+        Literal["smooth", "mottled", "laminated"] | None, typer.Option(help="The look of a thickened epidermis.")
+    ] = None,
+    junction: Annotated[
+        Literal["step", "band", "texture"] | None, typer.Option(help="What marks the DEJ under it.")
+    ] = None,
     vessel_density: Annotated[
         float | None, typer.Option(min=0, max=0.8, help="Grow vessels under this share of the skin, and write flow.")
     ] = None,
@@ -44,11 +57,14 @@ def simulate(
 ) -> None:
     """Make synthetic scans whose truth is known."""
     from skinoct.io.options import from_text
-    from skinoct.simulation import Scanner, Skin, Vessels
+    from skinoct.simulation import Disease, Scanner, Skin, Vessels
     from skinoct.workflows.simulated_study import simulate_study
 
     steps: tuple[float, ...] = from_text({"spacing_um": spacing_um}).get("spacing_um", ())
     depth_um, lateral_um, frame_um = steps + Scanner().spacing_um[len(steps) :]
+    about_disease = disease_width_um, disease_size_um, inside, junction
+    if disease == "none" and any(option is not None for option in about_disease):
+        raise InputError("say which disease to simulate, as in --disease plaque")
     skin = Skin(
         kind,
         epidermis_um,
@@ -59,6 +75,7 @@ def simulate(
         plain=plain,
         tumour=tumour,
         vessels=None if vessel_density is None else Vessels(vessel_density),
+        diseases=() if disease == "none" else (Disease(disease, *about_disease),),
     )
     scanner = Scanner((frames, rows, columns), (depth_um, lateral_um, frame_um), surface_um=0.25 * rows * depth_um)
     scanner = replace(scanner, intensity=intensity, window=window, motion_um=motion_um)

@@ -1,11 +1,12 @@
 """Where the layers lie in one frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skinoct.layers import Floats
+from skinoct.simulation.disease import Patch, draw_patch
 from skinoct.simulation.fields import CrossSection, smoothstep
 from skinoct.simulation.ranges import (
     Follicles,
@@ -35,6 +36,7 @@ class Anatomy:
     follicle: Floats
     ridge: Floats  # the fingerprint, from -1 to 1
     tumour: Floats
+    patches: tuple[Patch, ...] = ()
 
 
 def draw_anatomy(s: CrossSection, skin: Skin, scanner: Scanner, lift_um: float) -> Anatomy:
@@ -73,7 +75,26 @@ def draw_anatomy(s: CrossSection, skin: Skin, scanner: Scanner, lift_um: float) 
     base = follows * corneum + (1 - follows) * s.smoothed(corneum, s.draw(Junction.relief_um))
     dej = np.maximum(base + living_um, corneum + Junction.thinnest * skin.living_epidermis_um)
     depths = surface - lift_um, corneum - lift_um, dej - lift_um, window - lift_um
-    return Anatomy(*depths, scale_um, thickened, follicle, ridge, tumour)
+    anatomy = Anatomy(*depths, scale_um, thickened, follicle, ridge, tumour)
+    for index, disease in enumerate(skin.diseases):
+        anatomy = _diseased(anatomy, draw_patch(s.apart(index), disease, anatomy.dej - anatomy.surface), scanner)
+    return anatomy
+
+
+def _diseased(anatomy: Anatomy, patch: Patch, scanner: Scanner) -> Anatomy:
+    shape, before_um = patch.shape, anatomy.dej - anatomy.surface
+    surface, epidermis_um = anatomy.surface - shape.raised_um, np.maximum(before_um + shape.added_um, 0)
+    if scanner.window == "glass":
+        surface = np.maximum(surface, anatomy.window)
+    left = np.minimum(epidermis_um / np.maximum(before_um, 1), 1)
+    return replace(
+        anatomy,
+        surface=surface,
+        stratum_corneum=surface,
+        dej=surface + epidermis_um,
+        scale_um=np.minimum(left * anatomy.scale_um + shape.scale_um, epidermis_um),
+        patches=(*anatomy.patches, patch),
+    )
 
 
 def _form(s: CrossSection, scanner: Scanner) -> Floats:

@@ -1,5 +1,6 @@
 """The randomness of one sample, cut at one frame."""
 
+import copy
 import math
 
 import cv2
@@ -22,16 +23,22 @@ class CrossSection:
     """
 
     def __init__(self, seed: int, scanner: Scanner, frame: int = 0, shift_um: float = 0.0) -> None:
-        _, self.rows, self.columns = scanner.shape
+        frames, self.rows, self.columns = scanner.shape
         self.dz, self.dx, dy = scanner.spacing_um
         self._margin = math.ceil(MAX_SHIFT_UM / self.dx)
         self._shift = round(float(np.clip(shift_um, -MAX_SHIFT_UM, MAX_SHIFT_UM)) / self.dx)
         self.z: Floats = ((np.arange(self.rows, dtype=np.float32) + 0.5) * self.dz)[:, None]
         self.x: Floats = (np.arange(self.columns, dtype=np.float32) + 0.5 + self._shift - self.columns / 2) * self.dx
         self.careless = scanner.careless
-        self.y = frame * dy
+        self.y, self.middle_um = frame * dy, (frames - 1) / 2 * dy
         self.width_um = self.columns * self.dx
-        self._rng = np.random.default_rng(seed)
+        self._seed, self._rng = seed, np.random.default_rng(seed)
+
+    def apart(self, key: int) -> "CrossSection":
+        """The same cut with random numbers of its own, whose draws leave this one's as they are."""
+        other = copy.copy(self)
+        other._rng = np.random.default_rng((self._seed, key, 5))
+        return other
 
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self._rng.random()

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from skinoct.simulation.disease_ranges import DiseasedPopulation
 from skinoct.simulation.draws import LogBetween, drawn
 from skinoct.simulation.ranges import AnyScanner, BlurredScanner, ClinicalScanner, OtherScanner, Population
-from skinoct.simulation.settings import SampleKind, Scanner, Skin
+from skinoct.simulation.settings import Disease, SampleKind, Scanner, Skin
 
 
 def random_skin(rng: np.random.Generator, kind: SampleKind | None = None) -> Skin:
@@ -44,10 +45,11 @@ def random_skin(rng: np.random.Generator, kind: SampleKind | None = None) -> Ski
     )
 
 
-def random_scanner(rng: np.random.Generator, depth_um: float, width_um: float) -> Scanner:
+def random_scanner(rng: np.random.Generator, depth_um: float, width_um: float, clinical: bool = False) -> Scanner:
     """A scanner with a field of view of about the given size."""
     draw = partial(drawn, rng=rng)
     kind = _one_of([(each, each.share) for each in (ClinicalScanner, OtherScanner, BlurredScanner)], rng)
+    kind = ClinicalScanner if clinical else kind
     depth_step_um, lateral_step_um = draw(kind.depth_step_um), draw(AnyScanner.lateral_step_um)
     return Scanner(
         shape=(1, round(depth_um / depth_step_um), round(width_um / lateral_step_um)),
@@ -91,6 +93,42 @@ def random_sample(rng: np.random.Generator, depth_um: float, width_um: float) ->
         room_um = depth_um - skin.stratum_corneum_um - Population.shown_under_corneum_um
         scanner = replace(scanner, surface_um=min(scanner.surface_um, max(room_um, 0.3 * scanner.surface_um)))
     return skin, scanner
+
+
+def random_diseased_sample(rng: np.random.Generator, depth_um: float, width_um: float) -> tuple[Skin, Scanner]:
+    """Mostly thin skin with up to two lesions. The rest is what must not be taken for that."""
+    ranges, draw = DiseasedPopulation, partial(drawn, rng=rng)
+    thin = rng.random() < ranges.thin_share
+    skin, scanner = random_sample(rng, depth_um, width_um)
+    while (skin.kind == "thin") != thin:
+        skin, scanner = random_sample(rng, depth_um, width_um)
+    if not thin:
+        return skin, scanner
+    if rng.random() < ranges.clinical_share:
+        scanner = random_scanner(rng, depth_um, width_um, clinical=True)
+    # Only a sharp scanner that averages its looks shows a thin epidermis or a faint junction.
+    if scanner.looks > 1 and scanner.point_spread_um[0] < ClinicalScanner.speckle_depth_um.high:
+        skin = replace(skin, living_epidermis_um=draw(ranges.epidermis_um), contrast_db=draw(ranges.contrast_db))
+    skin = replace(
+        skin,
+        plain=False,
+        lesion=draw(ranges.scaly),
+        epidermis_per_mm=draw(ranges.epidermis_per_mm) * min(1, math.sqrt(130 / skin.living_epidermis_um)),
+        dermis_per_mm=draw(ranges.dermis_per_mm),
+    )
+    if rng.random() < ranges.no_junction_share:
+        return replace(skin, contrast_db=0), scanner
+    if rng.random() < ranges.scc_share + ranges.bcc_share:
+        return replace(skin, tumour="scc" if rng.uniform(-ranges.bcc_share, ranges.scc_share) > 0 else "bcc"), scanner
+    diseases = tuple(_random_disease(rng) for _ in range(_one_of(ranges.disease_counts, rng)))
+    layered = rng.random() < ranges.layered_share
+    return replace(skin, diseases=diseases, dermis_texture=draw(ranges.dermis_texture), dermis_layers=layered), scanner
+
+
+def _random_disease(rng: np.random.Generator) -> Disease:
+    kind = _one_of(DiseasedPopulation.kind_shares, rng)
+    everywhere = rng.random() < dict(DiseasedPopulation.everywhere_shares).get(kind, 0)
+    return Disease(kind, math.inf if everywhere else None, across=drawn(DiseasedPopulation.across, rng))
 
 
 def _one_of(shares: Sequence[tuple[Any, float]], rng: np.random.Generator) -> Any:

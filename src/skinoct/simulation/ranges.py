@@ -217,6 +217,21 @@ class Dermis:
     lumen_db = Between(5, 16)
 
 
+class DermisLayers:
+    """A narrow bright line at the DEJ, a quiet zone with a plexus of dark vessels at its foot, and coarse fibres."""
+
+    line_db, line_um = Between(0, 1), LogBetween(12, 35)  # the first is a share of the step at the DEJ
+    depth_um = LogBetween(70, 280)
+    log_depth = (Ripple(Between(0.1, 0.35), Between(400, 1200)), Ripple(Between(0.03, 0.2), 150))
+    softness_um = Between(10, 60)
+    quiet_texture = Between(0.3, 0.9)
+    grain_db = Mottle(Between(0.3, 1.4), Between(8, 16), Between(25, 70))
+    rise_db = Between(0, 5)
+    rise_ripple = Ripple(Between(0.2, 0.8), Between(200, 700))
+    plexus_db, plexus_um = Mostly(0.6, Between(1, 6)), Between(8, 30)
+    plexus = Patches(LogBetween(120, 700), Between(-0.8, 0.6), 1.0)
+
+
 class Shadows:
     strength = Mostly(0.8, 1, Between(0.15, 0.6))
     streaks_db = (Ripple(Between(0.2, 1.0), 12), Ripple(Between(0.3, 1.3), 35), Ripple(Between(0.3, 1.5), 120))

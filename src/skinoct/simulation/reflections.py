@@ -14,7 +14,7 @@ from skinoct.simulation.fields import CrossSection, bump, decay, from_db, smooth
 from skinoct.simulation.not_skin import phantom_db, retina_db
 from skinoct.simulation.ranges import Entrance, Hairs, Lesion, Light
 from skinoct.simulation.settings import Scanner, Skin
-from skinoct.simulation.tissue import skin_db
+from skinoct.simulation.tissue import Tissue, draw_skin
 
 # Skirts come from the shape of the source's spectrum, and do not grow without end as the peak is blurred.
 WIDEST_SKIRTED_UM = 9.0
@@ -27,6 +27,7 @@ class Echo:
     total: Floats
     skin: Floats
     hidden: NDArray[np.bool_]  # columns behind the probe's rim
+    junction_db: Floats  # (width,): how strongly the DEJ is marked
 
 
 def draw_echo(s: CrossSection, skin: Skin, scanner: Scanner, anatomy: Anatomy) -> Echo:
@@ -45,10 +46,11 @@ def draw_echo(s: CrossSection, skin: Skin, scanner: Scanner, anatomy: Anatomy) -
     if scanner.fixed_lines:
         add_fixed_lines(s, clutter, scanner)
     if skin.kind == "empty":
-        return Echo(_blurred(clutter, scanner), np.zeros_like(clutter), hidden)
+        return Echo(_blurred(clutter, scanner), np.zeros_like(clutter), hidden, np.zeros_like(s.x))
 
     depth = s.z - anatomy.surface
-    level_db = light_db + _sample_db(s, skin, anatomy, np.maximum(depth, 0))
+    tissue = _draw_sample(s, skin, anatomy, np.maximum(depth, 0))
+    level_db = light_db + tissue.level_db
     if artefacts:
         level_db += _focus_db(s, scanner)
     returned = from_db(level_db) * np.clip(depth / s.dz + 0.5, 0, 1)
@@ -58,13 +60,14 @@ def draw_echo(s: CrossSection, skin: Skin, scanner: Scanner, anatomy: Anatomy) -
     if artefacts:
         blurred_um = math.hypot(min(width_um, WIDEST_SKIRTED_UM), 0.3 * scanner.blur_um[0])
         clutter += entrance * _sidelobes(s, depth, blurred_um)
-    return Echo(_blurred(returned + clutter, scanner), returned, hidden)
+    return Echo(_blurred(returned + clutter, scanner), returned, hidden, tissue.junction_db)
 
 
-def _sample_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
-    if skin.kind == "phantom":
-        return phantom_db(s, skin, anatomy, depth)
-    return retina_db(s, depth) if skin.kind == "retina" else skin_db(s, skin, anatomy, depth)
+def _draw_sample(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Tissue:
+    if skin.kind in ("thin", "thick"):
+        return draw_skin(s, skin, anatomy, depth)
+    level_db = phantom_db(s, skin, anatomy, depth) if skin.kind == "phantom" else retina_db(s, depth)
+    return Tissue(level_db, np.zeros_like(s.x))
 
 
 def _blurred(intensity: Floats, scanner: Scanner) -> Floats:

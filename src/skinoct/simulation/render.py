@@ -25,6 +25,8 @@ VISIBLE_SIGNAL = 2.0
 VISIBLE_REACH_UM = (0.0, 5.0, 15.0, 30.0)
 # A buried boundary is lost in the entrance peak within this many standard deviations of the point-spread function.
 RESOLVED_SIGMAS = 5.0
+# The DEJ shows where it is marked by this much. The eye follows it across a shorter lapse than about this distance.
+SHOWING_DB, LAPSE_UM = 0.7, 80.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Simulation:
 
     `layers` holds the physical boundaries, NaN where one does not exist or cannot be seen. `geometry` holds the same
     depths as (3, frames, width), whether seen or not. `skin` holds the attenuation coefficients. `vessels` is
-    None unless the skin has them.
+    None unless the skin has them. `lit` is `layers` with the DEJ wherever light reaches it, even if nothing marks it.
     """
 
     scan: Scan
@@ -41,14 +43,16 @@ class Simulation:
     geometry: Depths
     skin: Skin
     scanner: Scanner
-    vessels: VesselTruth | None = None
+    vessels: VesselTruth | None
+    lit: Layers
 
 
 @dataclass(frozen=True)
 class _Frame:
     pixels: Pixels
     depths: Depths
-    visible: NDArray[np.bool_]
+    lit: NDArray[np.bool_]
+    marked: NDArray[np.bool_]
     flow: Pixels | None
     lumens: NDArray[np.bool_] | None
 
@@ -90,20 +94,21 @@ def simulate(
         raise InputError('give a Skin and then a Scanner, as in simulate(1, Skin(kind="thick"), Scanner())')
     pixels = np.empty(scanner.shape, f"uint{scanner.bits}" if scanner.intensity == "display" else np.float32)
     geometry = np.empty((3, len(pixels), pixels.shape[2]))
-    visible = np.empty(geometry.shape, bool)
+    lit, marked = np.empty(geometry.shape, bool), np.empty(geometry.shape[1:], bool)
     network, moved = grown(seed, skin.vessels, scanner) if skin.vessels else [], moved_frames(seed, scanner)
     flow, inside = (np.empty(scanner.shape, kind) if skin.vessels else None for kind in (np.uint16, bool))
     for frame in range(len(pixels)):
         drawn = _render(seed, skin, scanner, frame, network, frame in moved)
-        pixels[frame], geometry[:, frame], visible[:, frame] = drawn.pixels, drawn.depths, drawn.visible
+        pixels[frame], geometry[:, frame] = drawn.pixels, drawn.depths
+        lit[:, frame], marked[frame] = drawn.lit, drawn.marked
         if flow is not None and inside is not None:
             flow[frame], inside[frame] = drawn.flow, drawn.lumens
         on_frame()
-    surface, corneum, dej = np.where(visible, geometry, np.nan)
+    surface, corneum, dej = np.where(lit, geometry, np.nan)
     scan = Scan(pixels, scanner.spacing_um, intensity=scanner.intensity, flow=flow, spacing_source="simulator")
-    layers = Layers(surface, dej, stratum_corneum=corneum, landmarks="physical")
+    layers = Layers(surface, np.where(marked, dej, np.nan), stratum_corneum=corneum, landmarks="physical")
     truth = None if inside is None else VesselTruth.of(network, inside, moved, geometry, scanner)
-    return Simulation(scan, layers, geometry, skin, scanner, truth)
+    return Simulation(scan, layers, geometry, skin, scanner, truth, layers.changed(dej=dej, confidence=None))
 
 
 def _render(seed: int, skin: Skin, scanner: Scanner, frame: int, network: list[Vessel], moved: bool) -> _Frame:
@@ -127,7 +132,8 @@ def _render(seed: int, skin: Skin, scanner: Scanner, frame: int, network: list[V
     visible = (signal > VISIBLE_SIGNAL) & (depths > 1) & (depths < s.rows - 1) & ~echo.hidden
     visible[1:] &= (depths[1:] - depths[0]) * s.dz > RESOLVED_SIGMAS * scanner.point_spread_um[0]
     exists = np.array([True, skin.kind == "thick", skin.kind in ("thin", "thick") and skin.contrast_db > 0])
-    return _Frame(pixels, depths, visible & visible[0] & exists[:, None], flow, inside)
+    marked = s.smoothed((echo.junction_db > SHOWING_DB).astype(np.float32), LAPSE_UM) > 0.5
+    return _Frame(pixels, depths, visible & visible[0] & exists[:, None], marked, flow, inside)
 
 
 def _tilted(anatomy: Anatomy, s: CrossSection, tilt_deg: float) -> Anatomy:

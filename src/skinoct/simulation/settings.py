@@ -5,12 +5,16 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from skinoct.calibration import Calibration
+from skinoct.calibration import Calibration, check_choice
 from skinoct.errors import InputError
 
 SampleKind = Literal["thin", "thick", "phantom", "retina", "empty"]
 Tumour = Literal["none", "bcc", "scc"]
 Window = Literal["none", "glass", "gel"]
+DiseaseKind = Literal["plaque", "ridges", "blister", "crust", "erosion", "healing", "nodule", "fibrosis", "atrophy"]
+InsideKind = Literal["smooth", "mottled", "laminated"]
+JunctionKind = Literal["step", "band", "texture"]
+INSIDES, JUNCTIONS = get_args(InsideKind), get_args(JunctionKind)
 
 # The frame being rendered takes about 100 bytes a pixel, and the finished volume up to 4.
 MAX_FRAME_PIXELS = 2**24
@@ -53,6 +57,58 @@ class Vessels:
 
 
 @dataclass(frozen=True)
+class Disease:
+    """One lesion in simulated thin skin, which is round when seen from above. The seed draws whatever is None.
+
+    Parameters
+    ----------
+    kind : {"plaque", "ridges", "blister", "crust", "erosion", "healing", "nodule", "fibrosis", "atrophy"}
+        A thickened epidermis; long rete ridges; fluid under the epidermis; a scab in its place; bare dermis; bare
+        dermis with a thick, tapering edge; a tumour with no floor; a dermis that cannot be told from the epidermis;
+        or an epidermis too thin to resolve.
+    width_um : float, optional
+        Its diameter. With `math.inf` it fills the scan.
+    size_um : float, optional
+        What a plaque, a ridge, a nodule or a healing edge adds to the epidermis; the height of a blister or a crust;
+        how far an erosion goes into the dermis; or the epidermis that atrophy leaves.
+    inside : {"smooth", "mottled", "laminated"}, optional
+        The look of a plaque, of ridges or of a nodule.
+    junction : {"step", "band", "texture"}, optional
+        What marks the DEJ under those: a brighter dermis, a dark band, or only a change of texture.
+    period_um : float, optional
+        The distance between ridges.
+    across : float
+        Where its middle is, as a share of the scan's width.
+
+    Examples
+    --------
+    >>> wound = skinoct.simulate(1, skinoct.Skin(diseases=(Disease("erosion", width_um=2000),)))
+    >>> bool(np.isnan(wound.layers.dej[0, 600:750]).all())
+    True
+    """
+
+    kind: DiseaseKind
+    width_um: float | None = None
+    size_um: float | None = None
+    inside: InsideKind | None = None
+    junction: JunctionKind | None = None
+    period_um: float | None = None
+    across: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_choice("the disease", self.kind, get_args(DiseaseKind))
+        for name, given, choices in (("inside", self.inside, INSIDES), ("junction", self.junction, JUNCTIONS)):
+            if given is not None:
+                check_choice(f"a disease's {name}", given, choices)
+        if not (self.width_um is None or self.width_um > 0) or not 0 <= self.across <= 1:
+            raise InputError("a simulated disease must be over 0 µm wide, with its middle 0 to 1 of the way across")
+        if not (self.size_um is None or 0 <= self.size_um <= 2000):
+            raise InputError("the size of a simulated disease must be 0 to 2000 µm")
+        if not (self.period_um is None or 50 <= self.period_um <= 5000):
+            raise InputError("simulated ridges must be 50 to 5000 µm apart")
+
+
+@dataclass(frozen=True)
 class Skin:
     """One sample. Lengths are along the beam, as the scanner states them.
 
@@ -75,6 +131,12 @@ class Skin:
         Across the middle of thin skin: `bcc`-like dark nests, or `scc`-like disordered epidermis. Both are cartoons.
     vessels : Vessels, optional
         Blood vessels that carry flow, in thin or thick skin.
+    diseases : tuple of Disease
+        Lesions in thin skin. The skin round them is the same as without them.
+    dermis_texture : float
+        How strongly fibres and vessels mark the dermis, where 1 is usual.
+    dermis_layers : bool
+        Set a quiet upper dermis off from a coarse, bright lower one, whose edge can pass for a DEJ.
 
     Examples
     --------
@@ -93,12 +155,21 @@ class Skin:
     plain: bool = False
     tumour: Tumour = "none"
     vessels: Vessels | None = None
+    diseases: tuple[Disease, ...] = ()
+    dermis_texture: float = 1.0
+    dermis_layers: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(SampleKind):
             raise InputError(f"the kind of sample is {self.kind!r}; use {', '.join(get_args(SampleKind))}")
         if self.tumour != "none" and (self.tumour not in ("bcc", "scc") or self.kind != "thin" or self.plain):
             raise InputError("a simulated tumour is bcc or scc, in thin skin that is not plain")
+        if not isinstance(self.diseases, tuple | list) or not all(isinstance(one, Disease) for one in self.diseases):
+            raise InputError('give the diseases in a tuple, as in Skin(diseases=(Disease("plaque"),))')
+        if self.diseases and (self.kind != "thin" or self.plain):
+            raise InputError("a simulated disease needs thin skin that is not plain")
+        if not 0 <= self.dermis_texture <= 5:
+            raise InputError("the simulated dermis's texture must be 0 to 5")
         if self.vessels and self.kind not in ("thin", "thick"):
             raise InputError("simulated vessels need thin or thick skin")
         if not (10 <= self.living_epidermis_um <= 2000 and 10 <= self.stratum_corneum_um <= 2000):

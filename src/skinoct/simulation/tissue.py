@@ -1,14 +1,18 @@
 """How much light skin returns from each point: backscatter times two-way attenuation."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.simulation.anatomy import Anatomy
+from skinoct.simulation.disease import JunctionLook, inside_db, junction_look, light_db
+from skinoct.simulation.disease_ranges import Plaque
 from skinoct.simulation.fields import CrossSection, bump, decay, edge, smoothstep
 from skinoct.simulation.ranges import (
     Dermis,
+    DermisLayers,
     Epidermis,
     Follicles,
     Junction,
@@ -23,20 +27,37 @@ from skinoct.simulation.settings import Skin
 
 # Intensity falls as exp(-2µz): this many dB per µm for µ = 1 /mm.
 DB_PER_UM = 20 / math.log(10) / 1000
+# A dermis whose texture is stronger than usual marks the junction as a step would, by this much for each 1 over.
+TEXTURE_MARK_DB = 2.5
 
 
-def skin_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Floats:
-    """Mean signal relative to the top of the living epidermis, as (depth, width), at `depth` under the surface."""
+@dataclass(frozen=True)
+class Tissue:
+    level_db: Floats  # (depth, width): the mean signal, relative to the top of the living epidermis
+    junction_db: Floats  # (width,): how strongly the DEJ is marked, by a step, a dark band or a change of texture
+
+
+def draw_skin(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Tissue:
+    """The light that skin returns from each `depth` under its surface."""
     below_dej = s.z - anatomy.dej
     level = -_attenuation_db(skin, anatomy, depth, below_dej)
     if skin.plain:
         level += skin.contrast_db * edge(below_dej, 4)
+        junction_db = np.full_like(s.x, skin.contrast_db)
     else:
+        look, epidermis_um = junction_look(s, anatomy.patches), anatomy.dej - anatomy.surface
         size = math.sqrt(skin.living_epidermis_um / 100)
         ragged = below_dej + size * s.ripple(Junction.papillae_um)
         dermis = edge(ragged, size * s.draw(Junction.softness_um))
-        level += (1 - dermis) * _epidermis_db(s, skin, anatomy, depth, ragged)
-        level += dermis * _dermis_db(s, skin, anatomy, np.maximum(ragged, 0))
+        epidermis_db = _epidermis_db(s, skin, anatomy, depth, ragged)
+        for patch in anatomy.patches:
+            epidermis_db = inside_db(patch, depth, epidermis_um, epidermis_db)
+            level += light_db(patch, depth, epidermis_um, DB_PER_UM * skin.epidermis_per_mm)
+        dermis_db, junction_db = _dermis_db(s, skin, anatomy, look, np.maximum(ragged, 0) + look.cut_um)
+        level += (1 - dermis) * epidermis_db
+        level += dermis * dermis_db
+        if look.band_db.any():
+            level -= look.band_db * bump(ragged - look.band_below_um, look.band_um)
         level -= shadows_db(s, anatomy, depth)
     if skin.kind == "thick":
         level += _thick_skin_db(s, skin, anatomy, depth)
@@ -44,7 +65,7 @@ def skin_db(s: CrossSection, skin: Skin, anatomy: Anatomy, depth: Floats) -> Flo
         level += anatomy.tumour * _nests_db(s, below_dej)
     if skin.tumour == "scc":
         level += anatomy.tumour * _disorder_db(s, depth, below_dej)
-    return level
+    return Tissue(level, junction_db)
 
 
 def _attenuation_db(skin: Skin, anatomy: Anatomy, depth: Floats, below_dej: Floats) -> Floats:
@@ -87,11 +108,14 @@ def _scale_db(s: CrossSection, anatomy: Anatomy, depth: Floats, laminae: Floats)
     return smoothstep(-under_scale / 20) * within + granular * bump(under_scale - band_um, band_um)
 
 
-def _dermis_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
-    """A patchy bright papillary band, a dimmer zone of vessels, and the reticular dermis."""
+def _dermis_db(
+    s: CrossSection, skin: Skin, anatomy: Anatomy, look: JunctionLook, below: Floats
+) -> tuple[Floats, Floats]:
+    """A patchy bright papillary band, a dimmer zone of vessels and the reticular dermis; and the junction's mark."""
     step = skin.contrast_db * np.maximum(1 + s.ripple(*Dermis.patchiness), 0)
     step *= 1 - s.draw(Lesion.contrast_lost) * anatomy.thickened
     step *= 1 - s.draw(Follicles.contrast_lost) * anatomy.follicle
+    step = step * look.step_gain + look.added_step_db
     fall = s.draw(Lesion.band_fall_db) * anatomy.thickened + s.draw(Lesion.dermis_dimming_db) * skin.lesion
     if s.chance(Dermis.band_share):
         fall += s.draw(Dermis.band_fall) * step + s.draw(Dermis.band_fall_db)
@@ -105,12 +129,27 @@ def _dermis_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Floats) -> 
     level += reticular_db * edge(below - reticular_um, s.draw(Dermis.reticular_softness_um))
     level -= s.draw(Follicles.dermis_dimming_db) * anatomy.follicle * smoothstep(below / 60)
     onset = 0.4 + 0.6 * smoothstep(below / s.draw(Dermis.texture_onset_um))
-    return level + onset * _dermal_texture_db(s, skin, anatomy, below)
-
-
-def _dermal_texture_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Floats) -> Floats:
     even = s.careless and skin.contrast_db > Dermis.least_even_contrast_db and s.chance(Dermis.even_share)
     strength = s.draw(Dermis.even_texture if even else Dermis.texture) * (1 - s.draw(Lesion.texture_lost) * skin.lesion)
+    texture = strength * skin.dermis_texture * look.texture_gain
+    mark_db = np.maximum(step, 0) + look.band_db + TEXTURE_MARK_DB * np.maximum(texture - 1, 0)
+    texture_db = onset * _dermal_texture_db(s, anatomy, below, texture)
+    if skin.dermis_layers:
+        texture_db = _layered_db(s.apart(len(skin.diseases)), below, step, texture_db)
+    return level + texture_db, mark_db * (look.hidden < 0.5)
+
+
+def _layered_db(s: CrossSection, below: Floats, step_db: Floats, texture_db: Floats) -> Floats:
+    under = below - s.draw(DermisLayers.depth_um) * np.exp(s.ripple(*DermisLayers.log_depth))
+    coarse, quiet = edge(under, s.draw(DermisLayers.softness_um)), s.draw(DermisLayers.quiet_texture)
+    level = coarse * (texture_db + s.draw(DermisLayers.rise_db) * (1 + s.ripple(DermisLayers.rise_ripple)))
+    level += (1 - coarse) * (quiet * texture_db + s.mottle(DermisLayers.grain_db))
+    level -= s.draw(DermisLayers.line_db) * step_db * (1 - bump(below, s.draw(DermisLayers.line_um)))
+    plexus_um = s.draw(DermisLayers.plexus_um)
+    return level - s.draw(DermisLayers.plexus_db) * s.patches(DermisLayers.plexus) * bump(under + plexus_um, plexus_um)
+
+
+def _dermal_texture_db(s: CrossSection, anatomy: Anatomy, below: Floats, strength: Floats) -> Floats:
     # Bundles run along the junction near it, and wander further down.
     along = s.z - s.smoothed(anatomy.dej, 50) + s.mottle(Dermis.fibre_wander_um) + 200
     texture = s.draped(s.mottle(*Dermis.fibres_db), along)
@@ -119,7 +158,7 @@ def _dermal_texture_db(s: CrossSection, skin: Skin, anatomy: Anatomy, below: Flo
     vessels *= smoothstep((below - s.draw(Dermis.vessel_onset_um)) / 20)
     if s.chance(Dermis.lumen_share):
         vessels += s.draw(Dermis.lumen_db) * s.blobs(Dermis.lumens) * smoothstep((below - 20) / 40)
-    return strength * texture - min(2 * strength, 1) * vessels
+    return strength * texture - np.minimum(2 * strength, 1) * vessels
 
 
 def shadows_db(s: CrossSection, anatomy: Anatomy, depth: Floats) -> Floats:
@@ -127,7 +166,8 @@ def shadows_db(s: CrossSection, anatomy: Anatomy, depth: Floats) -> Floats:
     strength = s.draw(Shadows.strength)
     streaks = s.ripple(*Shadows.streaks_db) * (1 + s.draw(Lesion.streak_gain) * anatomy.thickened)
     streaks += s.draw(Shadows.cast_db) * s.patches(Shadows.cast)
-    cast = s.draw(Scale.shadow_db_per_um) * anatomy.scale_um + s.draw(Follicles.shadow_db) * anatomy.follicle**2
+    scale_um = anatomy.scale_um - (1 - Plaque.scale_shadow) * sum(patch.shape.scale_um for patch in anatomy.patches)
+    cast = s.draw(Scale.shadow_db_per_um) * np.maximum(scale_um, 0) + s.draw(Follicles.shadow_db) * anatomy.follicle**2
     level = (strength * streaks + cast) * (0.2 + 0.8 * smoothstep(depth / s.draw(Shadows.streak_onset_um)))
     under_scale = smoothstep((depth - anatomy.scale_um) / s.draw(Lesion.shadow_reach_um))
     level += s.draw(Lesion.shadow_db) * anatomy.thickened * under_scale

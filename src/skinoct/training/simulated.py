@@ -26,8 +26,8 @@ def thin_skin(count: int, seed: int, step_um: tuple[float, float], progress: Pro
     with progress("Simulating", count) as advance:
         while len(samples) < count:
             made = simulate(*next(candidates))
-            if np.isfinite(made.layers.dej).mean() >= LEAST_LABELLED_SHARE:
-                samples.append(Sample(*on_grid(Labelled("", "", "", made.scan, made.layers, {}), step_um)))
+            if np.isfinite(made.lit.dej).mean() >= LEAST_LABELLED_SHARE:
+                samples.append(Sample(*on_grid(Labelled("", "", "", made.scan, made.lit, {}), step_um)))
                 advance()
     return samples
 

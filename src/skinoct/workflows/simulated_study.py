@@ -131,7 +131,8 @@ def _write_samples(folder: Path, scans: Sequence[Planned], scanner: Scanner, on_
         "scanner": asdict(scanner),
         "skins": {scan.name: asdict(scan.skin) for scan in scans if scan.skin != scans[0].skin},
     }
-    write_whole(folder / MARKER, json.dumps(settings, indent=2) + "\n")
+    # JSON has no number for the width of a disease that fills the scan.
+    write_whole(folder / MARKER, json.dumps(json.loads(json.dumps(settings), parse_constant=str), indent=2) + "\n")
     for part in ("images", "masks"):
         (folder / part).mkdir(exist_ok=True)
 
