@@ -167,6 +167,33 @@ MEASURED = (
         )
     ),
     *_length(
+        "epidermis_max",
+        "Thickest epidermis",
+        "Epidermal thickness at its thickest measured part, as a median over 0.15 mm that ignores stray columns",
+        EPIDERMIS,
+        "epidermis",
+    ),
+    *(
+        column
+        for name, place in (("suprapapillary", "over the dermal papillae"), ("rete", "at the tips of the rete ridges"))
+        for column in _length(
+            name,
+            f"{name.capitalize()} thickness",
+            f"Mean epidermal thickness {place}, where a row of ridges is resolved",
+            EPIDERMIS,
+            "epidermis",
+        )
+    ),
+    Column(
+        "dej_lost_mm",
+        "DEJ lost",
+        "Width of well-lit thin skin in a B-scan under which no DEJ can be followed, in spans of 0.35 mm or more",
+        "mm",
+        SURFACE,
+        2,
+    ),
+    Column("dej_lost_share", "Share of DEJ lost", "That width as a share of all the well-lit skin", "", SURFACE, 2),
+    *_length(
         "stratum_corneum",
         "Stratum corneum thickness",
         "Mean distance along the beam from the surface to that layer's lower edge, on thick skin only",

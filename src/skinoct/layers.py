@@ -23,8 +23,8 @@ Offsets = tuple[float, float, float]
 # From the probe downwards.
 BOUNDARIES = ("surface", "stratum_corneum", "dej")
 NO_OFFSETS = (0.0, 0.0, 0.0)
-# Version 1 has no version, kind of skin, reasons or offsets in it.
-FORMAT_VERSION = 2
+# Version 1 has no version, kind of skin, reasons or offsets in it. Version 2 does not say if the kind was doubted.
+FORMAT_VERSION = 3
 NOT_LAYERS = "not a file of layers; name one that Layers.save or `skinoct measure` wrote"
 
 
@@ -49,6 +49,8 @@ class Layers:
         The kind of skin, if it was decided or declared.
     declined : sequence of str
         For each frame that has a surface and was given nothing under it, the reason.
+    skin_doubted : bool
+        Whether the model was sure that a declared kind of skin is wrong.
 
     Examples
     --------
@@ -68,13 +70,14 @@ class Layers:
         offsets_um: Offsets = NO_OFFSETS,
         skin: SkinKind | None = None,
         declined: Sequence[str] = (),
+        skin_doubted: bool = False,
     ) -> None:
         self.surface, self.dej = _as_frames(surface), _as_frames(dej)
         self.stratum_corneum = np.full_like(self.surface, np.nan)
         if stratum_corneum is not None:
             self.stratum_corneum = _as_frames(stratum_corneum)
         self.landmarks, self.offsets_um, self.skin = landmarks, offsets_um, skin
-        self.declined = tuple(declined) or ("",) * len(self.surface)
+        self.declined, self.skin_doubted = tuple(declined) or ("",) * len(self.surface), skin_doubted
         if self.surface.ndim != 2 or not self.surface.shape == self.dej.shape == self.stratum_corneum.shape:
             raise InputError("the boundaries must all have one shape, (frames, width)")
         if len(self.declined) != len(self.surface):
@@ -173,8 +176,9 @@ class Layers:
         arrays: dict[str, Any] = {name: depths.astype(np.float32) for name, depths in self.boundaries.items()}
         arrays |= {f"{name}_confidence": values.astype(np.float16) for name, values in self.confidence.items()}
         arrays |= {"landmarks": self.landmarks, "offsets_um": self.offsets_um, "skin": self.skin or ""}
+        arrays |= {"declined": self.declined, "skin_doubted": self.skin_doubted}
         content = io.BytesIO()
-        np.savez(content, format_version=FORMAT_VERSION, declined=self.declined, **arrays)
+        np.savez(content, format_version=FORMAT_VERSION, **arrays)
         return content.getvalue()
 
     @classmethod
@@ -191,6 +195,7 @@ class Layers:
             if version > 1:
                 about = {name: tuple(arrays[name].tolist()) for name in ("offsets_um", "declined")}
                 about["skin"] = str(arrays["skin"]) or None
+                about["skin_doubted"] = bool(arrays.get("skin_doubted", False))
             confidence = {name: arrays[f"{name}_confidence"] for name in BOUNDARIES}
             lines = {name: arrays[name] for name in BOUNDARIES}
             return cls(**lines, confidence=confidence, landmarks=str(arrays["landmarks"]), **about)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,9 @@ EXPLANATIONS = {
     "shadow": "shadows cover part of the skin",
     "motion": "the skin moved between frames",
     "steep": "part of the surface is steeper than 20 degrees, where thickness along the beam reads high",
+    "dej_lost": "no DEJ can be followed under part of the skin, although it is well lit; a lesion there is missing "
+    "from the thickness",
+    "other_skin": "it does not look like the kind of skin that was stated",
     "low_coverage": "a thickness was measured in less than 70% of the columns",
     "low_confidence": "the boundary is too faint to be placed with confidence",
     "saturated": "a layer reaches the top of the scan's scale, so it has no attenuation",
@@ -45,8 +49,14 @@ LOW_COVERAGE = 0.7
 LOW_CONFIDENCE = 0.3
 
 
-def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
-    """For the names in `EXPLANATIONS` that a scan can show, the frames that it applies to."""
+@dataclass(frozen=True)
+class Inspection:
+    flags: dict[str, NDArray[np.bool_]]  # for names in `EXPLANATIONS`, the frames that each applies to
+    lit: NDArray[np.bool_]  # (frames, width): the columns whose tissue is neither in shadow nor lost in noise
+
+
+def inspected(scan: Scan, layers: Layers) -> Inspection:
+    """Check the picture and the lines of each frame."""
     depth_um, lateral_um = scan.calibration.working_step_um
     frames, _, width = scan.pixels.shape
     columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)
@@ -76,16 +86,19 @@ def frame_flags(scan: Scan, layers: Layers) -> dict[str, NDArray[np.bool_]]:
         steps = frame_steps(layers.surface)
         jumps = np.abs(steps - np.nanmedian(steps)) * depth_um > MOTION_UM
 
-    return {
+    flags = {
         "assumed_scale": np.full(frames, scan.spacing_um is None),
         "clipped_surface": clipped.mean(axis=1) >= CLIPPED_SHARE,
         "low_signal": drowned,
         "shadow": ((tissue < SHADOW_LEVEL * usual) & ~clipped).mean(axis=1) >= SHADOW_SHARE,
         "motion": np.r_[False, jumps],
         "steep": (slope > STEEP_SLOPE).mean(axis=1) >= STEEP_SHARE,
+        "other_skin": np.full(frames, layers.skin_doubted),
         "low_coverage": measured.any(axis=1) & (measured.mean(axis=1) < LOW_COVERAGE),
         "low_confidence": confidence < LOW_CONFIDENCE,
     }
+    lit = (tissue >= SHADOW_LEVEL * usual) & ~drowned[:, None]
+    return Inspection(flags, lit[:, np.arange(width) * BLOCKS // width])
 
 
 def why_not_measurable(scan: Scan, layers: Layers, frames: range) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.layers import Floats, Layers
-from skinoct.measurement import roughness
+from skinoct.measurement import lesions, roughness
 from skinoct.measurement.attenuation_fit import is_possible
 from skinoct.measurement.optics import layer_optics
 from skinoct.measurement.profile import DepthAnalysis
@@ -23,6 +23,7 @@ class Findings:
 
     counted: NDArray[np.bool_]
     depths: DepthAnalysis
+    lit: NDArray[np.bool_]  # (frames, width): the columns that are well lit
     by_frame: dict[str, Any] = field(default_factory=dict)
     whole: dict[str, Any] = field(default_factory=dict)
     flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
@@ -56,6 +57,26 @@ def _thickness(scan: Scan, layers: Layers, found: Findings) -> None:
     for ending, by_frame in thickness_statistics(epidermis).items():
         found.add_length(f"epidermis{ending}", by_frame, step_um, pooled[ending][0])
     found.add_length("stratum_corneum", known_mean(corneum), step_um, float(known_mean(corneum.ravel())))
+
+
+@measurement
+def _thickest_part_and_ridges(scan: Scan, layers: Layers, found: Findings) -> None:
+    step_um, (depth_um, lateral_um) = scan.calibration.tissue_step_um, scan.calibration.working_step_um
+    thickest = lesions.thickest(layers.epidermis_px, lateral_um)
+    found.add_length("epidermis_max", thickest, step_um, np.fmax.reduce(thickest))
+    over_papillae, at_tips = lesions.ridge_thicknesses(layers.epidermis_px, depth_um, lateral_um)
+    found.add_length("suprapapillary", over_papillae, step_um)
+    found.add_length("rete", at_tips, step_um)
+
+
+@measurement
+def _lost_dej(scan: Scan, layers: Layers, found: Findings) -> None:
+    looked_for = lesions.looked_for_dej(layers, found.lit)
+    lost = lesions.lost_dej(layers, looked_for, scan.calibration.working_step_um[1]).sum(axis=1)
+    columns = np.where(looked_for.any(axis=1), looked_for.sum(axis=1), np.nan)
+    found.add("dej_lost_mm", np.where(columns > 0, lost, np.nan) * scan.calibration.lateral_step_um / 1000)
+    found.add("dej_lost_share", lost / columns, lost.sum() / looked_for.sum() if looked_for.any() else np.nan)
+    found.flags["dej_lost"], found.scan_flags["dej_lost"] = lost > 0, bool(lost.any())
 
 
 @measurement

@@ -9,7 +9,7 @@ import pandas as pd
 from skinoct import columns
 from skinoct.layers import Layers, check_layers
 from skinoct.measurement.profile import DEFAULT_SETTINGS, DepthAnalysis, DepthSettings
-from skinoct.measurement.quality import EXPLANATIONS, LOW_COVERAGE, frame_flags, why_not_measurable
+from skinoct.measurement.quality import EXPLANATIONS, LOW_COVERAGE, inspected, why_not_measurable
 from skinoct.measurement.quantities import MEASUREMENTS, Findings
 from skinoct.scan import Scan, check_scan
 
@@ -101,7 +101,8 @@ def measured(
     excluded, count = excluded or {}, len(scan.pixels)
     layers, counted = layers.without(list(excluded)), ~np.isin(np.arange(count), list(excluded))
     depths = DepthAnalysis(scan, layers, settings)
-    found = Findings(counted, depths, flags=frame_flags(scan, layers) | dict.fromkeys(flags, counted))
+    inspection = inspected(scan, layers)
+    found = Findings(counted, depths, inspection.lit, flags=inspection.flags | dict.fromkeys(flags, counted))
     for measurement in MEASUREMENTS:
         measurement(scan, layers, found)
 
