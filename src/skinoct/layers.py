@@ -244,3 +244,15 @@ def bridged(line: Depths, ends: float | None = None) -> Depths:
 
 def _as_frames(values: ArrayLike) -> Floats:
     return np.atleast_2d(np.asarray(values, dtype=float))
+
+
+def span_around(inside: NDArray[np.bool_], columns: NDArray[np.int_] | int) -> NDArray[np.bool_]:
+    """The unbroken runs of `inside` that hold one of `columns`.
+
+    Examples
+    --------
+    >>> span_around(np.array([1, 0, 1, 1, 0, 1], bool), 3).astype(int)
+    array([0, 0, 1, 1, 0, 0])
+    """
+    runs = np.where(inside, np.cumsum(~inside), -1)
+    return inside & np.isin(runs, runs[columns])

@@ -97,11 +97,11 @@ class Pins:
         """Whole columns, and depths in rows."""
         return (self.across * width).astype(int), self.down * rows
 
-    def nearness(self, width: int) -> Floats:
-        """For each column, 1 at an anchor, falling to 0 at `REACH_UM` from the nearest."""
+    def nearness(self, width: int, reach_um: float = REACH_UM) -> Floats:
+        """For each column, 1 at an anchor, falling to 0 at `reach_um` from the nearest."""
         if not self:
             return np.zeros(width)
-        return np.clip(1 - np.minimum(*self._distances_um(width)) / REACH_UM, 0, 1)
+        return np.clip(1 - np.minimum(*self._distances_um(width)) / reach_um, 0, 1)
 
     def bend(self, evidence: Floats, depths: Floats, rows: int, follow: Depths | float = 0.0) -> Floats:
         """`evidence` of (width, samples) at `depths` on a grid of `rows`, given that the boundary meets the anchors.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.errors import InputError
-from skinoct.layers import BOUNDARIES, Depths, Floats, Layers
+from skinoct.layers import BOUNDARIES, Depths, Floats, Layers, span_around
 from skinoct.scan import Scan
 from skinoct.segmentation.anchors import REACH_UM, SWAY_UM, Anchor
 from skinoct.segmentation.model import Model
@@ -15,6 +15,8 @@ from skinoct.segmentation.settings import Settings
 
 # The new trace replaces the line this far from a click, and has faded into the old line at twice that.
 REPLACED_UM = 1.5 * SWAY_UM
+# Further off, it replaces the line until the two come this close, as they do at the edge of a lesion.
+SAME_UM = 5.0
 # A freehand stroke's ends are joined to the old line over this distance.
 JOIN_UM = 60.0
 
@@ -34,8 +36,10 @@ def retraced(
     landmarks: LandmarkChoice = "physical" if lines.landmarks == "physical" else "traced"
     found = segment(frame, model, used, skin="thick" if thick else lines.skin or "thin", landmarks=landmarks)
     away_um = np.abs(np.arange(len(by_hand)) - click.column) * frame.calibration.working_step_um[1]
-    share = np.clip(np.where(by_hand, 1 - away_um / REACH_UM, 2 - away_um / REPLACED_UM), 0, 1)
     old, new = (each.boundaries[click.boundary][0] for each in (lines, found))
+    same = np.abs(new - old) * frame.calibration.working_step_um[0] < SAME_UM
+    lesion = span_around(np.isfinite(new) & ~same & ~by_hand, click.column)
+    share = np.clip(np.where(by_hand, 1 - away_um / REACH_UM, 2 - away_um / REPLACED_UM), lesion, 1)
     erased = by_hand & np.isnan(old)
     share *= erased[click.column] | ~erased
     line = np.where(np.isnan(old) & (share > 0), new, old + share * np.nan_to_num(new - old))

@@ -10,6 +10,7 @@ NO_TISSUE = "there is only noise under the line that was found, so it is not a b
 NO_STEP = "the tissue is no brighter under the stratum corneum's edge than above it"
 DISPUTED = "the model's two networks put the boundary at different depths"
 TOO_FAINT = "the boundary is too faint to be placed"
+TOO_THIN = "the epidermis is missing, or thinner than the scanner resolves"
 THICK_SKIN = "it is thick skin, whose stratum corneum this method would take for the epidermis; use the bundled model"
 UNLIKE_THE_TRAINING = (
     "the model was not trained on this kind of skin; use the bundled model, or label some and train again"

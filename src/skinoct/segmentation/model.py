@@ -31,6 +31,7 @@ class Trace:
     rows: int
     declined: str = ""
     skin: SkinKind | None = None
+    skin_doubted: bool = False
 
     @classmethod
     def of_two(cls, surface: tuple[Depths, Floats], dej: tuple[Depths, Floats], rows: int) -> "Trace":

@@ -40,7 +40,8 @@ def segment(
     scan : Scan
         A B-scan or a volume.
     model : str, Path or Model, optional
-        A built-in model's name, a model's folder, or what `load_model` returns. The default is the bundled one.
+        A built-in model's name, a model's folder, or what `load_model` returns. The default is the bundled one,
+        and "lesional" is for studies of diseased skin.
     anchors : sequence of Anchor
         Points that the boundaries must pass through.
     on_frame : callable
@@ -69,7 +70,7 @@ def segment(
     shifts_um = convention.shifts_um(physical=landmarks == "physical")
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
     pins, declared = _pins(scan, anchors, shifts_um), _declared(skin, anchors)
-    kind, declined = declared, [""] * frames
+    kind, doubted, declined = declared, False, [""] * frames
     with ThreadPoolExecutor(1) as beside:
         check, guard = loaded.settings.skin_check, None
         if check != "none":
@@ -78,12 +79,12 @@ def segment(
         for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if scan.is_large_enough() else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
-            kind, declined[frame] = trace.skin or declared, trace.declined
+            kind, doubted, declined[frame] = trace.skin or declared, trace.skin_doubted, trace.declined
             on_frame()
     depths[(depths < 0) | (depths > rows)] = np.nan
     if guard:
         declined = blank_unfounded(depths, declined, guard.result(), pins, check, loaded.bundle.skin_kinds)
-        kind = guard.result().skin
+        kind, doubted = guard.result().skin, guard.result().skin_doubted
     depths[1:, np.isnan(depths[0])] = np.nan
 
     held = np.zeros(depths.shape, bool)
@@ -101,6 +102,7 @@ def segment(
         offsets_um=NO_OFFSETS if landmarks == "physical" else convention.from_physical_um,
         skin=kind,
         declined=declined,
+        skin_doubted=doubted,
     )
 
 

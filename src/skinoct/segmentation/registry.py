@@ -22,6 +22,8 @@ METHODS = {
     "attenuation-path": "skinoct.segmentation.methods.attenuation_path:AttenuationPath",
 }
 BUILT_IN = Path(__file__).with_name("models")
+# Built-in models that are another's networks, read with other settings.
+READ_ANOTHER_WAY = {"lesional": ("bundled", {"lesional": True})}
 
 
 def method(name: str) -> type[Model[Settings]]:
@@ -31,7 +33,7 @@ def method(name: str) -> type[Model[Settings]]:
 
 
 def built_in_names() -> list[str]:
-    return sorted(card.parent.name for card in BUILT_IN.glob(f"*/{CARD}"))
+    return sorted([*READ_ANOTHER_WAY, *(card.parent.name for card in BUILT_IN.glob(f"*/{CARD}"))])
 
 
 def build(name: str, bundle: ModelBundle) -> Model[Settings]:
@@ -46,7 +48,8 @@ def load_model(
     Parameters
     ----------
     model : str or Path, optional
-        "bundled" (the default), "cnn-gs-skin", "unet", "hmm", "attenuation-path", or a trained model's folder.
+        "bundled" (the default), "lesional", "cnn-gs-skin", "unet", "hmm", "attenuation-path", or a trained model's
+        folder.
     settings : mapping, optional
         Those of its method's settings that can be changed after training.
 
@@ -88,10 +91,16 @@ class ModelChoice:
     @property
     def place(self) -> Path:
         """A built-in model is wherever this process's skinoct is installed."""
-        return BUILT_IN / self.folder if self.built_in else self.folder
+        return BUILT_IN / self._built_from[0] if self.built_in else self.folder
+
+    @property
+    def _built_from(self) -> tuple[str, Mapping[str, object]]:
+        return READ_ANOTHER_WAY.get(self.folder.name, (self.folder.name, {}))
 
     def bundle(self) -> ModelBundle:
         bundle = ModelBundle.load(self.place)
+        if self.built_in:
+            bundle = replace(bundle, settings={**bundle.settings, **self._built_from[1]})
         if not self.changes:
             return bundle
         stored = method(bundle.method).defaults.stored(bundle.settings)

@@ -70,6 +70,28 @@ def quantile_depths(probability: Floats, levels: Floats) -> Floats:
     return depths
 
 
+@compiled("fast")
+def mean_near(probability: Floats, depths: Floats, path: NDArray[np.int64], sigma: float) -> Floats:
+    """Each column's mean depth near its row of `path`, with weights that fall off as a Gaussian of `sigma`.
+
+    Examples
+    --------
+    >>> mean_near(np.array([[0.2, 0.2, 0.2, 0.4]]), np.array([1.0, 2, 3, 50]), np.array([1]), 2.0).round(3)
+    array([2.])
+    """
+    means = np.empty(len(path))
+    for column in range(len(path)):
+        total, moment = 0.0, 0.0
+        for row in range(len(depths)):
+            away = (depths[row] - depths[path[column]]) / sigma
+            if abs(away) < 3:
+                weight = probability[column, row] * np.exp(-0.5 * away * away)
+                total += weight
+                moment += weight * depths[row]
+        means[column] = moment / total
+    return means
+
+
 @compiled()
 def smoothed_path(depths: Floats, precision: Floats, stiffness: float) -> Floats:
     """The line p that minimises sum(precision * (p - depths)²) + stiffness * sum(diff(p)²).

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import OneCycleLR
 
 from skinoct.layers import Floats
 
@@ -16,6 +17,8 @@ CHECKS, PATIENCE = 10, 3
 WEIGHT_DECAY, LONGEST_GRADIENT = 0.05, 2.0
 # A cycle of fewer updates has none in which to warm up.
 SHORTEST_CYCLE = 20
+# A network's first and last layers have fewer, and do better with AdamW.
+LEAST_MUON_CHANNELS = 16
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -67,10 +70,46 @@ def until_plateau(
 def one_cycle(network: nn.Module, loss: Callable[[], Tensor], updates: int, peak_rate: float) -> Callable[[], None]:
     """A function that makes the next of `updates` updates by AdamW, at a rate that rises quickly and then falls."""
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, max(updates, SHORTEST_CYCLE), pct_start=0.1)
+    schedule = OneCycleLR(optimiser, peak_rate, max(updates, SHORTEST_CYCLE), pct_start=0.1)
 
     def step() -> None:
         update(optimiser, loss(), LONGEST_GRADIENT)
         schedule.step()
 
     return step
+
+
+def muon_cycle(network: nn.Module, loss: Callable[[], Tensor], updates: int, peak_rate: float) -> Callable[[], None]:
+    """Return a function like `one_cycle`'s that updates the inner convolutions by Muon, which learns sooner."""
+    inner = {
+        weights: nn.Parameter(_as_matrix(weights.data))
+        for weights in network.parameters()
+        if weights.ndim == 4 and min(weights.shape[:2]) >= LEAST_MUON_CHANNELS
+    }
+    outer = [weights for weights in network.parameters() if weights not in inner]
+    optimisers = (
+        torch.optim.AdamW(outer, weight_decay=WEIGHT_DECAY, fused=True),
+        torch.optim.Muon(list(inner.values()), weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+    )
+    length = max(updates, SHORTEST_CYCLE)
+    schedules = [
+        OneCycleLR(optimiser, peak_rate, length, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False)
+        for optimiser in optimisers
+    ]
+
+    def step() -> None:
+        network.zero_grad()
+        torch.autograd.backward(loss())
+        nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT)
+        for weights, matrix in inner.items():
+            matrix.grad = None if weights.grad is None else _as_matrix(weights.grad)
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            schedule.step()
+
+    return step
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    """Muon takes matrices. This one shares the memory of a kernel that `place` has laid out."""
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skinoct.layers import Floats
 from skinoct.segmentation.grid import COARSE, resized
-from skinoct.segmentation.methods.two_stage.band import DEEP, FINE, Band, flatten, guide_line
+from skinoct.segmentation.methods.two_stage.band import DEEP, FINE, Band, flatten, guide_line, with_relief
 from skinoct.training.two_stage.examples import COLUMNS, NEITHER, ROWS, THICK, THIN, TrainingScans
 
 # Columns in a batch, whatever the width of its crops. Narrow crops stand for scanners with a small field.
@@ -91,13 +91,21 @@ def deep_batch(pools: Sequence[TrainingScans], rng: np.random.Generator) -> Trai
     return _batch(crops)
 
 
+def lesion_batch(pools: Sequence[TrainingScans], rng: np.random.Generator) -> TrainingScans:
+    """Fine bands with the surface's relief, labelled with thin skin's DEJ alone."""
+    crops = [_in_band(FINE, crop, rng, relief=True) for crop in _crops(pools, rng)]
+    for crop in crops:
+        crop.visible[2] += np.nan if crop.kind == THICK else 0
+    return _batch([Crop(crop.image, crop.depths[2:], crop.visible[2:], crop.kind) for crop in crops])
+
+
 def _peak_rows(crop: Crop) -> float:
     """Over about how many rows the picture rises into the surface; no fewer than a sharp scanner's."""
     rise = flatten(crop.image, crop.depths[0].astype(np.float32), np.arange(-36, 5, dtype=np.float32)).mean(axis=1)
     return max(float((rise > (rise.min() + rise.max()) / 2).sum()) - 3, SHARP_PEAK_ROWS)
 
 
-def _in_band(band: Band, crop: Crop, rng: np.random.Generator) -> Crop:
+def _in_band(band: Band, crop: Crop, rng: np.random.Generator, relief: bool = False) -> Crop:
     """Flattened to a surface that is off by about as much as the first network's, and stretched in depth."""
     image, width = crop.image, crop.image.shape[1]
     wander = resized(rng.standard_normal((1, width // 8), np.float32), 1, width)[0]
@@ -116,4 +124,5 @@ def _in_band(band: Band, crop: Crop, rng: np.random.Generator) -> Crop:
         image = cv2.GaussianBlur(image, (1, 0), 0, sigmaY=sigma)
     rows = resized(band.to_rows((crop.depths - guide) * stretch), 3, width // band.binned_columns)
     visible = crop.visible[:, :: band.binned_columns] * ((rows > 0) & (rows < band.rows - 2))
-    return Crop(band.channels(band.flattened(image, guide, stretch)), rows, visible, crop.kind)
+    channels = band.channels(band.flattened(image, guide, stretch))
+    return Crop(with_relief(channels, guide * stretch) if relief else channels, rows, visible, crop.kind)

@@ -19,12 +19,12 @@ from skinoct.training.two_stage.batches import band_batch
 from skinoct.training.two_stage.examples import COLUMNS, ROWS, THICK, THIN, TrainingScans, simulate_examples
 from skinoct.training.two_stage.fit import fit
 from skinoct.training.two_stage.network import band_network, exported, restored
-from skinoct.training.two_stage.pretrain import NETWORKS
+from skinoct.training.two_stage.pretrain import LESION, NETWORKS
 
 PEAK_LEARNING_RATE = 6e-4
 MOST_SIMULATED_SCANS = 150
-# Of the updates. The surface network only has to land the bands on the skin, and the deep one only has to agree.
-SHARES = {"surface": 0.25, "band": 1.0, "deep": 0.5}
+# Of the updates. The surface network only has to land the bands on the skin, and the last two only have to agree.
+SHARES = {"surface": 0.25, "band": 1.0, "deep": 0.5, "lesion": 0.5}
 # A second round, with the held-out scans, carries on from the first for this share of its updates.
 LATER_SHARE = 0.5
 TILES_PER_SCAN = 4
@@ -37,6 +37,7 @@ class FineTuner(Learner[TwoStageSettings]):
         super().__init__(task)
         if task.base.method != task.method:
             raise InputError(f"a {task.base.method} model cannot be fine-tuned; train one anew with --method")
+        self.settings = TwoStageSettings(lesional=task.base.settings.get("lesional", False)).changed(task.changes)
         self._parts = dict(NETWORKS)
         if "deep" not in task.base.graphs:  # a released model, which has no opinion on the kind of skin
             self._parts["band"] = partial(band_network, kinds=0), partial(band_batch, given_kind=False)
@@ -44,21 +45,26 @@ class FineTuner(Learner[TwoStageSettings]):
         self._networks = {
             name: restored(blank(), graphs[name]) for name, (blank, _) in self._parts.items() if name in graphs
         }
-        self._simulated: TrainingScans | None = None
+        self._simulated: dict[bool, TrainingScans] = {}  # by whether the skin is diseased
         self._updates = self.settings.updates
 
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
-        if self._simulated is None:
-            count = min(max(self._updates, 20), MOST_SIMULATED_SCANS)
-            with self.task.progress("Simulating", count) as advance:
-                self._simulated = simulate_examples(count, self.task.seed + 1, advance)
+        if not self._simulated:
+            count, kinds = (
+                min(max(self._updates, 20), MOST_SIMULATED_SCANS),
+                {name == LESION for name in self._networks},
+            )
+            with self.task.progress("Simulating", count * len(kinds)) as advance:
+                for diseased in kinds:
+                    self._simulated[diseased] = simulate_examples(count, self.task.seed + 1, advance, diseased)
         tiles = [tile for each in scans for tile in self._tiles(each)]
         if not tiles:
             raise InputError("no surface is labelled, and the model finds none; label the surface too")
-        pools = TrainingScans(*map(np.array, zip(*tiles, strict=True))), self._simulated
+        labelled = TrainingScans(*map(np.array, zip(*tiles, strict=True)))
         updates = {name: round(SHARES[name] * self._updates) for name in self._networks}
         with self.task.progress("Fine-tuning", sum(updates.values())) as advance:
             for name, network in self._networks.items():
+                pools = labelled, self._simulated[name == LESION]
                 fit(network, partial(self._parts[name][1], pools, self.rng), updates[name], PEAK_LEARNING_RATE, advance)
         self._updates = round(LATER_SHARE * self.settings.updates)
 

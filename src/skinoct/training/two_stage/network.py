@@ -51,11 +51,17 @@ class BoundaryNet(nn.Module):
     """For each boundary and column, logits over depth, and a logit that the boundary can be visible at all.
 
     With `kinds`, it also gives a logit for each kind of sample that the whole input could be. The input's height
-    and width must be multiples of 8 times the stem's `stride`.
+    and width must be multiples of 8 times the stem's `stride`. A `local` network sees only the skin near each column.
     """
 
     def __init__(
-        self, inputs: int, boundaries: int, widths: tuple[int, ...], stride: tuple[int, int], kinds: int = 0
+        self,
+        inputs: int,
+        boundaries: int,
+        widths: tuple[int, ...],
+        stride: tuple[int, int],
+        kinds: int = 0,
+        local: bool = False,
     ) -> None:
         super().__init__()
         self.inputs, self.boundaries, self.stride = inputs, boundaries, stride
@@ -66,7 +72,9 @@ class BoundaryNet(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.down = nn.ModuleList(
-            nn.Sequential(_conv(fine, coarse, stride=2), _conv(coarse, coarse), RowContext(coarse))
+            nn.Sequential(
+                _conv(fine, coarse, stride=2), _conv(coarse, coarse), nn.Identity() if local else RowContext(coarse)
+            )
             for fine, coarse in pairwise(widths)
         )
         self.wide = nn.ModuleList(_conv(last, last, lateral_dilation=dilation) for dilation in (2, 4))
@@ -81,6 +89,10 @@ class BoundaryNet(nn.Module):
 
     def forward(self, image: Tensor) -> list[Tensor]:
         """(batch, inputs, depth, width) to logits: (batch, boundaries, width, depth), the same less depth, kinds."""
+        return self.heads(*self.features(image))
+
+    def features(self, image: Tensor) -> tuple[list[Tensor], Tensor]:
+        """The features at each scale, from the finest, and those that sum up each column."""
         levels = [self.stem(image)]
         for down in self.down:
             levels.append(down(levels[-1]))
@@ -92,7 +104,10 @@ class BoundaryNet(nn.Module):
         for level in reversed(range(len(levels))):
             enlarged = functional.interpolate(self.reduce[level](features), scale_factor=2.0)
             features = levels[level] = self.up[level](levels[level] + enlarged)
+        return levels, columns
 
+    def heads(self, levels: list[Tensor], columns: Tensor) -> list[Tensor]:
+        features = levels[0]
         visible = self.local_seen(levels[1].amax(2, keepdim=True)) + self.global_seen(columns.mean(3, keepdim=True))
         visible = functional.interpolate(
             self.seen_head(visible.relu()), scale_factor=(1.0, 2.0 * self.stride[1]), mode="bilinear"
@@ -139,3 +154,7 @@ def band_network(kinds: int = len(KINDS)) -> BoundaryNet:
 
 def deep_network() -> BoundaryNet:
     return BoundaryNet(inputs=band.CHANNELS, boundaries=3, widths=(16, 24, 32, 64), stride=(2, 2), kinds=len(KINDS))
+
+
+def lesion_network() -> BoundaryNet:
+    return BoundaryNet(band.CHANNELS + 1, 1, widths=(16, 48, 64, 96), stride=(2, 2), kinds=len(KINDS), local=True)

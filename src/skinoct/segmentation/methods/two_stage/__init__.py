@@ -1,6 +1,6 @@
-"""The bundled method: one network finds the surface, and two more read the layers in bands flattened to it."""
+"""The bundled method: one network finds the surface, and three more read the layers in bands flattened to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,13 +13,15 @@ from skinoct.segmentation.grid import working_image
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence, Look, Networks
 from skinoct.segmentation.methods.two_stage.neighbours import with_neighbours
 from skinoct.segmentation.methods.two_stage.readout import LEAST_SHARE, read_boundaries
-from skinoct.segmentation.methods.two_stage.verdict import Verdict, decide
+from skinoct.segmentation.methods.two_stage.spans import ANY_SKIN, LESIONAL
+from skinoct.segmentation.methods.two_stage.verdict import Verdict, decide, declared
 from skinoct.segmentation.model import FramePins, Model, Trace, is_alone
 from skinoct.segmentation.settings import Settings, setting
 
-# A volume's kind is decided from this many frames that show a surface, spread through it.
+# A volume's kind is decided from this many frames that show a surface, spread through it. The precise networks
+# read those, so that the kind does not depend on the volume's length.
 DECIDING_FRAMES = 7
-# From this many frames on, a volume is read by two networks' 8-bit copies, whose speed then repays their slow loading.
+# From this many frames on, a volume is read by the networks' 8-bit copies, whose speed then repays their slow loading.
 # The deep network has none: its rows are so high that rounding would move a palm's lines.
 LONG_VOLUME_FRAMES = 30
 EIGHT_BIT = "-8-bit"
@@ -28,6 +30,7 @@ EIGHT_BIT = "-8-bit"
 @dataclass(frozen=True)
 class TwoStageSettings(Settings):
     skin_check: str = setting("none", among=("none",))  # these networks are the check
+    lesional: bool = setting(False, tracing=True)
     second_look: bool = setting(True, tracing=True)
     neighbours: bool = setting(True, tracing=True)
     eight_bit: bool = setting(True, tracing=True)
@@ -45,37 +48,46 @@ class TwoStage(Model[TwoStageSettings]):
 
     def _networks(self, suffix: str) -> Networks:
         surface, band = self.graphs[f"surface{suffix}"], self.graphs[f"band{suffix}"]
-        return Networks(surface, band, self.graphs.get("deep"), self.settings.second_look)
+        deep, lesion = self.graphs.get("deep"), self.graphs.get(f"lesion{suffix}")
+        return Networks(surface, band, deep, lesion, self.settings.second_look)
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
-        calibration, alone = scan.calibration, is_alone(scan)
-        networks = self._quick if len(scan.pixels) >= LONG_VOLUME_FRAMES else self._precise
+        calibration, alone, count = scan.calibration, is_alone(scan), len(scan.pixels)
+        networks = self._quick if count >= LONG_VOLUME_FRAMES else self._precise
 
-        def look(frame: int) -> Look:
+        def look(frame: int, networks: Networks = self._precise) -> Look:
             image = working_image(scan.pixels[frame], calibration.working_step_um, calibration.intensity)
             return Look(image, networks, pins[frame][0], alone)
 
         verdict = Verdict(skin, declared=True) if skin else None
         looks: dict[int, Look] = {}
-        if not verdict and networks.deep:
-            for frames in _in_rounds(len(scan.pixels)):
-                found = zip(frames, cores.in_order(look, frames), strict=True)
-                looks |= {
-                    frame: each for frame, each in found if np.mean(each.surface.visible > VISIBLE) >= LEAST_SHARE
-                }
-                if 2 * len(looks) > DECIDING_FRAMES:
-                    break
-            verdict = decide([each.kinds for each in looks.values()])
-        skin = verdict.skin if verdict else None
+        if networks.lesion or (networks.deep and not skin):
+            looks = _deciding_looks(look, count)
+            kinds = [seen.kinds for seen in looks.values()]
+            verdict = declared(skin, kinds) if skin else decide(kinds)
+        skin, doubted = (verdict.skin, verdict.doubted) if verdict else (None, False)
 
         def gather(frame: int) -> Evidence:
-            return (looks.pop(frame, None) or look(frame)).evidence(skin)
+            return (looks.pop(frame, None) or look(frame, networks)).evidence(skin)
 
-        evidence = cores.in_order(gather, range(len(scan.pixels)))
+        frames = cores.in_order(gather, range(count))
         if self.settings.neighbours:
-            evidence = with_neighbours(evidence, calibration.frame_step_um)
-        for each, anchors in zip(evidence, pins, strict=True):
-            yield replace(read_boundaries(each, anchors, verdict), skin=skin)
+            frames = with_neighbours(frames, calibration.frame_step_um)
+        caution = LESIONAL if self.settings.lesional else ANY_SKIN
+        for evidence, anchors in zip(frames, pins, strict=True):
+            yield replace(read_boundaries(evidence, anchors, verdict, caution), skin=skin, skin_doubted=doubted)
+
+
+def _deciding_looks(look: Callable[[int], Look], count: int) -> dict[int, Look]:
+    """Look at frames throughout the volume until enough of them show a surface, and return those by their number."""
+    looks: dict[int, Look] = {}
+    for frames in _in_rounds(count):
+        for frame, seen in zip(frames, cores.in_order(look, frames), strict=True):
+            if np.mean(seen.surface.visible > VISIBLE) >= LEAST_SHARE:
+                looks[frame] = seen
+        if 2 * len(looks) > DECIDING_FRAMES:
+            break
+    return looks
 
 
 def _in_rounds(count: int) -> Iterator[range]:

@@ -13,6 +13,8 @@ from skinoct.segmentation.grid import resized, summed_across
 # A band follows the surface's shape but not the jitter of its first estimate.
 GUIDE_SIGMA_COLUMNS = 2.0
 CHANNELS = 3
+# The surface's relief is its height over its own mean across about this many columns, in units of this many rows.
+RELIEF_SIGMA_COLUMNS, RELIEF_ROWS = 24.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,13 @@ DEEP = Band(rows=112, above=16, even_rows=32, first=2, last=7.5, lit_rows=(12, 6
 def guide_line(surface: Floats) -> Floats:
     line = surface.astype(np.float32)[None]
     return np.asarray(cv2.GaussianBlur(line, (0, 1), GUIDE_SIGMA_COLUMNS, borderType=cv2.BORDER_REPLICATE)[0])
+
+
+def with_relief(channels: Floats, guide: Floats) -> Floats:
+    """A band's channels and one more, which gives back the pits and mounds that flattening took out."""
+    line = guide.astype(np.float32)[None]
+    relief = cv2.GaussianBlur(line, (0, 1), RELIEF_SIGMA_COLUMNS, borderType=cv2.BORDER_REPLICATE) - line
+    return np.concatenate([channels, np.broadcast_to(np.clip(relief / RELIEF_ROWS, -2, 2), (1, *channels.shape[1:]))])
 
 
 @compiled("fast")

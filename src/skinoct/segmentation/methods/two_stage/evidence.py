@@ -10,10 +10,12 @@ from skinoct.layers import Floats, SkinKind
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.methods.two_stage.band import DEEP, FINE
-from skinoct.segmentation.methods.two_stage.opinions import Line, ask, find_guide
+from skinoct.segmentation.methods.two_stage.opinions import Line, ask, ask_about_lesions, find_guide
 from skinoct.segmentation.methods.two_stage.physics import noise_level, not_dimming
 
 VISIBLE = 0.5
+# With air added over the frame, skin that its top cuts off seems to start there. A true surface lies a little lower.
+HEADROOM_ROWS, HIGHEST_SURFACE_ROWS = 32, 1.25
 # The second look stretches the band until the epidermis is this many rows thick, within the range visible in training.
 USUAL_ROWS = 25.0
 STRETCH_RANGE = (0.6, 1.6)
@@ -38,12 +40,14 @@ WITH_DEEP_NETWORK, RELEASED = Blend(0.5, 0.3, 0.6), Blend(0.25, 0.0, 0.45)
 class Networks:
     """`band` reads the fine band: the surface, thick skin's stratum corneum and thin skin's DEJ.
 
-    `deep` reads the deep band: thin skin's DEJ, and thick skin's stratum corneum and DEJ. Released models have none.
+    `deep` reads the deep band: thin skin's DEJ, and thick skin's stratum corneum and DEJ. `lesion` reads the fine
+    band for thin skin's DEJ, wherever disease has put it. Models from 0.1 have neither, and those from 0.2 no `lesion`.
     """
 
     surface: Graph
     band: Graph
     deep: Graph | None
+    lesion: Graph | None
     second_look: bool
 
 
@@ -57,6 +61,7 @@ class Evidence:
     rivals: tuple[Line, ...]
     kinds: list[Floats]  # each network's probabilities, in this frame alone
     texture: Floats  # (width,): the upper dermis's brightness, by which neighbouring frames are aligned
+    lesion: Line | None  # thin skin's DEJ, as the lesion network sees it
 
     @cached_property
     def noise(self) -> float:
@@ -70,6 +75,7 @@ class Evidence:
             tuple(line.mirrored() for line in self.rivals),
             self.kinds,
             self.texture[::-1].copy(),
+            self.lesion and self.lesion.mirrored(),
         )
 
 
@@ -82,19 +88,24 @@ class Look:
         if self._mirrored:
             image, pins = np.asarray(cv2.flip(image, 1)), pins.mirrored()
         self._image, self._networks, self._alone = image, networks, alone
-        self._guide, self._guide_visible = find_guide(image, networks.surface, pins, alone)
+        headroom = HEADROOM_ROWS if networks.lesion else 0
+        self._guide, self._guide_visible = find_guide(image, networks.surface, pins, alone, headroom)
         self._fine = ask(networks.band, FINE, image, self._guide, alone)
         self._relative = FINE.relative(self._fine.brightness)
         self._deep = ask(networks.deep, DEEP, image, self._guide, alone) if networks.deep else None
+        self._lesion = ask_about_lesions(networks.lesion, self._fine, self._guide, alone) if networks.lesion else None
 
     @property
     def kinds(self) -> list[Floats]:
-        return [each.kind for each in (self._fine, self._deep) if each and each.kind is not None]
+        return [each.kind for each in (self._fine, self._deep, self._lesion) if each and each.kind is not None]
 
     @cached_property
     def surface(self) -> Line:
         line = self._fine.lines[0]
-        return replace(line, visible=np.minimum(line.visible, self._guide_visible))
+        visible = np.minimum(line.visible, self._guide_visible)
+        if self._networks.lesion:
+            visible *= line.medians + self._guide > HIGHEST_SURFACE_ROWS
+        return replace(line, visible=visible)
 
     def evidence(self, skin: SkinKind | None) -> Evidence:
         corneum = self._fine.lines[1]
@@ -106,7 +117,8 @@ class Look:
             dej, fine = self._thin_dej()
             rivals = (fine, self._deep.lines[0]) if self._deep else ()
         texture = self._relative[slice(*FINE.lit_rows)].mean(axis=0)
-        found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rivals, self.kinds, texture)
+        lesion = self._lesion.lines[0] if self._lesion and skin != "thick" else None
+        found = Evidence(self._image, self._guide, (self.surface, corneum, dej), rivals, self.kinds, texture, lesion)
         return found.mirrored() if self._mirrored else found
 
     def _thin_dej(self) -> tuple[Line, Line]:

@@ -60,7 +60,8 @@ def _mixed(own: Evidence, others: list[tuple[Evidence, int]], weight: float) -> 
         _mixed_line(own.lines[index], [(other.lines[index], shift) for other, shift in others], weight)
         for index in (1, 2)
     )
-    return replace(own, lines=(own.lines[0], *buried))
+    lesions = [(other.lesion, shift) for other, shift in others if other.lesion]
+    return replace(own, lines=(own.lines[0], *buried), lesion=own.lesion and _mixed_line(own.lesion, lesions, weight))
 
 
 def _mixed_line(own: Line, others: list[tuple[Line, int]], weight: float) -> Line:

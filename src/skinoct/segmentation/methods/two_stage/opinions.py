@@ -10,7 +10,7 @@ from skinoct.layers import Floats
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.grid import COARSE, ROW_MULTIPLE, resized
-from skinoct.segmentation.methods.two_stage.band import Band, guide_line
+from skinoct.segmentation.methods.two_stage.band import FINE, Band, guide_line, with_relief
 from skinoct.segmentation.tracing import cheapest_path, quantile_depths
 
 KINDS = ("thin", "thick", "neither")
@@ -51,35 +51,46 @@ class Line:
 
 @dataclass(frozen=True)
 class Opinion:
-    """A layer network's three lines, and its probability for each of `KINDS`. Released models have no `kind`."""
+    """A layer network's lines, and its probability for each of `KINDS`. Released models have no `kind`."""
 
     brightness: Floats  # the band that it read
+    channels: Floats
     lines: tuple[Line, ...]
     kind: Floats | None
 
 
-def find_guide(image: Floats, network: Graph, pins: Pins, alone: bool) -> tuple[Floats, Floats]:
-    """The surface's rough depth in each column, and the probability that there is one."""
+def find_guide(image: Floats, network: Graph, pins: Pins, alone: bool, headroom: int) -> tuple[Floats, Floats]:
+    """The surface's rough depth in each column, and the probability that there is one.
+
+    The network is shown `headroom` rows of air over the frame, without which it misses a surface at the very top.
+    """
     rows, width = image.shape
-    padded = cv2.copyMakeBorder(image, 0, -rows % ROW_MULTIPLE, 0, 0, cv2.BORDER_CONSTANT)
+    padded = cv2.copyMakeBorder(image, headroom, -(headroom + rows) % ROW_MULTIPLE, 0, 0, cv2.BORDER_CONSTANT)
     coarse = resized(np.asarray(padded), len(padded) // COARSE, width // COARSE)
     (probability,), (visible,) = network(coarse[None], alone)
-    probability = pins.bend(probability, (np.arange(probability.shape[1]) + 0.5) * COARSE, rows)
+    probability = pins.bend(probability, (np.arange(probability.shape[1]) + 0.5) * COARSE - headroom, rows)
     visible = np.maximum(visible, pins.nearness(len(probability)), dtype=np.float32)
     # Columns with no skin in them must not pull the path about.
     cost = cv2.log(probability + LEAST_PROBABILITY) * -np.maximum(visible, 0.05)[:, None]
     path = cheapest_path(cost, SURFACE_STEP_COST, SURFACE_JUMP_COST)
     near = np.clip(path[:, None] + np.arange(-2, 3), 0, probability.shape[1] - 1)
     centre = np.average(near + 0.5, axis=1, weights=np.take_along_axis(probability, near, 1) + LEAST_PROBABILITY)
-    depths, visible = resized(np.array([centre * COARSE, visible], np.float32), 2, width)
+    depths, visible = resized(np.array([centre * COARSE - headroom, visible], np.float32), 2, width)
     return guide_line(depths), visible
 
 
 def ask(network: Graph, band: Band, image: Floats, guide: Floats, alone: bool, stretch: float = 1.0) -> Opinion:
     """The network's opinion of `band`, which it is shown stretched in depth by `stretch`."""
     brightness = band.flattened(image, guide, stretch)
-    probability, visible, *kind = network(band.channels(brightness), alone)
+    channels = band.channels(brightness)
+    probability, visible, *kind = network(channels, alone)
     if band.binned_columns > 1:
         probability, visible = (np.repeat(each, band.binned_columns, axis=1) for each in (probability, visible))
     lines = tuple(Line(band, *each) for each in zip(probability, visible, strict=True))
-    return Opinion(brightness, lines, kind[0] if kind else None)
+    return Opinion(brightness, channels, lines, kind[0] if kind else None)
+
+
+def ask_about_lesions(network: Graph, fine: Opinion, guide: Floats, alone: bool) -> Opinion:
+    """The lesion network's opinion of the band that the `fine` network read. Its one line is thin skin's DEJ."""
+    (probability,), (visible,), kind = network(with_relief(fine.channels, guide), alone)
+    return replace(fine, lines=(Line(FINE, probability, visible),), kind=kind)

@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from skinoct.layers import Depths, Floats
 from skinoct.segmentation import declining
-from skinoct.segmentation.anchors import Pins
+from skinoct.segmentation.anchors import SWAY_UM, Pins
 from skinoct.segmentation.confidence import TOLERANCE_UM, share_between
 from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
 from skinoct.segmentation.methods.two_stage.opinions import Line
 from skinoct.segmentation.methods.two_stage.physics import Surroundings, is_an_underside
+from skinoct.segmentation.methods.two_stage.spans import EAGER, Caution, judged_by_span, with_clicked_lesions
 from skinoct.segmentation.methods.two_stage.verdict import Verdict
 from skinoct.segmentation.model import FramePins, Trace
 from skinoct.segmentation.tracing import smoothed_path
@@ -42,10 +43,12 @@ DISPUTE = 0.4
 VAGUEST = 0.5
 # A network's line counts only while the boundary is this many of its rows above the bottom of its band.
 MARGIN_ROWS = 12
+THIN_UM = 40.0
+LEAST_SURE_SHARE = 0.08
 
 
-def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None) -> Trace:
-    """`verdict` is None for a released model, which decides in each frame and has no checks."""
+def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None, caution: Caution) -> Trace:
+    """Read one frame. `verdict` is None for a model from 0.1, which decides in each frame and has no checks."""
     lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
     depths = np.array([lines[0].medians + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
     confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
@@ -55,6 +58,45 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
         surface &= ~is_an_underside(evidence.image, evidence.noise, depths[0])
     surface = _long_runs(surface)
     surface &= surface.mean() >= LEAST_SHARE
+    if evidence.lesion:
+        depths[2], confidence[2], dej, unseen = _by_span(evidence, depths, confidence[2], surface, pins[2], caution)
+        visible = np.array([surface, np.zeros_like(surface), dej])
+    else:
+        visible, unseen = _by_frame(lines, depths, confidence[2], surface, verdict), declining.TOO_FAINT
+
+    # Someone who anchors a boundary can see it, whatever the checks say.
+    anchored = np.array([surface & bool(pins[1]), (visible[2] if evidence.lesion else surface) & bool(pins[2])])
+    declined = ""
+    if verdict and surface.any():
+        declined = _check(evidence, verdict, depths, visible, unseen)
+        visible[1:] &= not declined
+    visible[1:] |= anchored
+    return Trace(np.where(visible, depths, np.nan), confidence, len(evidence.image), declined)
+
+
+def _by_span(
+    evidence: Evidence, depths: Depths, healthy_confidence: Floats, surface: Columns, pins: Pins, caution: Caution
+) -> tuple[Depths, Floats, Columns, str]:
+    """Return thin skin's DEJ, its confidence, the columns in which it shows, and the reason if there are none."""
+    assert evidence.lesion
+    top, healthy = depths[[0, 2]] - evidence.guide
+    lesion = _anchored(evidence.lesion, pins, evidence)
+    found = judged_by_span(lesion, healthy, top, caution)
+    if pins:
+        eager, (columns, _) = judged_by_span(lesion, healthy, top, EAGER), pins.on_grid(*evidence.image.shape)
+        found = with_clicked_lesions(found, eager, evidence.lines[2].medians, columns)
+    confidence = _confidence(lesion, found.offsets)
+    confidence += found.healthy_share * (healthy_confidence - confidence)
+    dej = _long_runs(surface & (found.shows | (pins.nearness(len(top), SWAY_UM) > 0)))
+    too_thin = surface.any() and np.median((lesion.medians - top)[surface]) < THIN_UM / WORKING_STEP_UM[0]
+    dej &= bool(pins) or confidence[dej].sum() >= LEAST_SURE_SHARE * surface.sum()
+    return found.offsets + evidence.guide, confidence, dej, declining.TOO_THIN if too_thin else declining.TOO_FAINT
+
+
+def _by_frame(
+    lines: list[Line], depths: Depths, dej_confidence: Floats, surface: Columns, verdict: Verdict | None
+) -> Columns:
+    """Return the columns in which each boundary shows, for thick skin and for models with no lesion network."""
     corneum, dej = _long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
     shows_corneum = corneum.sum() >= max(LEAST_CORNEUM_SHARE * surface.sum(), 1)
     thick = verdict.skin == "thick" if verdict else shows_corneum
@@ -65,19 +107,12 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
     dej &= (
         dej.sum() >= max(LEAST_DEJ_SHARE * surface.sum(), 1)
         and lines[2].visible[dej].mean() >= LEAST_MEAN_VISIBLE
-        and confidence[2, dej].mean() >= LEAST_CONFIDENCE
+        and dej_confidence[dej].mean() >= LEAST_CONFIDENCE
     )
-
-    visible, declined = np.array([surface, corneum, dej]), ""
-    if verdict and surface.any():
-        declined = _check(evidence, verdict, depths, visible)
-        visible[1:] &= not declined
-    # Someone who anchors a boundary can see it.
-    visible[1:] |= visible[0] & np.array([[bool(anchors)] for anchors in pins[1:]])
-    return Trace(np.where(visible, depths, np.nan), confidence, len(evidence.image), declined)
+    return np.array([surface, corneum, dej])
 
 
-def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Columns) -> str:
+def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Columns, unseen: str) -> str:
     """Why the frame is declined, if it is. Columns in a black shadow are struck from `visible`."""
     if verdict.skin is None:
         return verdict.declined or declining.NOT_SKIN
@@ -85,16 +120,16 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
         return declining.UNLIKE_THE_REST
     first = 1 if verdict.skin == "thick" else 2
     if not visible[first].any():
-        return declining.TOO_FAINT
+        return unseen
     surroundings = Surroundings(evidence.image, evidence.noise, depths[first], visible[first])
     if not surroundings.has_tissue_below():
         return declining.NO_TISSUE
     if verdict.skin == "thick" and not surroundings.brightens():
         return declining.NO_STEP
     columns, thickness = visible[first], np.maximum(depths[first] - depths[0], 1)
-    if np.median((_spread(evidence.lines[first]) / thickness)[columns]) > VAGUEST:
+    if not evidence.lesion and np.median((_spread(evidence.lines[first]) / thickness)[columns]) > VAGUEST:
         return declining.TOO_FAINT
-    if _is_disputed(evidence, depths[0], columns, thickness[columns].mean()):
+    if not evidence.lesion and _is_disputed(evidence, depths[0], columns, thickness[columns].mean()):
         return declining.DISPUTED
     visible[1:] &= _long_runs(surroundings.lit())
     return ""
