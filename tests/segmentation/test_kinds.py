@@ -27,7 +27,7 @@ def test_a_palm_with_no_dej_is_a_measured_scan():
     row = summary(sample.scan)
     assert row.status != "not_measurable"
     assert (row.skin, row.coverage > 0.8, row.confidence > 0.3) == ("thick", True, True)
-    assert row.stratum_corneum_um == pytest.approx(4.4 * np.mean(sample.geometry[1] - sample.geometry[0]), rel=0.25)
+    assert row.stratum_corneum_um == pytest.approx(4.4 * np.mean(sample.geometry[1] - sample.geometry[0]), rel=0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -45,6 +45,13 @@ def test_the_user_settles_the_kind(sample):
     np.testing.assert_array_equal(segment(sample.scan, skin="thin").depths, segment(sample.scan).depths)
     with pytest.raises(InputError, match="thick"):
         segment(palm, skin="palm")
+
+
+def test_a_stated_kind_that_is_surely_wrong_is_flagged(sample):
+    palm = simulate(1, Skin("thick"), DEEP).scan
+    for scan, right, wrong in ((palm, "thick", "thin"), (sample.scan, "thin", "thick")):
+        assert "other_skin" not in summary(scan, skin=right)["flags"]
+        assert "other_skin" in summary(scan, skin=wrong)["flags"]
 
 
 def test_physical_landmarks_take_the_stated_offset_off(sample):
@@ -75,6 +82,14 @@ def test_networks_that_disagree_ask_for_the_kind():
     thin, thick, neither = 0.94 * np.eye(3) + 0.02
     assert decide([[thin, thick]]).declined == declining.THIN_OR_THICK
     assert decide([[thin, neither]]).declined == declining.NOT_SKIN
+
+
+def test_a_lesion_network_that_is_sure_of_thin_skin_keeps_a_lesion_from_passing_for_a_palm():
+    thin, thick, neither = 0.94 * np.eye(3) + 0.02
+    assert decide([[thin, thick, thin]]).skin == "thin"
+    assert decide([[thick, thick, thin]]).declined == declining.THIN_OR_THICK
+    assert decide([[thick, thick, (thin + thick) / 2]]).skin == "thick"
+    assert decide([[neither, neither, thin]]).skin is None
 
 
 def test_physics_tells_a_face_of_glass_and_a_dimming_from_a_layers_edge():

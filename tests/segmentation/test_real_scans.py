@@ -31,7 +31,7 @@ def original(frames):
 
 def test_the_independent_score(shared_data):
     figures = runpy.run_path(str(shared_data.parent / "score.py"))["score"](shared_data / "labelled-skin")
-    limits = {"surface_px": 1.1, "dej_px": 4.8, "thickness_px": 2.2, "worst_subject_bias": 0.1}
+    limits = {"surface_px": 1.1, "dej_px": 4.4, "thickness_px": 2.0, "worst_subject_bias": 0.1}
     assert all(figures[name] <= limit for name, limit in limits.items()), figures
     assert figures["coverage"] >= 0.95
 
@@ -39,7 +39,37 @@ def test_the_independent_score(shared_data):
 def test_other_scanners_are_measured_rightly_or_declined(shared_data):
     figures = runpy.run_path(str(shared_data.parent / "score_scanners.py"))["score"](shared_data / "scanners.csv")
     assert figures["wrong"] <= 0.02
-    assert figures["skin_right"] >= 0.85
+    assert figures["skin_right"] >= 0.92
+
+
+@pytest.mark.parametrize(
+    ("model", "least", "most"),
+    [("bundled", {"found": 0.4, "ok": 0.75}, {"missed": 0.15, "silent": 0.05}), ("lesional", {"found": 0.75}, {"missed": 0.1})],
+)
+def test_lesions_planted_in_real_scans_are_followed_or_left_blank(shared_data, monkeypatch, model, least, most):
+    monkeypatch.syspath_prepend(shared_data.parent)
+    figures = runpy.run_path(str(shared_data.parent / "score_lesions.py"))["score"](shared_data / "labelled-skin", model)
+    assert all(figures[name] >= limit for name, limit in least.items()), figures
+    assert all(figures[name] <= limit for name, limit in most.items()), figures
+
+
+def test_the_lesional_model_gives_up_little_on_the_labelled_scans(shared_data):
+    figures = runpy.run_path(str(shared_data.parent / "score.py"))["score"](shared_data / "labelled-skin", "lesional")
+    assert figures["dej_px"] <= 5.5
+
+
+@pytest.mark.parametrize("model", ["bundled", "lesional"])
+def test_a_real_acanthosis_is_as_thick_as_its_bracket(shared_data, model):
+    layers = segment(read(shared_data / "lesion/acanthosis.png", (6, 6)), model)
+    assert 45 <= layers.epidermis_px[0, 610] <= 75
+
+
+def test_a_faint_scan_is_still_measured_when_shifted_or_in_a_long_volume(shared_data):
+    frame = read(shared_data / "second-scanner/forearm_under_suction.png").pixels[0]
+    for pixels in (*(frame[:, shift:] for shift in (0, 1, 3, 8)), np.roll(frame, 5, axis=1), np.stack([frame] * 30)):
+        layers = segment(Scan(pixels, (5.75, 1.57), depth="optical"))
+        assert not any(layers.declined)
+        assert np.nanmedian(layers.epidermis_px) == pytest.approx(21, rel=0.3)
 
 
 def test_a_change_planted_in_a_real_epidermis_is_recovered(shared_data):

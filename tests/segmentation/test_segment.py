@@ -68,7 +68,7 @@ def test_a_phantom_has_a_surface_and_nothing_else(seed):
 def test_thickness_is_not_pulled_towards_a_usual_value():
     samples = [simulate(seed, Skin(living_epidermis_um=um), SCANNER) for seed, um in enumerate(range(50, 401, 10))]
     pairs = [
-        [np.nanmean(each.dej - each.surface) for each in (s.layers, segment(s.scan, skin="thin"))] for s in samples
+        [np.nanmean(each.dej - each.surface) for each in (s.layers, segment(s.scan))] for s in samples
     ]
     assert 0.95 <= np.polyfit(*np.transpose(pairs), 1)[0] <= 1.05
 
@@ -80,6 +80,16 @@ def test_a_black_span_is_not_drawn_through(sample):
     assert np.isnan(layers.dej[0, 330:390]).all()
     assert not layers.confidence["dej"][0, 330:390].any()
     assert np.isfinite(layers.dej[0, :250]).all()
+
+
+@pytest.mark.parametrize("rows_of_air", [3, 6, 12])
+def test_a_surface_close_to_the_top_of_the_frame_is_found(rows_of_air):
+    sample = simulate(3, Skin(), SCANNER)
+    tops = np.round(sample.geometry[0, 0]).astype(int) - rows_of_air
+    pixels = np.take_along_axis(sample.scan.pixels[0], tops + np.arange(200)[:, None], axis=0)
+    layers = segment(Scan(pixels, (4, 5)), landmarks="physical")
+    assert np.mean(np.abs(layers.surface - rows_of_air) < 2) > 0.9
+    assert np.nanmean(layers.epidermis_px) == pytest.approx(np.nanmean(sample.layers.epidermis_px), rel=0.1)
 
 
 def test_a_mirrored_scan_gives_the_mirrored_boundaries(sample):

@@ -79,7 +79,7 @@ def test_the_exported_graph_equals_the_network_and_gives_it_back():
 
 
 def test_pretraining_is_seeded_and_gives_a_usable_model(sample):
-    first, again = (pretrained(PretrainingRecipe(0, 6, 2), silent) for _ in range(2))
+    first, again = (pretrained(PretrainingRecipe(0, 6, 2, 6, 1), silent) for _ in range(2))
     assert first.sha256 == again.sha256
     assert segment(sample.scan, registry.build("", first)).surface.shape == (1, 700)
 

@@ -32,8 +32,9 @@ def method(name: str) -> type[Model[Settings]]:
     return pkgutil.resolve_name(METHODS[name])
 
 
-def built_in_names() -> list[str]:
-    return sorted([*READ_ANOTHER_WAY, *(card.parent.name for card in BUILT_IN.glob(f"*/{CARD}"))])
+@lru_cache
+def built_in_names() -> tuple[str, ...]:
+    return tuple(sorted([*READ_ANOTHER_WAY, *(card.parent.name for card in BUILT_IN.glob(f"*/{CARD}"))]))
 
 
 def build(name: str, bundle: ModelBundle) -> Model[Settings]:

@@ -1,5 +1,6 @@
 """From the networks' opinions of a frame to the evidence for each boundary, once the kind of skin is known."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,8 +10,8 @@ import numpy as np
 from skinoct.layers import Floats, SkinKind
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
-from skinoct.segmentation.methods.two_stage.band import DEEP, FINE
-from skinoct.segmentation.methods.two_stage.opinions import Line, ask, ask_about_lesions, find_guide
+from skinoct.segmentation.methods.two_stage.band import DEEP, FINE, with_relief
+from skinoct.segmentation.methods.two_stage.opinions import Line, Opinion, ask, find_guide
 from skinoct.segmentation.methods.two_stage.physics import noise_level, not_dimming
 
 VISIBLE = 0.5
@@ -90,10 +91,25 @@ class Look:
         self._image, self._networks, self._alone = image, networks, alone
         headroom = HEADROOM_ROWS if networks.lesion else 0
         self._guide, self._guide_visible = find_guide(image, networks.surface, pins, alone, headroom)
-        self._fine = ask(networks.band, FINE, image, self._guide, alone)
-        self._relative = FINE.relative(self._fine.brightness)
-        self._deep = ask(networks.deep, DEEP, image, self._guide, alone) if networks.deep else None
-        self._lesion = ask_about_lesions(networks.lesion, self._fine, self._guide, alone) if networks.lesion else None
+        flattened = FINE.flattened(image, self._guide)
+        self._relative, channels = FINE.relative(flattened), FINE.channels(flattened)
+        if networks.lesion and alone:
+            # It takes as long as the other two, and a core for each side is quicker than all cores for each in turn.
+            with ThreadPoolExecutor(1) as beside:
+                lesion = beside.submit(self._ask_about_lesions, channels)
+                self._fine, self._deep = self._ask_about_health(channels, alone=False)
+            self._lesion = lesion.result()
+        else:
+            self._fine, self._deep = self._ask_about_health(channels, alone)
+            self._lesion = self._ask_about_lesions(channels)
+
+    def _ask_about_health(self, channels: Floats, alone: bool) -> tuple[Opinion, Opinion | None]:
+        fine, deep = ask(self._networks.band, FINE, channels, alone), self._networks.deep
+        return fine, deep and ask(deep, DEEP, DEEP.channels(DEEP.flattened(self._image, self._guide)), alone)
+
+    def _ask_about_lesions(self, channels: Floats) -> Opinion | None:
+        network = self._networks.lesion
+        return ask(network, FINE, with_relief(channels, self._guide), alone=False) if network else None
 
     @property
     def kinds(self) -> list[Floats]:
@@ -151,5 +167,5 @@ class Look:
         """
         stretch = float(np.clip(USUAL_ROWS / thickness, *STRETCH_RANGE))
         mirrored = np.asarray(cv2.flip(self._image, 1)), self._guide[::-1].copy()
-        stretched = ask(self._networks.band, FINE, *mirrored, self._alone, stretch).lines[2]
+        stretched = ask(self._networks.band, FINE, FINE.channels(FINE.flattened(*mirrored, stretch)), self._alone).lines[2]
         return FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1]

@@ -10,7 +10,7 @@ from skinoct.layers import Floats
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.grid import COARSE, ROW_MULTIPLE, resized
-from skinoct.segmentation.methods.two_stage.band import FINE, Band, guide_line, with_relief
+from skinoct.segmentation.methods.two_stage.band import Band, guide_line
 from skinoct.segmentation.tracing import cheapest_path, quantile_depths
 
 KINDS = ("thin", "thick", "neither")
@@ -53,8 +53,6 @@ class Line:
 class Opinion:
     """A layer network's lines, and its probability for each of `KINDS`. Released models have no `kind`."""
 
-    brightness: Floats  # the band that it read
-    channels: Floats
     lines: tuple[Line, ...]
     kind: Floats | None
 
@@ -79,18 +77,10 @@ def find_guide(image: Floats, network: Graph, pins: Pins, alone: bool, headroom:
     return guide_line(depths), visible
 
 
-def ask(network: Graph, band: Band, image: Floats, guide: Floats, alone: bool, stretch: float = 1.0) -> Opinion:
-    """The network's opinion of `band`, which it is shown stretched in depth by `stretch`."""
-    brightness = band.flattened(image, guide, stretch)
-    channels = band.channels(brightness)
+def ask(network: Graph, band: Band, channels: Floats, alone: bool) -> Opinion:
+    """Return the network's opinion of the `channels` of a `band`."""
     probability, visible, *kind = network(channels, alone)
     if band.binned_columns > 1:
         probability, visible = (np.repeat(each, band.binned_columns, axis=1) for each in (probability, visible))
     lines = tuple(Line(band, *each) for each in zip(probability, visible, strict=True))
-    return Opinion(brightness, channels, lines, kind[0] if kind else None)
-
-
-def ask_about_lesions(network: Graph, fine: Opinion, guide: Floats, alone: bool) -> Opinion:
-    """The lesion network's opinion of the band that the `fine` network read. Its one line is thin skin's DEJ."""
-    (probability,), (visible,), kind = network(with_relief(fine.channels, guide), alone)
-    return replace(fine, lines=(Line(FINE, probability, visible),), kind=kind)
+    return Opinion(lines, kind[0] if kind else None)
