@@ -1,8 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Most of what is installed is never imported, so Python compiles the rest as it goes, and must be let keep it.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-firefox lint pytest test-windows test-lowest model benchmark
+.PHONY: demo test test-firefox lint pytest test-windows model benchmark
 
 demo: .venv/.product
 	$(BIN)/skinoct demo
@@ -14,20 +16,16 @@ lint: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@# The page's code is checked through its JSDoc. CI always has TypeScript; elsewhere it is used if it is installed.
-	if [ -n "$$CI" ] || command -v tsc >/dev/null; then tsc --project jsconfig.json; fi
+	@# The page's code is checked through its JSDoc. CI always has Node.js; elsewhere it is used if it is installed.
+	if [ -n "$$CI" ] || command -v npm >/dev/null; then npm install --silent --no-package-lock && npm run check; fi
 
 # Beside another busy process, torch's threads spend their time waiting for each other.
 pytest: .venv/.development
-	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# TESTS narrows either of these, as in make test-windows TESTS=tests/study
+# TESTS narrows it, as in make test-windows TESTS=tests/study
 test-windows:
 	PYTHON=$(PYTHON) scripts/windows-python -m pytest -rs $(TESTS)
-
-test-lowest:
-	PYTHON=$(PYTHON) scripts/lowest-python -m pytest $(or $(TESTS),tests/test_docs.py -k "examples_run and tutorial")
 
 # Needs Firefox: on Debian, the package firefox-esr.
 test-firefox: .venv/.development

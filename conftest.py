@@ -9,7 +9,7 @@ import skinoct
 
 matplotlib.use("agg")
 
-# `make test-windows` and `make test-lowest` install no torch, and Windows has no module called resource.
+# `make test-windows` installs no torch, and Windows has no module called resource.
 ABSENT = [name for name in ("torch", "onnx", "resource") if not find_spec(name)]
 
 

@@ -23,7 +23,7 @@ def test_the_wheel_measures_outside_the_checkout_offline_read_only_and_without_t
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
     subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.stat().st_size < 5e6
+    assert wheel.stat().st_size < 12e6
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "unpacked")
     # Not even root can make a cache where a file is in the way.

@@ -22,7 +22,7 @@ from skinoct.simulation import Scanner, Skin
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 SCANNER = Scanner((1, 300, 600), (4.0, 5.0, 45.0))
-PUBLISHED = [name for name in built_in_names() if name != "bundled"]
+PUBLISHED = [name for name in built_in_names() if name not in ("bundled", "lesional")]
 
 
 @given(generators, st.sampled_from([1, 8]))

@@ -105,7 +105,7 @@ class Look:
 
     def _ask_about_health(self, channels: Floats, alone: bool) -> tuple[Opinion, Opinion | None]:
         fine, deep = ask(self._networks.band, FINE, channels, alone), self._networks.deep
-        return fine, deep and ask(deep, DEEP, DEEP.channels(DEEP.flattened(self._image, self._guide)), alone)
+        return fine, ask(deep, DEEP, DEEP.channels(DEEP.flattened(self._image, self._guide)), alone) if deep else None
 
     def _ask_about_lesions(self, channels: Floats) -> Opinion | None:
         network = self._networks.lesion
