@@ -102,7 +102,7 @@ def random_diseased_sample(rng: np.random.Generator, depth_um: float, width_um: 
     skin, scanner = random_sample(rng, depth_um, width_um)
     while (skin.kind == "thin") != thin:
         skin, scanner = random_sample(rng, depth_um, width_um)
-    if not thin:
+    if not thin or skin.plain:
         return skin, scanner
     if rng.random() < ranges.clinical_share:
         scanner = random_scanner(rng, depth_um, width_um, clinical=True)
@@ -111,7 +111,6 @@ def random_diseased_sample(rng: np.random.Generator, depth_um: float, width_um: 
         skin = replace(skin, living_epidermis_um=draw(ranges.epidermis_um), contrast_db=draw(ranges.contrast_db))
     skin = replace(
         skin,
-        plain=False,
         lesion=draw(ranges.scaly),
         epidermis_per_mm=draw(ranges.epidermis_per_mm) * min(1, math.sqrt(130 / skin.living_epidermis_um)),
         dermis_per_mm=draw(ranges.dermis_per_mm),
