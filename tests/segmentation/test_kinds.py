@@ -86,7 +86,7 @@ def test_networks_that_disagree_ask_for_the_kind():
 
 def test_a_lesion_network_that_is_sure_of_thin_skin_keeps_a_lesion_from_passing_for_a_palm():
     thin, thick, neither = 0.94 * np.eye(3) + 0.02
-    assert decide([[thin, thick, thin]]).skin == "thin"
+    assert [decide([[thin, thick, thin]], lesional).skin for lesional in (False, True)] == [None, "thin"]
     assert decide([[thick, thick, thin]]).declined == declining.THIN_OR_THICK
     assert decide([[thick, thick, (thin + thick) / 2]]).skin == "thick"
     assert decide([[neither, neither, thin]]).skin is None

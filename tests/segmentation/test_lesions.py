@@ -38,7 +38,8 @@ def test_a_plaque_is_followed(model, junction):
 def test_the_thickest_part_of_a_scan_is_its_plaque():
     samples = [diseased(seed, "plaque", 1500, size_um=220, junction="step") for seed in SEEDS]
     ratios = [
-        measured(sample.scan, "lesional")[1].epidermis_max_um / summarise(sample.scan, sample.layers).epidermis_max_um[0]
+        measured(sample.scan, "lesional")[1].epidermis_max_um
+        / summarise(sample.scan, sample.layers).epidermis_max_um[0]
         for sample in samples
     ]
     assert np.median(ratios) == pytest.approx(1, abs=0.1)
@@ -46,7 +47,9 @@ def test_the_thickest_part_of_a_scan_is_its_plaque():
 
 def test_rete_ridges_are_resolved():
     samples = [diseased(seed, "ridges", np.inf, size_um=150, period_um=500, junction="step") for seed in SEEDS]
-    found = np.array([measured(sample.scan, "lesional")[1][["suprapapillary_um", "rete_um"]] for sample in samples], float)
+    found = np.array(
+        [measured(sample.scan, "lesional")[1][["suprapapillary_um", "rete_um"]] for sample in samples], float
+    )
     true = [summarise(sample.scan, sample.layers).loc[0, ["suprapapillary_um", "rete_um"]] for sample in samples]
     np.testing.assert_allclose(np.nanmedian(found / np.array(true, float), axis=0), 1, atol=0.2)
 

@@ -44,11 +44,16 @@ def test_other_scanners_are_measured_rightly_or_declined(shared_data):
 
 @pytest.mark.parametrize(
     ("model", "least", "most"),
-    [("bundled", {"found": 0.4, "ok": 0.75}, {"missed": 0.15, "silent": 0.05}), ("lesional", {"found": 0.75}, {"missed": 0.1})],
+    [
+        ("bundled", {"found": 0.4, "ok": 0.75}, {"missed": 0.15, "silent": 0.05}),
+        ("lesional", {"found": 0.75}, {"missed": 0.1}),
+    ],
 )
 def test_lesions_planted_in_real_scans_are_followed_or_left_blank(shared_data, monkeypatch, model, least, most):
     monkeypatch.syspath_prepend(shared_data.parent)
-    figures = runpy.run_path(str(shared_data.parent / "score_lesions.py"))["score"](shared_data / "labelled-skin", model)
+    figures = runpy.run_path(str(shared_data.parent / "score_lesions.py"))["score"](
+        shared_data / "labelled-skin", model
+    )
     assert all(figures[name] >= limit for name, limit in least.items()), figures
     assert all(figures[name] <= limit for name, limit in most.items()), figures
 

@@ -67,9 +67,7 @@ def test_a_phantom_has_a_surface_and_nothing_else(seed):
 
 def test_thickness_is_not_pulled_towards_a_usual_value():
     samples = [simulate(seed, Skin(living_epidermis_um=um), SCANNER) for seed, um in enumerate(range(50, 401, 10))]
-    pairs = [
-        [np.nanmean(each.dej - each.surface) for each in (s.layers, segment(s.scan))] for s in samples
-    ]
+    pairs = [[np.nanmean(each.dej - each.surface) for each in (s.layers, segment(s.scan))] for s in samples]
     assert 0.95 <= np.polyfit(*np.transpose(pairs), 1)[0] <= 1.05
 
 

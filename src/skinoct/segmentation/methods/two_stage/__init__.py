@@ -64,7 +64,7 @@ class TwoStage(Model[TwoStageSettings]):
         if networks.lesion or (networks.deep and not skin):
             looks = _deciding_looks(look, count)
             kinds = [seen.kinds for seen in looks.values()]
-            verdict = declared(skin, kinds) if skin else decide(kinds)
+            verdict = declared(skin, kinds) if skin else decide(kinds, self.settings.lesional)
         skin, doubted = (verdict.skin, verdict.doubted) if verdict else (None, False)
 
         def gather(frame: int) -> Evidence:
@@ -73,7 +73,7 @@ class TwoStage(Model[TwoStageSettings]):
         frames = cores.in_order(gather, range(count))
         if self.settings.neighbours:
             frames = with_neighbours(frames, calibration.frame_step_um)
-        caution = LESIONAL if self.settings.lesional else ANY_SKIN
+        caution = (LESIONAL if self.settings.lesional else ANY_SKIN) if networks.lesion else None
         for evidence, anchors in zip(frames, pins, strict=True):
             yield replace(read_boundaries(evidence, anchors, verdict, caution), skin=skin, skin_doubted=doubted)
 

@@ -167,5 +167,7 @@ class Look:
         """
         stretch = float(np.clip(USUAL_ROWS / thickness, *STRETCH_RANGE))
         mirrored = np.asarray(cv2.flip(self._image, 1)), self._guide[::-1].copy()
-        stretched = ask(self._networks.band, FINE, FINE.channels(FINE.flattened(*mirrored, stretch)), self._alone).lines[2]
+        stretched = ask(
+            self._networks.band, FINE, FINE.channels(FINE.flattened(*mirrored, stretch)), self._alone
+        ).lines[2]
         return FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1]

@@ -43,12 +43,20 @@ DISPUTE = 0.4
 VAGUEST = 0.5
 # A network's line counts only while the boundary is this many of its rows above the bottom of its band.
 MARGIN_ROWS = 12
-THIN_UM = 40.0
+# A span of stratum corneum is left out where its confidence is below this.
+LEAST_CORNEUM_CONFIDENCE = 0.05
+# A frame that is judged span by span needs its DEJ's confidence to sum to this share of its skin's columns.
 LEAST_SURE_SHARE = 0.08
+# An epidermis is too thin to measure if it is this likely to be unresolved, and is no thicker than this where it shows.
+UNRESOLVED, THIN_UM = 0.4, 60.0
 
 
-def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None, caution: Caution) -> Trace:
-    """Read one frame. `verdict` is None for a model from 0.1, which decides in each frame and has no checks."""
+def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None, caution: Caution | None) -> Trace:
+    """Read one frame's boundaries.
+
+    A model with no lesion network has no `caution`, and judges a frame as a whole. One from 0.1 has no `verdict`
+    either: it decides the kind of skin in each frame, and has no checks.
+    """
     lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
     depths = np.array([lines[0].medians + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
     confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
@@ -58,11 +66,13 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
         surface &= ~is_an_underside(evidence.image, evidence.noise, depths[0])
     surface = _long_runs(surface)
     surface &= surface.mean() >= LEAST_SHARE
-    if evidence.lesion:
+    if caution and evidence.lesion:
         depths[2], confidence[2], dej, unseen = _by_span(evidence, depths, confidence[2], surface, pins[2], caution)
         visible = np.array([surface, np.zeros_like(surface), dej])
     else:
         visible, unseen = _by_frame(lines, depths, confidence[2], surface, verdict), declining.TOO_FAINT
+        if caution:
+            visible[1:] &= _long_runs(confidence[1] > LEAST_CORNEUM_CONFIDENCE)
 
     # Someone who anchors a boundary can see it, whatever the checks say.
     anchored = np.array([surface & bool(pins[1]), (visible[2] if evidence.lesion else surface) & bool(pins[2])])
@@ -85,11 +95,14 @@ def _by_span(
     if pins:
         eager, (columns, _) = judged_by_span(lesion, healthy, top, EAGER), pins.on_grid(*evidence.image.shape)
         found = with_clicked_lesions(found, eager, evidence.lines[2].medians, columns)
-    confidence = _confidence(lesion, found.offsets)
-    confidence += found.healthy_share * (healthy_confidence - confidence)
+    confidence = (
+        _confidence(lesion, found.offsets) ** (1 - found.healthy_share) * healthy_confidence**found.healthy_share
+    )
     dej = _long_runs(surface & (found.shows | (pins.nearness(len(top), SWAY_UM) > 0)))
-    too_thin = surface.any() and np.median((lesion.medians - top)[surface]) < THIN_UM / WORKING_STEP_UM[0]
-    dej &= bool(pins) or confidence[dej].sum() >= LEAST_SURE_SHARE * surface.sum()
+    too_thin = found.bare[surface].sum() > UNRESOLVED * surface.sum()
+    if dej.any() and not pins:
+        too_thin &= np.median((found.offsets - top)[dej]) < THIN_UM / WORKING_STEP_UM[0]
+        dej &= not too_thin and confidence[dej].sum() >= LEAST_SURE_SHARE * surface.sum()
     return found.offsets + evidence.guide, confidence, dej, declining.TOO_THIN if too_thin else declining.TOO_FAINT
 
 

@@ -58,6 +58,7 @@ class Spans:
     offsets: Depths
     healthy_share: Floats  # how far each depth is the healthy line's
     shows: Columns
+    bare: Floats  # the probability that the epidermis is missing, or too thin to resolve
 
 
 def judged_by_span(lesion: Line, healthy: Depths, surface: Depths, caution: Caution) -> Spans:
@@ -79,7 +80,7 @@ def judged_by_span(lesion: Line, healthy: Depths, surface: Depths, caution: Caut
     needed += caution.rival_weight * (greatest - support)
     share = caution.healthy_weight * agreement
     shows = (support > needed) & (visible > LEAST_VISIBLE) & (bare < caution.most_bare)
-    return Spans(own + share * (healthy - own), share, shows)
+    return Spans(own + share * (healthy - own), share, shows, bare)
 
 
 def with_clicked_lesions(found: Spans, eager: Spans, healthy: Depths, columns: NDArray[np.int_]) -> Spans:
@@ -87,7 +88,7 @@ def with_clicked_lesions(found: Spans, eager: Spans, healthy: Depths, columns: N
     lesions = span_around(eager.shows & (_apart(eager.offsets, healthy) | ~found.shows), columns)
     taken = lesions & (_apart(eager.offsets, found.offsets) | ~found.shows)
     offsets = np.where(taken, eager.offsets, found.offsets)
-    return Spans(offsets, found.healthy_share * ~taken, found.shows | taken)
+    return Spans(offsets, found.healthy_share * ~taken, found.shows | taken, found.bare)
 
 
 def _apart(one: Depths, other: Depths) -> Columns:

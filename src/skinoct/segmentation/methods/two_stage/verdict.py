@@ -39,11 +39,12 @@ def declared(skin: SkinKind, frames: Sequence[Sequence[Floats]]) -> Verdict:
     return Verdict(skin, declared=True, doubted=bool(doubted))
 
 
-def decide(frames: Sequence[Sequence[Floats]]) -> Verdict:
+def decide(frames: Sequence[Sequence[Floats]], lesional: bool = False) -> Verdict:
     """Decide from each network's probability of each of `KINDS`, in frames that show a surface.
 
     The first two know healthy skin alone, and can take a plaque or a blister for a thick stratum corneum. When the
-    lesion network is sure of thin skin, it settles their doubt, or makes a doubt of their answer.
+    lesion network is sure of thin skin, it makes a doubt of that answer. It can take a thin stratum corneum for an
+    epidermis just as surely, so it settles a doubt only in a study of `lesional` skin.
 
     Examples
     --------
@@ -57,7 +58,7 @@ def decide(frames: Sequence[Sequence[Floats]]) -> Verdict:
     by_network = np.mean(frames, axis=0)
     verdict = _of_healthy_skin(by_network[:2])
     if (by_network[2:, KINDS.index("thin")] >= SURE).any():
-        if verdict.declined == declining.THIN_OR_THICK:
+        if lesional and verdict.declined == declining.THIN_OR_THICK:
             return Verdict("thin")
         if verdict.skin == "thick":
             return Verdict(None, declining.THIN_OR_THICK)
