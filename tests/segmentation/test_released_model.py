@@ -22,8 +22,14 @@ def released_model(commit, folder):
     return folder / "model"
 
 
-@pytest.mark.parametrize(("commit", "stored"), [("67503cd", "1"), ("25251ed", "2/study")])
-def test_it_gives_the_lines_that_it_gave(tmp_path, commit, stored):
-    results = skinoct.open_results(shutil.copytree(TESTS / "stored" / stored, tmp_path / "stored") / "results")
-    found = skinoct.segment(results.scan("arm.tif"), released_model(commit, tmp_path))
+def test_the_first_gives_the_lines_that_it_gave(tmp_path):
+    results = skinoct.open_results(shutil.copytree(TESTS / "stored/1", tmp_path / "stored") / "results")
+    found = skinoct.segment(results.scan("arm.tif"), released_model("67503cd", tmp_path))
     np.testing.assert_allclose(found.depths, results.layers("arm.tif", automatic=True).depths, atol=0.01)
+
+
+def test_the_second_gives_the_lines_that_it_gave(tmp_path):
+    scan = skinoct.read(TESTS / "stored/2/study/arm.tif", (4.4, 4.4))
+    found = skinoct.segment(scan, released_model("25251ed", tmp_path))
+    gave = skinoct.Layers.load(Path(__file__).with_name("lines-of-0.2.0.npz"))
+    np.testing.assert_allclose(found.depths, gave.depths, atol=0.01)

@@ -43,8 +43,6 @@ DISPUTE = 0.4
 VAGUEST = 0.5
 # A network's line counts only while the boundary is this many of its rows above the bottom of its band.
 MARGIN_ROWS = 12
-# A span of stratum corneum is left out where its confidence is below this.
-LEAST_CORNEUM_CONFIDENCE = 0.05
 # A frame that is judged span by span needs its DEJ's confidence to sum to this share of its skin's columns.
 LEAST_SURE_SHARE = 0.08
 # An epidermis is too thin to measure if it is this likely to be unresolved, and is no thicker than this where it shows.
@@ -71,8 +69,6 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
         visible = np.array([surface, np.zeros_like(surface), dej])
     else:
         visible, unseen = _by_frame(lines, depths, confidence[2], surface, verdict), declining.TOO_FAINT
-        if caution:
-            visible[1:] &= _long_runs(confidence[1] > LEAST_CORNEUM_CONFIDENCE)
 
     # Someone who anchors a boundary can see it, whatever the checks say.
     anchored = np.array([surface & bool(pins[1]), (visible[2] if evidence.lesion else surface) & bool(pins[2])])
