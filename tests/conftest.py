@@ -14,8 +14,8 @@ import skinoct
 from skinoct.cli import main
 from skinoct.io.formats import tiff
 from skinoct.simulation import Scanner
-from skinoct.study.review import reviewing
-from skinoct.study.review.workspace import Workspace
+from skinoct.study.editing import EditRequest, version_of
+from skinoct.study.study import Study
 
 settings.register_profile(
     "quick",
@@ -150,10 +150,9 @@ def everything_in():
 def edit():
     """Edits a scan in a results folder as the app would."""
 
-    def apply(folder, name, action, who="RA", **details):
-        workspace = Workspace(folder)
-        (item,) = (each for each in workspace.items().values() if each.name == name)
-        version = reviewing.version_of(workspace.result(item.record))
-        reviewing.apply(workspace, item, reviewing.EditRequest(version=version, action=action, who=who, **details))
+    def apply(folder, name, action, who="RA", rater="", **details):
+        key = (study := Study(folder)).results().scans[name].id
+        version = version_of(study.results().reading(key, rater))
+        study.edit(key, EditRequest(version=version, action=action, who=who, **details), rater)
 
     return apply

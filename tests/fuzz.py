@@ -31,7 +31,7 @@ from roifile import ImagejRoi, roiwrite
 
 import skinoct
 import skinoct.segmentation.registry
-from skinoct.app.preferences import Preferences
+from skinoct.app.preferences import preferences
 from skinoct.classification.atlas import Atlas
 from skinoct.classification.classifier import Classifier
 from skinoct.classification.feature_table import as_features
@@ -41,10 +41,9 @@ from skinoct.io.labels import read_label
 from skinoct.io.options import ReadOptions, from_text
 from skinoct.io.reading import read_as
 from skinoct.io.regions import read_regions
-from skinoct.study.inputs.entry import ScanOptions
 from skinoct.study.inputs.finding import find_inputs
+from skinoct.study.options import ScanOptions
 from skinoct.study.results import load_layers
-from skinoct.study.review.intake import IntakeFile
 
 # A header may claim up to the 4 GiB limit, but no more than a little of that may be touched.
 SECONDS, WAITING_SECONDS, ADDRESS_SPACE, GROWTH_KB = 5, 120, 5 * 2**30, 500_000
@@ -147,13 +146,12 @@ def newer_targets(folder):
 
     def open_preferences(path):
         with patch("typer.get_app_dir", lambda name: path.parent):
-            Preferences.load()
+            preferences()
 
-    stored = ("provenance.json", "edits.sqlite", "key.csv", "backup/codes.json")
+    stored = ("provenance.json", "edits.sqlite", "key.csv", "backup/codes.json", "app/intake.json")
     return {
         **dict.fromkeys(("long.npy", "long.nii", "long.tif", "long.dcm"), open_streamed),
         **{f"study/results/{name}": export for name in stored},
-        "study/results/app/intake.json": lambda path: IntakeFile(results).read(),
         "study/preferences.json": open_preferences,
         "study/layers.npz": skinoct.Layers.load,
         "trial.csv": skinoct.analyse_trial,

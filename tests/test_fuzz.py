@@ -86,7 +86,7 @@ def test_an_roi_that_has_lost_its_name_is_refused_and_not_taken_as_unnamed(tmp_p
 
 def test_a_summary_that_was_altered_is_measured_again(run, stored):
     run("measure", "arm.tif", "--out", "new")
-    (path,) = Path("new").glob("scans/*/summary.json")
+    (path,) = Path("new").glob("cache/*/summary.json")
     written = path.read_text()
     path.write_text(written.replace('"frames": 3', '"frames": "x"'))
     assert run("stats", "new")[0] == 2

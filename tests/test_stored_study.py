@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import skinoct
-from skinoct.app.preferences import Preferences
+from skinoct.app.preferences import preferences
 from skinoct.study import layout
-from skinoct.study.review.intake import IntakeFile
+from skinoct.study.study import Study
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def test_the_results_open_with_their_settings_edits_and_readings(stored):
     results = skinoct.open_results(stored / "results")
     arm, leg, cut = results.table.to_dict("records")
     assert (arm["subject"], arm["comment"], cut["status"]) == ("007", "Müller", "failed")
-    assert [visit["visit"] for visit in results.provenance.missed] == ["2"]
+    assert [visit["visit"] for visit in results.missed] == ["2"]
     assert results.scan("leg.png").calibration.tissue_step_um == 4 / 1.25
     np.testing.assert_array_equal(results.layers("arm.tif").dej[1, [70, 145]], [70, np.nan])
     assert results.frames["reason"][2] == "motion: she sneezed"
@@ -44,7 +44,7 @@ def test_every_column_is_as_it_was_stored(stored, name, measured_again):
 
 def test_a_rerun_remembers_the_settings_and_keeps_the_edits(stored):
     results = skinoct.measure_study(stored / "log.csv", stored / "results")
-    assert results.provenance.model.name == "hmm"
+    assert results.state.settings.model.name == "hmm"
     assert list(results.table["refractive_index"][:2]) == [1.25, 1.25]
     assert list(results.table["review"][:2]) == ["corrected", "corrected"]
 
@@ -60,7 +60,7 @@ def test_the_codes_keep_their_meanings_without_the_key(table, stored):
 
 def test_the_backups_restore_the_folder(run, stored):
     before = skinoct.open_results(stored / "results").table
-    for name in (layout.EDITS, layout.PROVENANCE):
+    for name in (layout.DATABASE, layout.PROVENANCE):
         (stored / "results" / name).unlink()
     assert run("restore", stored / "results")[0] == 0
     pd.testing.assert_frame_equal(skinoct.open_results(stored / "results").table, before)
@@ -74,17 +74,17 @@ def test_layers_open(stored):
 
 
 def test_what_the_app_had_not_finished_with_opens(stored):
-    intake = IntakeFile(stored / "results").read()
-    (waiting,) = intake.waiting
+    settings = (study := Study(stored / "results")).state.settings
+    study.pause(False)
+    (waiting,) = study.pending()
     assert (waiting.name, waiting.fields) == ("leg.png", {"subject": "008"})
-    assert waiting.options == intake.calibration
-    assert intake.calibration.missing_spacing_um == (4, 5)
-    assert (intake.batch.expected, intake.batch.chosen) == (("hand.png",), (Path("/study/later"),))
-    assert (intake.log, intake.rater, list(intake.notices)) == ("log.csv", "RB", ["notes.txt"])
-    assert intake.blind
-    assert intake.paused
+    assert waiting.options.missing_spacing_um == settings.options.missing_spacing_um == (4, 5)
+    assert (settings.expected, settings.chosen) == (("hand.png",), (("/study/later", "../later"),))
+    assert (settings.rater, list(settings.notices)) == ("RB", ["notes.txt"])
+    assert settings.blind
+    assert settings.paused
 
 
 def test_the_preferences_open(stored, monkeypatch):
     monkeypatch.setattr("typer.get_app_dir", lambda name: str(stored))
-    assert Preferences.load() == Preferences("RA", ["/study/results"])
+    assert preferences() == ("RA", ["/study/results"])

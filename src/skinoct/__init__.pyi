@@ -28,7 +28,7 @@ from .stats.trial import Trial as Trial
 from .study.export.package import export_study as export_study
 from .study.results.folder import Results as Results
 from .study.results.folder import open_results as open_results
-from .study.run.runner import measure_study as measure_study
+from .study.runner import measure_study as measure_study
 from .vessels.figures import measure_vessels as measure_vessels
 from .workflows.agreement import analyse_agreement as analyse_agreement
 from .workflows.extract import extract_features as extract_features

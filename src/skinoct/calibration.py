@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from skinoct.errors import InputError
+
+# The command line's options are declared with these types, and its help must not wait for NumPy to load.
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 DepthBasis = Literal["optical", "tissue", "as_stated"]
 # What a user or a file can say of its numbers. dB is 10 log10 of the intensity, and intensity is amplitude squared.
@@ -62,7 +63,7 @@ class Focus:
     def __str__(self) -> str:
         return "flat" if self == Focus() else f"{self.depth_um:g},{self.rayleigh_um:g},{self.roll_off_db_per_mm:g}"
 
-    def gain(self, depth_um: NDArray[Any]) -> NDArray[Any]:
+    def gain(self, depth_um: "NDArray[Any]") -> "NDArray[Any]":
         """The share of the intensity that is recorded: the confocal function times the roll-off."""
         confocal = 1 / (1 + ((depth_um - self.depth_um) / self.rayleigh_um) ** 2)
         return confocal * 10 ** (-self.roll_off_db_per_mm * depth_um / 10_000)
@@ -166,6 +167,8 @@ class Ruler:
 
 def as_numbers(given: object) -> tuple[float, ...]:
     """Empty unless `given` is a sequence of finite numbers."""
+    import numpy as np
+
     try:
         numbers = tuple(float(each) for each in np.asarray(given))
     except (TypeError, ValueError):

@@ -51,6 +51,21 @@ class FileInUse(SkinoctError):
     """A file cannot be replaced, as when Excel has it open on Windows."""
 
 
+class Busy(SkinoctError):
+    """Another process is working on the same study."""
+
+
+class Conflict(SkinoctError):
+    """A scan was edited elsewhere since this edit's author last saw it."""
+
+    def __init__(self) -> None:
+        super().__init__("this scan was changed elsewhere, so your edit was not made; it has been reloaded")
+
+
+class Damaged(SkinoctError):
+    """A study's own record is lost or cannot be read."""
+
+
 class SkinoctWarning(UserWarning):
     """Something that the user gave was not used, or not as they may expect."""
 

@@ -18,7 +18,7 @@ from skinoct.study.layout import is_results_folder
 # napari's own form: the array, the layer's arguments, and the kind of layer.
 LayerData = tuple[Any, dict[str, Any], str]
 EPIDERMIS, STRATUM_CORNEUM = 1, 2
-# Each scan is held in memory. A larger study opens with its first scans; any other opens from its folder in scans/.
+# Each scan is held in memory. A larger study opens with its first scans; any other opens from its folder in cache/.
 MOST_BYTES = 2 * 2**30
 
 
@@ -47,8 +47,8 @@ def read_results(path: str) -> list[LayerData]:
     given = Path(path).absolute()
     results = open_results(given if is_results_folder(given) else given.parent.parent)
     found: list[LayerData] = []
-    for name, record in results.provenance.measured.items():
-        if given in (results.folder, results.folder / record.folder):
+    for name in results.measured:
+        if given == results.folder or given.name == results.result(name).measured.folder:
             if sum(each[0].nbytes for each in found) > MOST_BYTES:
                 warnings.warn(f"only the first {len(found) // 2} scans were opened", SkinoctWarning, stacklevel=2)
                 break

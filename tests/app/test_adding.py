@@ -3,7 +3,6 @@ import io
 import shlex
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,9 +101,7 @@ def test_each_file_keeps_its_name_and_each_refusal_stays_listed(serve, small_sca
     assert [name for name in wanted if wanted[name] not in causes[name]] == []
 
 
-def test_a_chosen_folder_is_not_copied_and_the_log_is_matched_to_it(
-    run, table, serve, small_scans, tmp_path, monkeypatch
-):
+def test_a_chosen_folder_is_not_copied_and_the_log_is_matched_to_it(run, table, serve, small_scans, tmp_path):
     scans = shutil.copytree(small_scans, tmp_path / "scans", ignore=shutil.ignore_patterns("*s[345].tif"))
     server = serve("app")
     server.headers["x-study"] = server.post("studies", json={"name": "Pilot", "place": str(tmp_path)}).json()["id"]
@@ -121,15 +118,11 @@ def test_a_chosen_folder_is_not_copied_and_the_log_is_matched_to_it(
     assert [rows[name]["fields"].get("subject") for name in sorted(rows)] == ["1", "2", None]
     assert not list((tmp_path / "Pilot").rglob("*.tif"))
     assert [study["name"] for study in server.get("studies").json()["recent"]] == ["Pilot"]
-    commands = server.get("downloads").json()["commands"]
     server.stop()
 
-    monkeypatch.chdir(tmp_path / "Pilot")
-    assert run(*shlex.split(commands.splitlines()[-1])[1:-1], tmp_path / "again")[0] == 0
-    by_app, by_command = (
-        {Path(row["scan"]).name: (row["subject"], row["epidermis_um"]) for row in table(folder / "measurements.csv")}
-        for folder in (tmp_path / "Pilot", tmp_path / "again")
-    )
+    status, printed, _ = run("repeat", tmp_path / "Pilot", "--out", tmp_path / "again", "--workers", 1)
+    assert (status, "The numbers agree" in printed) == (0, True)
+    by_app, by_command = (table(tmp_path / name / "measurements.csv") for name in ("Pilot", "again"))
     assert by_command == by_app
 
 

@@ -1,5 +1,4 @@
 import io
-import shlex
 import shutil
 import zipfile
 
@@ -33,7 +32,7 @@ def results(measured_trial, tmp_path):
     return shutil.copytree(measured_trial, tmp_path / "study") / "results"
 
 
-def test_the_form_leads_to_the_numbers_of_the_command_that_it_records(run, serve, tab, results, monkeypatch):
+def test_the_form_leads_to_the_numbers_that_the_commands_repeat(run, serve, tab, results):
     server = serve("review", results)
     page = tab(server.address)
     page.get_by_role("tab", name="Analysis").click()
@@ -64,14 +63,13 @@ def test_the_form_leads_to_the_numbers_of_the_command_that_it_records(run, serve
     expect(page.locator("#plan-state")).to_contain_text("measurements have changed")
     expect(page.get_by_role("button", name="scans whose subject is 002")).to_be_visible()
     server.edit(server.codes()[0], "include").raise_for_status()
-    commands = [line for line in server.get("downloads").json()["commands"].splitlines() if line.startswith("skinoct")]
     server.stop()
 
-    monkeypatch.chdir(results)
-    shutil.rmtree("stats")
-    status, printed, _ = run(*shlex.split(commands[0])[1:])
+    status, printed, _ = run("stats", results)
     assert (status, answer in printed) == (0, True)
-    assert (results / "stats/estimates.csv").read_bytes() == estimates
+    status, printed, _ = run("repeat", results, "--out", results.with_name("again"), "--workers", 1)
+    assert (status, "and the statistics.\nThe numbers agree" in printed) == (0, True)
+    assert (results.with_name("again") / "stats/estimates.csv").read_bytes() == estimates
 
 
 def test_the_routes_are_guarded_and_closed_to_a_blinded_reviewer(serve, results):

@@ -10,8 +10,8 @@ import pytest
 
 import skinoct
 from skinoct.study.results import load_layers, open_results
-from skinoct.study.results.edit_log import EditLog
-from skinoct.study.review.labelled import reviewed_frames
+from skinoct.study.results.labelled import reviewed_frames
+from skinoct.study.study import Study
 
 FIRST, SECOND, CUT = "AB_2026_s0.tif", "AB_2026_s1.tif", "AB_2026_cut.tif"
 
@@ -44,7 +44,7 @@ def test_blinded_replies_name_no_file_and_no_field(serve, study, measured_study)
     paths = ["session", "queue", "live", *closed]
     paths += [f"scans/{code}{part}" for code in server.codes() for part in ("", "/overview", "/frames/0")]
     replies = [server.get(path).text for path in paths] + [server.edit(server.codes()[0], "accept").text]
-    (study / "results/provenance.json").write_text("{}")
+    (study / "results/edits.sqlite").write_text("{}")
     replies.append(server.get("queue").text)
     assert "Scan " in replies[1]
     assert not re.findall(r"AB_2026|person\d|verum|week\d|pytest|results", "".join(replies))
@@ -131,8 +131,8 @@ def test_a_killed_server_loses_no_edit_that_it_answered(run, table, serve, study
             except httpx.TransportError:
                 break
             saved.append((int(reply.json()["scan"]["version"].split(".")[1]), depth))
-    log = EditLog(study / "results")
-    ((key, review),) = log.reviews().items()
+    log = Study(study / "results").store
+    ((key, review),) = log.read().reviews.items()
     assert [log.lines_of(key, revision).dej[0, 5] for revision, _ in saved] == pytest.approx(
         [d for _, d in saved], abs=0.01
     )

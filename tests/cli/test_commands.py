@@ -44,7 +44,7 @@ def test_a_volume_gives_the_librarys_numbers_with_provenance(run, table, tmp_pat
     np.testing.assert_allclose(load_layers(out, "arm.dcm").dej, layers.dej, atol=0.01)
 
     provenance = json.loads((out / "provenance.json").read_text())
-    assert (provenance["format_version"], provenance["skinoct_version"]) == (2, skinoct.__version__)
+    assert (provenance["format_version"], provenance["skinoct_version"]) == (3, skinoct.__version__)
     assert provenance["scans"]["arm.dcm"]["sha256"] == hashlib.sha256(before).hexdigest()
     assert len(provenance["model"]["sha256"]) == 64
     assert path.read_bytes() == before
@@ -77,7 +77,7 @@ def test_bad_files_get_a_line_each_and_the_rest_are_measured_worst_first(run, ta
     assert float(rows.pop("arm.png")["epidermis_um"]) > 0
     assert {name for name, row in rows.items() if row["status"] == "not_measurable"} == {"blank.png", "photo.jpg"}
     assert all(row["reason"] and not row["epidermis_px"] for row in rows.values())
-    assert {file.parent.name[:7] for file in out.glob("scans/*/*.svg")} == {"arm_png"}, (
+    assert {file.parent.name[:7] for file in out.glob("cache/*/*.svg")} == {"arm_png"}, (
         "a picture that is not a scan stays out of the report"
     )
     headings = re.findall(r"<h2>(\w+\.\w+)", (out / "report.html").read_text(encoding="utf-8"))
@@ -137,12 +137,13 @@ def test_other_peoples_files_are_never_written_over(run, png, out, command):
     assert [(file.name, file.read_text()) for file in out.iterdir()] == [("measurements.csv", "mine")]
 
 
-def test_a_second_run_into_one_folder_keeps_the_first_runs_tables(run, png, out):
-    for _ in range(2):
-        run("measure", png("arm.png"), "--out", out)
+def test_a_second_run_adds_to_the_study_and_keeps_any_tables_that_it_changes(run, table, png, out):
+    for name in ("arm.png", "arm.png", "leg.png"):
+        run("measure", png(name), "--out", out)
+    assert [row["scan"] for row in table(out / "measurements.csv")] == ["arm.png", "leg.png"]
     first = (out / "measurements.csv").read_bytes()
     assert not (out / "earlier").exists()
-    run("measure", png("leg.png"), "--out", out)
+    run("measure", png("leg.png"), "--spacing-um", "4,5", "--out", out)
     assert [path.read_bytes() for path in out.glob("earlier/*/measurements.csv")] == [first]
 
 
@@ -175,7 +176,7 @@ def test_the_demo_says_where_its_report_is(run, out):
     status, printed, _ = run("demo", "--out", out)
     assert status == 0
     assert str(out / "results" / "report.html") in printed
-    assert list(out.glob("results/scans/*/profiles.svg"))
+    assert list(out.glob("results/cache/*/profiles.svg"))
 
 
 def test_help_imports_nothing_heavy():

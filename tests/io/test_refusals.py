@@ -49,7 +49,7 @@ def test_an_unsupported_encoding_is_called_that(tmp_path, write_dicom):
         skinoct.read(path)
 
 
-@pytest.mark.parametrize("place", ["numpy.load", "skinoct.study.run.jobs.segment"])
+@pytest.mark.parametrize("place", ["numpy.load", "skinoct.study.results.cache.segment"])
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("std::bad_alloc")], ids=repr)
 def test_too_little_memory_is_called_that(run, tmp_path, monkeypatch, place, error):
     def fail(*arguments, **options):

@@ -12,7 +12,6 @@ from PIL import Image
 
 import skinoct
 from skinoct.report.pages.trial import trial_files
-from skinoct.stats.plan_options import command_line
 from skinoct.study.results.analyses import remembered_plan
 
 RELEASED = {
@@ -62,12 +61,6 @@ def test_the_plan_repeats_the_run_and_can_be_edited(stats):
     pd.testing.assert_frame_equal(stats("--plan", shutil.copy(plan, "kept.toml")), first)
     plan.write_text(plan.read_text("utf-8").replace('control = "Vehicle"', 'control = "Active"'), "utf-8")
     assert stats()["estimate"].tolist() == pytest.approx((-first["estimate"]).tolist())
-
-
-def test_the_command_line_of_a_plan_repeats_it(stats, log):
-    trial = skinoct.analyse_trial(log, leave_out=[{"column": "subject", "values": ["003"]}], baseline="Day 15")
-    repeated = stats(*command_line("log.csv", trial.plan)[3:])
-    assert repeated["estimate"].tolist() == pytest.approx(trial.differences["estimate"].tolist(), rel=1e-5)
 
 
 def test_what_was_only_drafted_is_drafted_again_when_the_log_grows(stats, log):

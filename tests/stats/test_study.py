@@ -9,8 +9,7 @@ import pytest
 
 import skinoct
 from skinoct.simulation import Scanner
-from skinoct.study.review import reviewing, second_reading
-from skinoct.study.review.workspace import Workspace
+from skinoct.study.study import Study
 
 SECRETS = rb"(?i)smith|jones|Harley|rash|secret"
 ARMS = rb"\bactive\b|placebo"
@@ -104,14 +103,11 @@ def test_an_export_never_has_stale_statistics(run, edit, results, tmp_path):
     assert (status, "has no statistics" in printed, (out / "stats").exists()) == (0, True, False)
 
 
-def test_raters_are_compared_with_the_model_and_the_log(results):
-    workspace = Workspace(results)
-    second_reading.assign(workspace, "Ann", 6)
-    for item in workspace.items().values():
+def test_raters_are_compared_with_the_model_and_the_log(results, edit):
+    Study(results).assign("Ann", 6)
+    for name in skinoct.open_results(results).scans:
         with suppress(skinoct.InputError):  # It is not in her sample.
-            reading = reviewing.reading_of(workspace, item.record, "Ann")
-            request = reviewing.EditRequest(version=reviewing.version_of(reading), action="accept", who="Ann")
-            reviewing.apply(workspace, item, request, "Ann")
+            edit(results, name, "accept", rater="Ann")
     rows = skinoct.analyse_agreement(results, against="score").table.set_index(["first", "second"])
     assert rows.loc[("Ann", "automatic"), ["icc", "bias"]].tolist() == pytest.approx([1, 0], abs=1e-3)
     assert rows.loc[("Ann", "automatic"), "scans"] <= 6

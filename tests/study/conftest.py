@@ -2,11 +2,16 @@ import os
 import shutil
 import sys
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 
-from skinoct.study.review.workspace import Workspace
+from skinoct.app.routes import create_app
+from skinoct.app.session import Session
+from skinoct.study.background import OpenStudy
+from skinoct.study.study import Study
 
 
 @pytest.fixture
@@ -15,7 +20,7 @@ def study(run, table, edit, small_scans, tmp_path):
     (tmp_path / "in").mkdir()
     shutil.copy(small_scans / "AB_2026_s0.tif", tmp_path / "in/a.tif")
 
-    class Study:
+    class Measured:
         inputs, out = tmp_path / "in", tmp_path / "out"
 
         def measure(self, *options):
@@ -23,13 +28,28 @@ def study(run, table, edit, small_scans, tmp_path):
             return self.rows()
 
         def rows(self):
-            Workspace(self.out).save()
+            Study(self.out).publish()
             return {row["scan"]: row for row in table(self.out / "measurements.csv")}
 
         def edit(self, name, action, **details):
             edit(self.out, name, action, **details)
 
-    return Study()
+    return Measured()
+
+
+@pytest.fixture
+def app():
+    """Gives a client of the app's routes for a results folder. Its `study` measures and publishes only when told to."""
+
+    @cache
+    def opened(folder):
+        study = OpenStudy(Study.create(folder).folder)
+        session = Session("RA", port=8000, studies={study.id: study}, first=study)
+        client = TestClient(create_app(session), "http://127.0.0.1:8000/api/", headers={"x-token": session.token})
+        client.study, client.session = study, session
+        return client
+
+    return opened
 
 
 @pytest.fixture(scope="session")

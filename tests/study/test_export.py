@@ -11,7 +11,7 @@ import tifffile
 import skinoct
 from skinoct.io.labels import read_label
 from skinoct.study.results import load_layers
-from skinoct.study.results.writer import claim
+from skinoct.study.study import Study
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_what_a_pattern_took_from_a_name_is_coded_and_a_renamed_scan_keeps_its_c
 
 
 def test_a_run_that_never_finished_is_said_to_be_so(run, tmp_path):
-    claim(tmp_path)
+    Study.create(tmp_path)
     assert "no run has finished" in run("export", tmp_path, "--out", tmp_path / "export")[2][0]
 
 

@@ -6,7 +6,6 @@ import pkgutil
 import random
 import re
 import shutil
-import threading
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import product
@@ -24,12 +23,11 @@ from PIL import Image, PngImagePlugin
 
 import skinoct
 from skinoct.app import routes
-from skinoct.app.session import Session, Start
+from skinoct.app.session import Session
 from skinoct.report.figures.views import View
 from skinoct.segmentation.registry import BUILT_IN
 from skinoct.study import layout
-from skinoct.study.review import reviewing, second_reading
-from skinoct.study.review.workspace import Workspace
+from skinoct.study.study import Study
 
 # Each marker is this, and then the name of its place, so that a failure says which place leaked.
 MARK = "zqxj"
@@ -80,16 +78,13 @@ def write_model(folder):
     return folder
 
 
-def review(folder):
+def review(folder, apply):
     """Every kind of edit that takes text, by a reviewer and by a second rater whose reading is made final."""
-    workspace = Workspace(folder)
-    items = {item.name: item for item in workspace.items().values()}
-    volume, picture, other = (items[text("file") + ending] for ending in (".dcm", ".png", ".tif"))
+    study = Study(folder)
+    volume, picture, other = (text("file") + ending for ending in (".dcm", ".png", ".tif"))
 
-    def edit(item, action, rater="", **details):
-        version = reviewing.version_of(reviewing.reading_of(workspace, item.record, rater))
-        request = reviewing.EditRequest(version=version, action=action, who=text("reviewer"), **details)
-        reviewing.apply(workspace, item, request, rater)
+    def edit(name, action, rater="", **details):
+        apply(folder, name, action, text("reviewer"), rater, **details)
 
     edit(volume, "roi", frame=0, points=[(20, 90), (80, 130)], text=text("label"))
     edit(volume, "draw", frame=1, points=[(0, 120), (400, 120)])
@@ -97,14 +92,14 @@ def review(folder):
     edit(volume, "exclude", frame=0, text=text("undone"))
     edit(volume, "undo")
     edit(picture, "exclude", text=text("note"))
-    second_reading.assign(workspace, rater := text("rater"))
+    study.assign(rater := text("rater"))
     edit(picture, "accept", rater)
     edit(other, "exclude", rater, text=text("note"))
-    second_reading.choose_final(workspace, other, rater, text("chooser"))
+    study.choose_final([study.results().scans[other].id], rater, text("chooser"))
 
 
 @pytest.fixture(scope="module")
-def marked(tmp_path_factory, small_scans, write_dicom):
+def marked(tmp_path_factory, small_scans, write_dicom, edit):
     """A reviewed study's folder. Some of its scans are in a manifest, and all have fields from their names."""
 
     root = tmp_path_factory.mktemp("marked") / text("root")
@@ -119,7 +114,7 @@ def marked(tmp_path_factory, small_scans, write_dicom):
 
     folder, model = root / text("results"), write_model(root / text("model"))
     skinoct.measure_study([manifest, files[0].parent], folder, (4, 5), model=model, pattern="{patient}/{subject}")
-    review(folder)
+    review(folder, edit)
     return folder
 
 
@@ -144,16 +139,17 @@ def app(marked, tmp_path, monkeypatch):
     """Opens a copy of the study, with its scans, and yields a client and the results folder."""
     monkeypatch.setattr("typer.get_app_dir", lambda name: str(tmp_path / "preferences"))  # on macOS too
     # The tables are saved once, at the end, and not by a second process meanwhile.
-    monkeypatch.setattr("skinoct.study.review.autosave.QUIET_S", 3600)
-    monkeypatch.setattr("skinoct.study.review.autosave.AT_LEAST_EVERY_S", 3600)
+    monkeypatch.setattr("skinoct.study.background.QUIET_S", 3600)
+    monkeypatch.setattr("skinoct.study.background.AT_LEAST_EVERY_S", 3600)
 
     @contextmanager
     def opened(**start):
         folder = shutil.copytree(marked.parent, tmp_path / marked.parent.name) / marked.name
         # Otherwise the first study's scans would stand in for any of the copy's that a test damages.
-        provenance = folder / layout.PROVENANCE
-        provenance.write_bytes(provenance.read_bytes().replace(marked.parents[1].name.encode(), b"gone"))
-        session = Session(TOKEN, PORT, Start("me", **start), threading.Event(), reviewer="me")
+        with Study(folder).store.changing() as state:
+            for scan in state.present():
+                state.put(scan, path=scan.path.replace(marked.parents[1].name, "gone"))
+        session = Session("me", token=TOKEN, port=PORT, **start)
         with session.closing:
             session.first = session.open(folder)
             yield TestClient(routes.create_app(session), f"http://127.0.0.1:{PORT}", headers={"x-token": TOKEN}), folder
@@ -184,7 +180,7 @@ def leaks(replies):
 
 
 def codes_of(folder):
-    return list(Workspace(folder).items())
+    return list(Study(folder).state.scans)
 
 
 def test_the_markers_are_in_the_replies_until_the_page_is_blinded(app):
@@ -197,9 +193,9 @@ def test_the_markers_are_in_the_replies_until_the_page_is_blinded(app):
 
 @pytest.mark.parametrize("as_rater", [False, True], ids=["blind", "rater"])
 def test_no_marker_is_in_a_blinded_reply(app, as_rater):
-    with app(**{"rater": "me"} if as_rater else {"blind": True}) as (client, folder):
+    with app(**{"rater": "me"} if as_rater else {"started_blind": True}) as (client, folder):
         if as_rater:
-            second_reading.assign(Workspace(folder), "me")
+            Study(folder).assign("me")
         codes, replies = codes_of(folder), {}
         for row, action in product(client.get("/api/queue").json(), ("undo", "accept", "anchor")):
             address = f"/api/scans/{row['code']}"
@@ -211,11 +207,11 @@ def test_no_marker_is_in_a_blinded_reply(app, as_rater):
         assert leaks(replies) == {}
 
 
-@pytest.mark.parametrize("lost", ["../*/*.dcm", f"{layout.SCANS}/*/*", layout.EDITS, layout.PROVENANCE])
+@pytest.mark.parametrize("lost", ["../*/*.dcm", "../*/*.dcm cache/*/*", layout.DATABASE])
 def test_no_marker_is_in_what_a_blinded_reviewer_is_told_of_a_damaged_file(app, lost):
-    with app(blind=True) as (client, folder):
+    with app(started_blind=True) as (client, folder):
         codes = codes_of(folder)
-        kept = {path: path.read_bytes() for path in folder.glob(lost) if path.is_file()}
+        kept = {path: path.read_bytes() for part in lost.split() for path in folder.glob(part) if path.is_file()}
         for path in kept:
             path.write_bytes(f"{MARK}bytes".encode() * 99)
         replies = every_reply(client, codes)

@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from skinoct import InputError
-from skinoct.study.inputs.entry import ScanOptions
-from skinoct.study.inputs.finding import find_inputs
+from skinoct.study.inputs.finding import InputSearch, find_inputs
+from skinoct.study.options import ScanOptions
 
 CLEAN = (
     "file,subject,side,visit,depth_step_um,lateral_step_um,dose\n"
@@ -23,7 +23,7 @@ def read(tmp_path):
     def entries(text=None, name="log.csv", **options):
         if text:
             (tmp_path / name).write_text(text, encoding="utf-8")
-        return find_inputs([tmp_path / name], ScanOptions(), **options).entries
+        return InputSearch(**options).entries([tmp_path / name])
 
     return entries
 
@@ -88,7 +88,7 @@ def test_every_mistake_is_listed_with_its_row_before_any_work(run, read, tmp_pat
 def test_a_row_with_no_file_is_a_missed_visit(read, tmp_path):
     assert read(CLEAN + ",008,left,2026-03-01,,,\nn/a,008,right,2026-04-01,,,\n") == read(CLEAN)
     (tmp_path / "log.csv").write_text(CLEAN + ",008,left,2026-03-01,,,\n")
-    (missed,) = find_inputs([tmp_path / "log.csv"], ScanOptions()).missed
+    (missed,) = find_inputs([tmp_path / "log.csv"], ScanOptions()).manifests[0].missed.values()
     assert (missed["subject"], missed["visit"]) == ("008", "2026-03-01")
 
 

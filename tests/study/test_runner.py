@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 from skinoct.study import layout
-from skinoct.study.results import publishing, writer
+from skinoct.study.results import publishing
+from skinoct.study.study import Study
 
 TABLES = ("measurements.csv", "frames.csv")
 SKINOCT = [sys.executable, "-m", "skinoct"]
@@ -25,7 +26,7 @@ def tables(folder):
 
 
 def finished(folder):
-    return len(list(folder.glob("scans/*/summary.json")))
+    return len(list(folder.glob("cache/*/summary.json")))
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +117,7 @@ def test_only_what_changed_is_measured_again(run, table, small_scans, tmp_path):
     inputs, out = shutil.copytree(small_scans, tmp_path / "in"), tmp_path / "out"
     first, second = sorted(inputs.iterdir())[:2]
     run("measure", inputs, "--out", out)
-    written = {path: path.stat().st_mtime_ns for path in out.rglob("*.*") if path.name != ".lock"}
+    written = {path: path.stat().st_mtime_ns for path in out.rglob("*.*") if path.suffix != ".lock"}
     assert "6 already measured" in run("measure", inputs, "--out", out)[1]
     assert {path: path.stat().st_mtime_ns for path in written} == written
 
@@ -130,13 +131,13 @@ def test_only_what_changed_is_measured_again(run, table, small_scans, tmp_path):
     for change in (["--depth", "optical"], ["--set", "neighbours=no"], ["--model", "hmm"]):
         assert "already" not in run("measure", first, *change, "--out", out)[1]
     (out / "measurements.csv").unlink()
-    assert "1 already measured" in run("measure", first, "--forget", "all", "--out", out)[1]
-    assert table(out / "measurements.csv")[0]["epidermis_um"] == rows[0]["epidermis_um"]
+    run("measure", first, "--forget", "all", "--out", out)
+    assert table(out / "measurements.csv") == rows
+    assert len(list(out.glob("cache/*"))) == 7, "the six scans, and the one that was written over"
 
 
 def test_a_second_writer_is_refused(small_scans, tmp_path):
-    writer.claim(tmp_path)
-    with writer.writing(tmp_path):
+    with Study.create(tmp_path).store.lock(publishing.MEASURING):
         second = subprocess.run([*SKINOCT, "measure", small_scans, "--out", tmp_path], capture_output=True, text=True)
     assert (second.returncode, "another skinoct is writing" in second.stderr, finished(tmp_path)) == (2, True, 0)
 

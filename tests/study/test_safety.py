@@ -1,6 +1,7 @@
 """No work is lost to a missing, damaged, open or read-only file."""
 
 import errno
+import json
 import os
 from pathlib import Path
 
@@ -8,8 +9,7 @@ import pytest
 
 import skinoct
 from skinoct.study import layout
-from skinoct.study.review.autosave import Autosave
-from skinoct.study.review.workspace import Workspace
+from skinoct.study.background import OpenStudy
 from skinoct.study.run.workers import Workers
 
 
@@ -28,9 +28,9 @@ def reviewed(study):
 @pytest.mark.parametrize("content", [None, b"", b"not a database" * 99], ids=["missing", "empty", "damaged"])
 def test_a_lost_edit_log_stops_everything_until_it_is_restored(run, study, reviewed, tmp_path, content):
     before = published(study.out)
-    (study.out / layout.EDITS).unlink()
+    (study.out / layout.DATABASE).unlink()
     if content is not None:
-        (study.out / layout.EDITS).write_bytes(content)
+        (study.out / layout.DATABASE).write_bytes(content)
     for command in (("export", study.out, "--out", tmp_path / "export"), ("measure", study.inputs, "--out", study.out)):
         status, _, (line,) = run(*command)
         assert (status, "skinoct restore" in line) == (2, True)
@@ -40,7 +40,7 @@ def test_a_lost_edit_log_stops_everything_until_it_is_restored(run, study, revie
 
 
 def test_edits_that_the_backup_lacks_too_are_given_up_only_when_asked(run, study, reviewed):
-    for path in study.out.rglob(layout.EDITS):
+    for path in study.out.rglob(layout.DATABASE):
         path.unlink()
     assert "--accept-loss" in run("restore", study.out)[2][0]
     assert run("restore", study.out, "--accept-loss")[0] == 0
@@ -49,18 +49,14 @@ def test_edits_that_the_backup_lacks_too_are_given_up_only_when_asked(run, study
 
 
 @pytest.mark.parametrize("kept", [None, 0, 0.5], ids=["missing", "empty", "cut short"])
-def test_lost_settings_stop_everything_until_they_are_restored(run, study, reviewed, tmp_path, kept):
+def test_a_lost_provenance_is_written_again_from_the_record(study, reviewed, kept):
     before, path = study.measure("--depth", "optical"), study.out / layout.PROVENANCE
     whole = path.read_bytes()
     path.unlink()
     if kept is not None:
         path.write_bytes(whole[: int(kept * len(whole))])
-    for command in (("export", study.out, "--out", tmp_path / "export"), ("measure", study.inputs, "--out", study.out)):
-        status, _, (line,) = run(*command)
-        assert status == 2
-        assert "skinoct restore" in line
-    assert run("restore", study.out)[0] == 0
     assert study.measure() == before
+    assert json.loads(path.read_bytes())["scans"] == json.loads(whole)["scans"]
 
 
 def test_results_that_were_written_among_the_scans_are_not_taken_for_scans(study):
@@ -73,7 +69,7 @@ def test_results_that_were_written_among_the_scans_are_not_taken_for_scans(study
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_file_of_a_scan_is_made_again(study, name, kept):
     before = study.measure()
-    (path,) = study.out.glob(f"scans/*/{name}")
+    (path,) = study.out.glob(f"cache/*/{name}")
     whole = path.read_bytes()
     path.write_bytes(whole[: int(kept * len(whole))])
     (study.out / layout.REPORT).unlink()
@@ -83,9 +79,9 @@ def test_a_damaged_file_of_a_scan_is_made_again(study, name, kept):
 
 def test_a_lost_picture_is_drawn_again_without_segmenting(study, monkeypatch):
     study.measure()
-    (path,) = study.out.glob("scans/*/overlay.svg")
+    (path,) = study.out.glob("cache/*/overlay.svg")
     path.unlink()
-    monkeypatch.delattr("skinoct.study.run.jobs.segment")
+    monkeypatch.delattr("skinoct.study.results.cache.segment")
     study.measure()
     assert path.exists()
 
@@ -102,18 +98,15 @@ def test_with_one_table_open_none_is_replaced(run, study, reviewed, open_in_exce
 
 
 def test_edits_are_saved_while_a_table_is_open_and_the_tables_catch_up(study, table, open_in_excel, until, monkeypatch):
-    monkeypatch.setattr("skinoct.study.review.autosave.QUIET_S", 0.02)
+    monkeypatch.setattr("skinoct.study.background.QUIET_S", 0.02)
     # In this process, since only on Windows would another one find the file held open.
     monkeypatch.setattr(Workers, "call", lambda self, function, *arguments: function(*arguments))
     study.measure()
-    workspace = Workspace(study.out, on_error=lambda message: None)
-    autosave = Autosave(workspace)
-    with autosave.running():
+    with (opened := OpenStudy(study.out, on_error=lambda message: None)).running():
         with open_in_excel(study.out / layout.FRAMES):
             study.edit("a.tif", "accept")
-            workspace.touch()
-            assert layout.FRAMES in until(lambda: autosave.problem)
-        until(lambda: not autosave.problem)
+            assert layout.FRAMES in until(lambda: opened.held_up)
+        until(lambda: not opened.held_up)
         assert table(study.out / layout.MEASUREMENTS)[0]["review"] == "accepted"
 
 

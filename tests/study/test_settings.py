@@ -89,6 +89,6 @@ def test_statistics_refuse_scans_that_were_calibrated_differently(run, trial, tm
 def test_results_made_with_other_columns_are_made_again(study, monkeypatch):
     before = study.measure()
     monkeypatch.setattr("skinoct.columns.SIGNATURE", "with a new column")
-    monkeypatch.delattr("skinoct.study.run.jobs.segment")
+    monkeypatch.delattr("skinoct.study.results.cache.segment")
     assert study.measure() == before
     assert "already measured" not in study.printed

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import skinoct
-from skinoct.study.review.open_study import OpenStudy
-from skinoct.study.review.watching import PATIENCE_S, Arrivals
-from skinoct.study.review.workspace import Workspace
-from skinoct.study.run import jobs
+from skinoct.study import batches
+from skinoct.study.results import cache
+from skinoct.study.study import Study
+from skinoct.study.watching import PATIENCE_S, Arrivals
 
 SPACING = {"PixelSpacing": [0.0044, 0.0044], "SpacingBetweenSlices": 0.05}
 
@@ -21,7 +21,7 @@ def made(tubes):
 def segmented(monkeypatch, made):
     """The true layers stand in for the model's. It lists the times that they were asked for."""
     calls = []
-    monkeypatch.setattr(jobs, "segment", lambda *given, **options: calls.append(1) or made.layers)
+    monkeypatch.setattr(cache, "segment", lambda *given, **options: calls.append(1) or made.layers)
     return calls
 
 
@@ -127,19 +127,13 @@ def test_a_watched_pair_is_one_scan_whichever_half_comes_first(tmp_path, export)
 )
 def test_dropped_halves_become_one_scan(tmp_path, export, drops, log):
     skinoct.measure_study(export("other_S.dcm").rename(tmp_path / "other.dcm"), tmp_path / "out")
-    study = OpenStudy(workspace := Workspace(tmp_path / "out"))
+    study = Study(tmp_path / "out")
     if log:
-        study.set_log("log.csv", log.encode())
+        batches.take_log(study, "log.csv", log.encode())
     for names in drops:
         for name in names:
-            study.adding.keep(name, export(name))
-        study.measure_batch({})
-        waiting = study.intake.read().waiting
-        workspace.add(
-            {each.name: jobs.ScanJob(workspace.folder, each, workspace.segmenter()).run() for each in waiting}
-        )
-        workspace.save_records()
-        with study.intake.changing() as intake:
-            intake.waiting = ()
+            batches.keep(study, name, export(name))
+        batches.measure(study, {})
+        study.measure_pending()
     table = skinoct.open_results(tmp_path / "out").table.set_index("scan")
     assert table["flow_source"].to_dict() == {"other.dcm": "", "a_S.dcm": "file"}

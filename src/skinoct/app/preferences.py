@@ -2,7 +2,6 @@
 
 import getpass
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import typer
@@ -18,36 +17,28 @@ def _path() -> Path:
     return Path(typer.get_app_dir("skinoct")) / "preferences.json"
 
 
-@dataclass
-class Preferences:
-    reviewer: str = ""
-    recent: list[str] = field(default_factory=list)
+def preferences() -> tuple[str, list[str]]:
+    """The reviewer's name and the recent studies. They are only a convenience, so a damaged file is as good as none."""
+    with suppress(InputError), read_versioned(_path(), KIND, FORMAT_VERSION) as stored:
+        return str(stored["reviewer"]), [str(folder) for folder in stored["recent"]]
+    return "", []
 
-    @classmethod
-    def load(cls) -> "Preferences":
-        """They are only a convenience, so a file that cannot be read is as good as none."""
-        with suppress(InputError), read_versioned(_path(), KIND, FORMAT_VERSION) as stored:
-            return cls(str(stored["reviewer"]), [str(each) for each in stored["recent"]])
-        return cls()
 
-    def save(self) -> None:
-        with unless_read_only():
-            write_whole(_path(), versioned(KIND, FORMAT_VERSION, asdict(self)))
+def _save(reviewer: str, recent: list[str]) -> None:
+    with unless_read_only():
+        write_whole(_path(), versioned(KIND, FORMAT_VERSION, {"reviewer": reviewer, "recent": recent}))
 
 
 def remember_study(folder: Path) -> None:
-    preferences = Preferences.load()
-    preferences.recent = list(dict.fromkeys([str(folder), *preferences.recent]))[:MOST_RECENT]
-    preferences.save()
+    reviewer, recent = preferences()
+    _save(reviewer, list(dict.fromkeys([str(folder), *recent]))[:MOST_RECENT])
 
 
 def remember_reviewer(name: str) -> None:
-    preferences = Preferences.load()
-    preferences.reviewer = name
-    preferences.save()
+    _save(name, preferences()[1])
 
 
 def usual_reviewer() -> str:
     with suppress(OSError, KeyError):  # a container's user may have no name
-        return Preferences.load().reviewer or getpass.getuser()
+        return preferences()[0] or getpass.getuser()
     return "reviewer"

@@ -1,6 +1,5 @@
 """Starting and stopping the app's server."""
 
-import secrets
 import signal
 import socket
 import threading
@@ -10,26 +9,23 @@ from contextlib import contextmanager
 import uvicorn
 
 from skinoct.app.routes import create_app
-from skinoct.app.session import Session, Start
+from skinoct.app.session import Session
 from skinoct.errors import InputError
-from skinoct.study.review.open_study import OpenStudy
+from skinoct.study.background import OpenStudy
 
 # Ctrl+C; a request to terminate; a closed terminal; and Ctrl+Break, or a closed window, on Windows.
 STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 @contextmanager
-def serving(study: OpenStudy | None, start: Start, stop: threading.Event, port: int = 0) -> Iterator[str]:
-    """Serves on loopback in the background, and yields the page's address. The tables are saved at the end.
-
-    The page's Quit button sets `stop`.
-    """
+def serving(study: OpenStudy | None, session: Session, port: int = 0) -> Iterator[str]:
+    """Serves on loopback in the background, and yields the page's address. The tables are saved at the end."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(f"--port {port}: {error.strerror}; choose another, or leave it out") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each small reply waits 40 ms.
-    session = Session(secrets.token_urlsafe(24), listener.getsockname()[1], start, stop, reviewer=start.reviewer)
+    session.port = listener.getsockname()[1]
     config = uvicorn.Config(
         create_app(session), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
     )

@@ -27,6 +27,8 @@ COMMANDS: tuple[Command, ...] = (
     app.review,
     *stats.COMMANDS,
     study.export,
+    study.remove,
+    study.repeat,
     study.restore,
     app.watch,
     info.info,

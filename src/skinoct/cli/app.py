@@ -12,12 +12,11 @@ from skinoct.cli import options
 from skinoct.cli.measure import outcome
 from skinoct.cli.output import complain, counted
 from skinoct.errors import InputError
+from skinoct.study.options import ScanOptions, StudyOptions
 
 if TYPE_CHECKING:
-    from skinoct.study.inputs.entry import ScanOptions
-    from skinoct.study.review.open_study import OpenStudy
-    from skinoct.study.review.workspace import Item
-    from skinoct.study.run.memory import StudyOptions
+    from skinoct.study.background import OpenStudy
+    from skinoct.study.state.records import ScanRecord
 
 DEFAULT_FOLDER = Path("skinoct-results")
 
@@ -41,10 +40,11 @@ def page(
 
         from skinoct.app.preferences import usual_reviewer
         from skinoct.app.server import serving, stop_on_signal
-        from skinoct.app.session import Start
+        from skinoct.app.session import Session
 
         stop = stop_on_signal()
-        with serving(study, Start(reviewer or usual_reviewer(), blind, rater, watching), stop, port) as address:
+        session = Session(reviewer or usual_reviewer(), blind, rater, watching, stop)
+        with serving(study, session, port) as address:
             place = f"Results are in {study.folder}. " if study else ""
             typer.echo(f"Open {address}\n{place}Keep this window open. Press Ctrl+C to stop.")
             if browser:
@@ -64,10 +64,9 @@ def app(
     opened: Page = page,
 ) -> None:
     """Open the app, in which a whole study is measured, reviewed and analysed."""
-    from skinoct.study.review.open_study import OpenStudy
-    from skinoct.study.review.workspace import Workspace
+    from skinoct.study.background import OpenStudy
 
-    with opened(folder and OpenStudy(Workspace(folder, on_error=complain))) as stop:
+    with opened(folder and OpenStudy(folder, complain)) as stop:
         _until(stop)
 
 
@@ -93,23 +92,20 @@ def review(
         int | None, typer.Option(min=1, metavar="N", help="Scans for --rater: those of the other raters, or else 30.")
     ] = None,
     opened: Page = page,
-    given: "ScanOptions" = options.scans,
+    given: ScanOptions = options.measuring,
 ) -> None:
     """Open the app on a results folder, to look through the scans and correct them."""
-    from skinoct.study.results.writer import claim
-    from skinoct.study.review.open_study import OpenStudy
-    from skinoct.study.review.second_reading import assign
-    from skinoct.study.review.workspace import Workspace
-    from skinoct.study.run.memory import StudyOptions
+    from skinoct.study.background import OpenStudy
 
     if sample and not rater:
         raise InputError("--sample is the size of a rater's sample; add --rater NAME")
-    if folder is None:
-        claim(DEFAULT_FOLDER)
-    study = OpenStudy(Workspace(folder or DEFAULT_FOLDER, StudyOptions(given), complain))
+    study = OpenStudy(folder or OpenStudy.create(DEFAULT_FOLDER).folder, complain)
     if rater:
-        assign(study.workspace, rater, sample)
-    changing = study.apply_options(given) if given.given else 0
+        study.assign(rater, sample)
+    if given.given:
+        study.check_model()
+        study.set_options_of_all(given)
+    changing = sum(map(study.state.is_out_of_date, study.state.present())) if given.given else 0
     with opened(study, blind, rater) as stop:
         _say_changing(changing)
         _until(stop)
@@ -125,27 +121,24 @@ def watch(
     out: options.Out = DEFAULT_FOLDER,
     settle_s: Annotated[float, typer.Option(min=0, help="How long a file must be unchanged before it is read.")] = 0.5,
     opened: Page = page,
-    given: "StudyOptions" = options.study,
+    given: StudyOptions = options.study,
 ) -> None:
     """Measure and show each scan as the scanner exports it. An option that is left out is as it was before."""
-    from skinoct.study.results.records import MeasuredScan
-    from skinoct.study.review import watching
-    from skinoct.study.review.open_study import OpenStudy
+    from skinoct.study import watching
+    from skinoct.study.background import OpenStudy
+    from skinoct.study.runner import remembered
 
-    workspace = watching.workspace_for(folder, out, given, complain)
+    inside = watching.prepare(folder, out, given)
+    state = (study := OpenStudy(out, complain)).state
 
-    def tell(item: "Item") -> None:
-        if isinstance(item.record, MeasuredScan):
-            result = workspace.result(item.record)
-            typer.echo(f"{item.name}  {outcome(result.row(result.measurements()))}")
-        else:
-            typer.echo(f"{item.name}  failed: {item.record.error}")
+    def tell(scan: "ScanRecord") -> None:
+        typer.echo(f"{scan.name}  {outcome(study.results().row_of(scan))}")
 
-    def ready(changing: int) -> None:
-        if remembered := workspace.settings.remembered():
-            typer.echo(f"As before: {' '.join(remembered)}")
-        _say_changing(changing)
+    with opened(study, watching=True) as stop:
+        study.pause(False)
+        study.keep_workers_ready()
+        if before := remembered(state, [state.scans[key] for key in inside] or state.present(), given):
+            typer.echo(f"As before: {' '.join(before)}")
+        _say_changing(sum(map(state.is_out_of_date, state.present())))
         typer.echo(f"Watching {folder}")
-
-    with opened(OpenStudy(workspace), watching=True) as stop:
-        watching.watch(folder, workspace, stop, settle_s, tell, ready)
+        watching.watch(folder, study, given, stop, settle_s, tell)

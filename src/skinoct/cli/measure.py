@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,34 +11,48 @@ import typer
 from skinoct import cores
 from skinoct.cli import options
 from skinoct.cli.output import EXIT_FAILED, NO_SPACING, complain, counted, progress_bar
+from skinoct.study.options import StudyOptions
 
 if TYPE_CHECKING:
-    from skinoct.study.results.folder import Results, RunSummary
-    from skinoct.study.results.scan_folder import Row
-    from skinoct.study.run.memory import StudyOptions
+    from skinoct.study.changes.adding import Changes
+    from skinoct.study.results.folder import Results
+    from skinoct.study.state.records import Row
 
 LISTED_SCANS = 40
+NAMED_SCANS = 3
+# What is said of the scans in each list of a run's changes.
+CHANGES = {
+    "moved": "Found in a new place",
+    "replaced": "Replaced, because the file has changed; any edits were of the old picture, and no longer apply",
+    "missing": "No longer in its folder; its measurements stay until `skinoct remove` takes it out",
+    "unlisted": "No longer in the visit log, and left out until its row is back",
+    "removed": "Removed earlier, and left out until `skinoct remove --undo` brings it back",
+}
 
 
 def measure(
-    inputs: options.Inputs,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[INPUT]...", help="Scans, folders of them, or a manifest. Without any, the whole study."
+        ),
+    ] = None,
+    *,
     out: options.Out,
-    given: "StudyOptions" = options.study,
+    given: StudyOptions = options.study,
     stack: options.Stack = None,
     despeckle: options.Despeckle = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Scans at a time. The default is one on each core.")
-    ] = None,
+    workers: options.Workers = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
-    """Measure scans, and write tables, boundaries and a report.
+    """Add scans to a study, measure them, and write tables, boundaries and a report.
 
     Run again, it does only what is new or changed, and an option that is left out is as it was before.
     """
-    from skinoct.study.run.runner import run_study
+    from skinoct.study.runner import run_study
 
     given = replace(given, stack=stack, despeckle=despeckle)
-    tell(run_study(inputs, out, given, workers or cores.available(), scheduler, progress_bar))
+    tell(run_study(inputs or [], out, given, workers or cores.available(), scheduler, progress_bar))
 
 
 def tell(results: "Results") -> None:
@@ -62,16 +77,25 @@ def tell(results: "Results") -> None:
         raise typer.Exit(EXIT_FAILED)
 
 
-def _remarks(results: "Results", run: "RunSummary", read: dict[str, "Row"]) -> Iterator[str]:
-    from skinoct.study.results.publishing import STALE, stats_state
+def _remarks(results: "Results", run: "Changes", read: dict[str, "Row"]) -> Iterator[str]:
+    from skinoct.study.results.publishing import STALE, state_of
+    from skinoct.study.results.scan_result import OLD_SCALE
 
+    if run.new and len(run.new) < len(results.scans):
+        yield f"New: {_some(run.new)}."
+    yield from (f"{words}: {_some(names)}." for listed, words in CHANGES.items() if (names := getattr(run, listed)))
+    named = set(run.ids)
+    if others := sum(scan.id not in named for scan in results.scans.values()) - len(run.missing):
+        yield f"The study also holds {counted(others, 'scan')} that this run did not name."
+    if own := [name for name, scan in results.scans.items() if scan.id in named and scan.own.without(["flow"]).given]:
+        yield f"Options that were set for a scan in the app come first: {_some(own)}."
     if run.remembered:
         yield f"As before: {' '.join(run.remembered)}"
     if run.changed:
         yield f"{counted(run.changed, 'scan')} changed: measured again, with other settings or another model."
-    if missed := len(results.provenance.missed):
+    if missed := len(results.missed):
         yield f"The manifest has {counted(missed, 'missed visit')}: a row that names no file."
-    if copies := [name for name, row in read.items() if row["duplicate_of"]]:
+    if copies := [name for name, row in read.items() if row.get("duplicate_of")]:
         example = f"{copies[0]} is the same as {read[copies[0]]['duplicate_of']}"
         yield f"Identical copies: {len(copies)} ({example}). See the duplicate_of column; statistics skip them."
     if unscaled := sum(row["spacing_source"] == "unknown" for row in read.values()):
@@ -81,15 +105,16 @@ def _remarks(results: "Results", run: "RunSummary", read: dict[str, "Row"]) -> I
         yield f"The flow of {counted(len(doubtful), 'scan')} needs a look ({example}). See the flow_reason column."
     if any(row.get("flow_source") for row in read.values()):
         yield "The figures of blood flow have been checked on simulated flow only."
-    if run.stranded:
-        yield (
-            f"{counted(run.stranded, 'edited scan')} changed or left the study. "
-            "The edits are kept, and apply again when the same files are measured here."
-        )
+    if rescaled := [name for name, row in read.items() if OLD_SCALE in str(row["flags"])]:
+        yield f"Reviewed at another pixel size: {_some(rescaled)}. `skinoct review` can find their lines again."
     if run.earlier:
         yield f"The tables and report of this folder's last run are kept in {run.earlier}"
-    if stats_state(results) == "stale":
-        yield STALE
+    yield from (warning for product, warning in STALE.items() if state_of(results, product) == "stale")
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - NAMED_SCANS} more" if len(names) > NAMED_SCANS else ""
+    return ", ".join(names[:NAMED_SCANS]) + more
 
 
 def outcome(row: "Row") -> str:
@@ -100,7 +125,7 @@ def outcome(row: "Row") -> str:
 
         cause = str(row["reason"])
         for flag in str(row["flags"]).split():
-            cause = cause.replace(f"; {EXPLANATIONS[flag]}", "")
+            cause = cause.replace(f"; {EXPLANATIONS[flag]}", "") if flag in EXPLANATIONS else cause
         return f"not measurable: {cause}"
     unit, symbol = ("px", "px") if row["epidermis_um"] is None and row["stratum_corneum_um"] is None else ("um", "µm")
     lengths = {layer.replace("_", " "): row[f"{layer}_{unit}"] for layer in ("epidermis", "stratum_corneum")}

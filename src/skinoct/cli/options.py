@@ -6,29 +6,28 @@ takes those options, and is given the value.
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from skinoct.errors import InputError
+from skinoct.io.options import ReadOptions, numbers
+from skinoct.study.options import ScanOptions, StudyOptions
 
 if TYPE_CHECKING:
-    from skinoct.io.options import ReadOptions
-    from skinoct.study.inputs.entry import ScanOptions
     from skinoct.study.inputs.finding import InputSearch
-    from skinoct.study.run.memory import StudyOptions
     from skinoct.workflows.features import Extraction
+
+Options = TypeVar("Options", bound=ReadOptions)
+SPACING = ReadOptions.declarations()["spacing_um"]
 
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scans, folders of them, or a manifest.")]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `skinoct measure` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
-Spacing = Annotated[
-    str | None,
-    typer.Option(metavar="DEPTH,LATERAL[,FRAME]", help="Pixel size in µm, such as 4.4,4.4. Overrides the file's."),
-]
+Spacing = Annotated[str | None, typer.Option(metavar=SPACING.metavar, help=SPACING.help)]
+Workers = Annotated[int | None, typer.Option(min=1, help="Scans at a time. The default is one on each core.")]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
@@ -70,72 +69,32 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     return expanded
 
 
-@group
-def reading(
-    spacing_um: Spacing = None,
-    depth: Annotated[
-        Literal["optical", "tissue", "as_stated"] | None,
-        typer.Option(help="Whether the depth step is optical path, corrected for tissue, or to be used as it is."),
-    ] = None,
-    refractive_index: Annotated[
-        float | None, typer.Option(help="Of the skin; 1.4 unless given. Needs --depth.")
-    ] = None,
-    intensity: Annotated[
-        Literal["db", "linear", "amplitude", "display"] | None,
-        typer.Option(help="What the pixel values are. dB is 10 log intensity; display is grey on an unknown scale."),
-    ] = None,
-    db_range: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH", help="The dB of the lowest and highest whole number: -10,50.")
-    ] = None,
-    focus: Annotated[
-        str | None,
-        typer.Option(metavar="flat|DEPTH,RAYLEIGH[,ROLL_OFF]", help="Corrects attenuation: see `skinoct focus`."),
-    ] = None,
-    axes: Annotated[
-        str | None, typer.Option(metavar="en-face|NAMES", help="The file's axes in order, such as depth,frame,lateral.")
-    ] = None,
-    shape: Annotated[str | None, typer.Option(metavar="N,N[,N]", help="Of a raw file, slowest axis first.")] = None,
-    dtype: Annotated[str | None, typer.Option(metavar="TYPE", help="Of a raw file, such as uint16.")] = None,
-    variable: Annotated[str | None, typer.Option(metavar="NAME", help="Of a MAT file that holds several.")] = None,
-    repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="B-scans in a row at each place. Their differences give the flow.")
-    ] = None,
-) -> "ReadOptions":
-    from skinoct.io.options import ReadOptions, from_text
+def _declared(kind: type[Options], stages: Collection[str]) -> Any:
+    """The group of those of `kind`'s options that affect these stages, as they are declared there."""
 
-    texts = {
-        "spacing_um": spacing_um,
-        "db_range": db_range,
-        "focus": focus,
-        "axes": axes,
-        "shape": shape,
-        "dtype": dtype,
-        "variable": variable,
-    }
-    return ReadOptions(
-        depth=depth, refractive_index=refractive_index, intensity=intensity, repeats=repeats, **from_text(texts)
-    )
+    def build(**texts: str | None) -> Options:
+        return kind.from_texts(texts)
+
+    parameters = []
+    for name, option in kind.declarations().items():
+        if option.help and option.stage in stages:
+            choices = () if option.parse else tuple(filter(None, option.choices))
+            typed: Any = Literal[choices] if choices else str
+            annotation = Annotated[typed | None, typer.Option(metavar=option.metavar, help=option.help)]
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            )
+    build.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return group(build)
+
+
+reading = _declared(ReadOptions, ["reading"])
+scans = _declared(ScanOptions, ["reading", "segmenting"])
+measuring = _declared(ScanOptions, ["reading", "segmenting", "measuring"])
 
 
 @group
-def scans(
-    stated: "ReadOptions" = reading,
-    skin: Annotated[
-        Literal["auto", "thin", "thick"] | None,
-        typer.Option(help="Thick is palm, sole or finger. With auto the model decides, and declines if in doubt."),
-    ] = None,
-    landmarks: Annotated[
-        Literal["traced", "physical"] | None,
-        typer.Option(help="Traced, the default, is where people draw the lines: it adds 21.5 µm to the epidermis."),
-    ] = None,
-) -> "ScanOptions":
-    from skinoct.study.inputs.entry import ScanOptions
-
-    return ScanOptions(**vars(stated), skin=skin, landmarks=landmarks)
-
-
-@group
-def search(given: "ScanOptions" = scans, stack: Stack = None, pattern: Pattern = None) -> "InputSearch":
+def search(given: ScanOptions = scans, stack: Stack = None, pattern: Pattern = None) -> "InputSearch":
     from skinoct.study.inputs.finding import InputSearch
 
     return InputSearch(given, bool(stack), pattern)
@@ -143,26 +102,17 @@ def search(given: "ScanOptions" = scans, stack: Stack = None, pattern: Pattern =
 
 @group
 def study(
-    given: "ScanOptions" = scans,
+    given: ScanOptions = measuring,
     pattern: Pattern = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")
     ] = None,
     changes: Set = None,
-    level_at_um: Annotated[
-        float | None, typer.Option(metavar="DEPTH", help="Also give the signal at this depth under the surface: 300.")
-    ] = None,
-    flow_threshold: Annotated[
-        float | None, typer.Option(help="The flow above which there is a vessel. Without it, the noise gives one.")
-    ] = None,
     forget: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="Options that the results folder is to stop remembering, or all."),
     ] = None,
-) -> "StudyOptions":
-    from skinoct.study.run.memory import StudyOptions
-
-    given = replace(given, level_at_um=level_at_um, flow_threshold=flow_threshold)
+) -> StudyOptions:
     return StudyOptions(given, pattern, None, model, settings(changes), forget=listed(forget))
 
 
@@ -180,7 +130,6 @@ def extraction(
     model: Model = "bundled",
     changes: Set = None,
 ) -> "Extraction":
-    from skinoct.io.options import numbers
     from skinoct.measurement.features import Binning
     from skinoct.segmentation.registry import ModelChoice
     from skinoct.workflows.features import Extraction

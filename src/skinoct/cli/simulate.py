@@ -86,7 +86,7 @@ def simulate(
 def demo(out: options.Out = Path("skinoct-demo")) -> None:
     """Simulate a volume, measure it, and say where the report is."""
     from skinoct.simulation import Scanner
-    from skinoct.study.run.runner import measure_study
+    from skinoct.study.runner import measure_study
     from skinoct.workflows.simulated_study import simulate_study
 
     scanner = Scanner((DEMO_FRAMES, 360, 1000), (4.4, 4.4, 50))

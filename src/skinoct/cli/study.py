@@ -1,14 +1,16 @@
-"""`skinoct export` and `skinoct restore`."""
+"""`skinoct export`, `remove`, `repeat` and `restore`."""
 
 from typing import Annotated
 
 import typer
 
+from skinoct import cores
 from skinoct.cli import options
-from skinoct.cli.output import counted, progress_bar
+from skinoct.cli.output import EXIT_FAILED, counted, progress_bar
+from skinoct.errors import InputError
 
 PARTS = "boundaries,masks,nifti,rois,maps,slabs,attenuation"
-SHOWN_LABELS = 8
+SHOWN_LABELS, SHOWN_DIFFERENCES = 8, 20
 
 
 def export(
@@ -50,16 +52,53 @@ def export(
         typer.echo(f"The key is {done.key}. Do not send it on.")
 
 
+def remove(
+    folder: options.Results,
+    names: Annotated[list[str], typer.Argument(metavar="SCAN...", help="As in the table's scan column.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Bring these scans back.")] = False,
+) -> None:
+    """Take scans out of a study, or bring them back. No file is deleted, and their edits are kept."""
+    from skinoct.study.study import Study
+
+    study = Study(folder)
+    scans = sorted(study.state.scans.values(), key=lambda scan: scan.position)
+    ids = {scan.name: scan.id for scan in scans if scan.left == ("removed" if undo else "")}
+    if unknown := [name for name in names if name not in ids]:
+        known = f"those are {', '.join(ids) or 'none'}" if undo else "see the scan column of measurements.csv"
+        raise InputError(f"{unknown[0]}: the study has no {'removed ' if undo else ''}scan of that name; {known}")
+    chosen = {ids[name] for name in names}
+    study.bring_back(chosen) if undo else study.remove(chosen)
+    left = counted(len(study.publish().scans), "scan")
+    typer.echo(f"{'Brought back' if undo else 'Removed'} {counted(len(chosen), 'scan')}. The study now has {left}.")
+
+
+def repeat(folder: options.Results, out: options.Out, workers: options.Workers = None) -> None:
+    """Measure and analyse a study again from its own record, into a new folder, and say whether the numbers agree."""
+    from skinoct.workflows.repeating import repeat_study
+
+    compared, differences = repeat_study(folder, out, workers or cores.available(), progress_bar)
+    typer.echo(f"Repeated {folder} in {out}, and compared {' and '.join(compared)}.")
+    if not differences:
+        typer.echo("The numbers agree.")
+        return
+    typer.echo(
+        "\n".join(
+            [f"The numbers do not agree, in {counted(len(differences), 'row')}:", *differences[:SHOWN_DIFFERENCES]]
+        )
+    )
+    raise typer.Exit(EXIT_FAILED)
+
+
 def restore(
     folder: options.Results,
     accept_loss: Annotated[
         bool, typer.Option("--accept-loss", help="Go on without the edits that the backup lacks too.")
     ] = False,
 ) -> None:
-    """Put back a results folder's edits.sqlite or provenance.json from its backup, after it was lost or damaged."""
-    from skinoct.study.results.publishing import restore_edits
+    """Put back a study's record, edits.sqlite, from its backup, after it was lost or damaged."""
+    from skinoct.study import repeating
 
-    found, lost = restore_edits(folder, accept_loss)
+    found, lost = repeating.restore(folder, accept_loss)
     typer.echo(f"{folder} holds {counted(found, 'edit')}, and its tables are up to date.")
     if lost:
         typer.echo(f"At least {counted(lost, 'edit')} could not be restored. The last tables are kept under earlier/.")

@@ -99,22 +99,22 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"a path is needed, not {type(path).__name__}; for an array, use skinoct.Scan(array)")
-    # It checks each, and makes tuples of sequences.
-    given: tuple[Any, ...] = (
-        spacing_um,
-        depth,
-        refractive_index,
-        intensity,
-        focus,
-        axes,
-        shape,
-        dtype,
-        variable,
-        db_range,
-    )
     if not isinstance(flow, str | os.PathLike | None):
         raise InputError(f"flow must be a path, not {type(flow).__name__}; for an array, use skinoct.Scan(flow=array)")
-    options = replace(ReadOptions(*given), repeats=repeats, flow=str(Path(flow).absolute()) if flow else None)
+    # ReadOptions checks each, and makes tuples of sequences.
+    given: dict[str, Any] = {"spacing_um": spacing_um, "focus": focus, "shape": shape}
+    options = ReadOptions(
+        **given,
+        depth=depth,
+        refractive_index=refractive_index,
+        intensity=intensity,
+        db_range=db_range,
+        axes=axes,
+        dtype=dtype,
+        variable=variable,
+        repeats=repeats,
+        flow=str(Path(flow).absolute()) if flow else None,
+    )
     scan = in_memory(read_as(Path(path), options))
     if refused := scan.calibration.refused_flow:
         warnings.warn(f"{path}: it is read without its flow, since {refused}", SkinoctWarning, stacklevel=2)

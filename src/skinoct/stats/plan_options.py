@@ -99,15 +99,3 @@ def as_typed(words: Sequence[str]) -> str:
     return " ".join(
         word if re.fullmatch(r"[\w./:=-]+", word) else '"{}"'.format(word.replace('"', '\\"')) for word in words
     )
-
-
-def command_line(source: str, plan: Plan) -> list[str]:
-    """The words of the command that repeats a plan on a results folder or a table, whatever was run there since.
-
-    Examples
-    --------
-    >>> as_typed(command_line("results", Plan(baseline="Day 1")))
-    'skinoct stats results --fresh --baseline "Day 1"'
-    """
-    options = [word for line, value in plan.stated().items() for word in options_of(line, value)]
-    return ["skinoct", "stats", source, "--fresh", *options]

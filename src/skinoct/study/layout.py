@@ -2,20 +2,24 @@
 
 from pathlib import Path
 
-PROVENANCE = "provenance.json"
+# The study's whole record. The name is from when it held only the edits.
+DATABASE = "edits.sqlite"
+PROVENANCE, KEY = "provenance.json", "key.csv"
 TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "profiles.csv", "report.html")
 MEASUREMENTS, FRAMES, PROFILES, REPORT = TABLES_AND_REPORT
-SCANS, EARLIER, HASHES, STATS, UPLOADS, BACKUP = "scans", "earlier", "hashes", "stats", "uploads", "backup"
-# What the app keeps: its queue of files, the visit log, the commands that repeat its steps, and its last package.
-APP, STEPS, TO_SEND = "app", "steps", "to-send"
-EDITS, KEY, LOCK = "edits.sqlite", "key.csv", ".lock"
-AGREEMENT = "agreement"
+CACHE, EARLIER, UPLOADS, BACKUP, TO_SEND = "cache", "earlier", "uploads", "backup", "to-send"
+STATS, AGREEMENT = "stats", "agreement"
 STATS_SETTINGS, STATS_PLAN = "settings.json", "plan.toml"
 EXPORT_MARK = "skinoct-export.json"
+# What versions 1 and 2 called the cache, and their second copy of provenance.json.
+OLD_CACHE, OLD_SPARE = "scans", f"{BACKUP}/provenance-spare.json"
 
 
 def is_results_folder(folder: Path) -> bool:
+    """It is one even if some of its files are lost."""
     try:
+        if any((folder / name).is_file() for name in (DATABASE, f"{BACKUP}/{DATABASE}", OLD_SPARE)):
+            return True
         with (folder / PROVENANCE).open("rb") as file:
             return b'"skinoct-results"' in file.read(100)
     except OSError:
@@ -24,6 +28,8 @@ def is_results_folder(folder: Path) -> bool:
 
 def is_our_output(folder: Path) -> bool:
     """A search for scans passes by the pictures in these."""
-    if folder.name in (SCANS, STATS) and is_results_folder(folder.parent):  # which may be among the user's scans
+    if folder.name in (CACHE, STATS, AGREEMENT, UPLOADS) and is_results_folder(folder.parent):
+        return True  # The results may have been written among the user's scans.
+    if folder.name == OLD_CACHE and is_results_folder(folder.parent) and any(folder.glob("*/boundaries.npz")):
         return True
     return is_results_folder(folder) or (folder / EXPORT_MARK).exists()

@@ -5,7 +5,9 @@ import csv
 import io
 import math
 import re
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,23 +20,36 @@ Content = pd.DataFrame | str | bytes
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 WIDEST_COLUMN = 90
-ROWS_AT_A_TIME = 5000
+CELLS_AT_A_TIME = 400_000
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
     """CSV in UTF-8, with six significant figures and an empty cell for what is missing.
 
-    Excel reads it as UTF-8 only after a byte-order mark, so a table with more than ASCII in it has one.
+    A table that is too large to hold may be given in parts with the same columns. Excel reads UTF-8 only after a
+    byte-order mark, so a table with more than ASCII in it has one.
     """
-    texts = [table.columns, *(column.unique() for _, column in table.select_dtypes(exclude="number").items())]
+    is_plain = True
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        if not all(str(text).isascii() for each in texts for text in each):
-            file.write(codecs.BOM_UTF8.decode())
-        writer = csv.writer(file)
-        writer.writerow(map(_cell, table.columns))
-        for start in range(0, len(table), ROWS_AT_A_TIME):
-            part = table.iloc[start : start + ROWS_AT_A_TIME]
-            writer.writerows(zip(*(map(_cell, column.tolist()) for _, column in part.items()), strict=True))
+        for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            for start in range(0, max(len(part), 1), step := max(CELLS_AT_A_TIME // max(part.shape[1], 1), 1)):
+                writer = csv.writer(text := io.StringIO())
+                if not (number or start):
+                    writer.writerow(map(_cell, part.columns))
+                rows = part.iloc[start : start + step]
+                writer.writerows(zip(*(map(_cell, column.tolist()) for _, column in rows.items()), strict=True))
+                is_plain &= text.getvalue().isascii()
+                file.write(text.getvalue())
+    if not is_plain:
+        _put_mark_first(path)
+
+
+def _put_mark_first(path: Path) -> None:
+    with path.open("rb+") as file, tempfile.TemporaryFile(dir=path.parent) as copy:
+        shutil.copyfileobj(file, copy)
+        file.seek(copy.seek(0))
+        file.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(copy, file)
 
 
 def _cell(value: object) -> object:

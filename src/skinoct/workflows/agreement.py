@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Final
 
 import pandas as pd
 
@@ -12,10 +13,12 @@ from skinoct.stats.log import read_tidy
 from skinoct.stats.plan_file import PLAN_FILE
 from skinoct.study import layout
 from skinoct.study.results.folder import Results
+from skinoct.study.results.publishing import refreshed
 from skinoct.workflows.outputs import check_apart
 from skinoct.workflows.stats_files import Source, default_out, opened, write_files
 
-KIND, FORMAT_VERSION = "agreement", 1
+KIND: Final = "agreement"
+FORMAT_VERSION = 1
 
 
 def analyse_agreement(
@@ -64,6 +67,7 @@ def analyse_agreement(
 
 def _counted_readings(results: Results) -> pd.DataFrame:
     """Not those of a copy, or of a scan that its rater or the final reading excluded."""
+    results.check_is_of_one_model()
     scans, readings = results.table, results.readings
     if readings.empty:
         raise InputError(f"{results.folder}: no scan was measured, so there are no readings")
@@ -76,4 +80,6 @@ def write_agreement(agreement: Agreement, source: Results | Path, out: Path | No
     folder = out or default_out(source, layout.AGREEMENT)
     check_apart(folder, PLAN_FILE)
     write_files(folder, agreement_files(agreement), source, KIND, FORMAT_VERSION, {})
+    if isinstance(source, Results):
+        refreshed(source.folder)  # It takes away any mark that the last report was stale.
     return folder

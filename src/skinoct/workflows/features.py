@@ -22,11 +22,11 @@ from skinoct.progress import Progress, silent
 from skinoct.scan import Scan
 from skinoct.segmentation.pipeline import segment
 from skinoct.segmentation.registry import ModelChoice
-from skinoct.study.inputs.entry import Entry, ScanOptions
+from skinoct.study.inputs.entry import Entry
 from skinoct.study.inputs.finding import InputSearch
 from skinoct.study.layout import is_results_folder
+from skinoct.study.options import Despeckle, ScanOptions
 from skinoct.study.results.folder import Results, open_results
-from skinoct.study.results.records import Despeckle
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.tables.writing import write_table
 
@@ -72,9 +72,11 @@ def sources_of(inputs: Sequence[Path | Results], search: InputSearch) -> list[So
             files.append(given)
             continue
         results = given if isinstance(given, Results) else open_results(given)
-        for name, record in results.provenance.measured.items():
+        for name, record in results.measured.items():
             if None not in (result := results.result(name)).review.excluded:
-                sources.append(Source(record.entry(name, Path(record.path)), result))
+                sources.append(
+                    Source(Entry(Path(record.path), record.options, fields=record.fields, name=name), result)
+                )
     return sources + [Source(entry) for entry in (search.entries(files, regions=True) if files else ())]
 
 

@@ -20,7 +20,7 @@ from skinoct.segmentation.model import Model
 from skinoct.segmentation.registry import built_in_names, load_model
 from skinoct.segmentation.settings import Settings
 from skinoct.study.results.folder import Results, open_results
-from skinoct.study.review.labelled import reviewed_frames
+from skinoct.study.results.labelled import reviewed_frames
 from skinoct.training.ablations import ablations
 from skinoct.training.train import TrainedModel, trained
 from skinoct.workflows.outputs import check_is_no_file, write_outputs

@@ -23,8 +23,8 @@ from skinoct.errors import InputError, SkinoctWarning
 from skinoct.progress import Progress, silent
 from skinoct.report.pages.atlas import SHOWN, atlas_report, scores_report
 from skinoct.report.pages.classifier import classifier_report
-from skinoct.study.inputs.entry import ScanOptions
 from skinoct.study.inputs.finding import InputSearch, as_paths
+from skinoct.study.options import ScanOptions
 from skinoct.study.results.folder import Results
 from skinoct.tables.typed import plain_name
 from skinoct.workflows.features import TABLE, Extraction, extracted, sources_of, write_features

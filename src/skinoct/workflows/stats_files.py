@@ -10,7 +10,7 @@ from skinoct.errors import InputError
 from skinoct.files import staged, versioned
 from skinoct.study import layout
 from skinoct.study.results.analyses import stored_settings
-from skinoct.study.results.folder import Results, open_results
+from skinoct.study.results.folder import Product, Results, open_results
 from skinoct.tables.writing import Content, write_content
 
 Source = Results | pd.DataFrame | str | os.PathLike[str]
@@ -34,7 +34,7 @@ def write_files(
     folder: Path,
     files: Mapping[str, Content],
     source: Results | Path,
-    kind: str,
+    kind: Product,
     version: int,
     settings: Mapping[str, object],
 ) -> None:
@@ -42,7 +42,7 @@ def write_files(
     if isinstance(source, Path) and source.resolve() in [(folder / name).resolve() for name in files]:
         raise InputError(f"{source}: the output would replace this table; give --out another folder")
     earlier = stored_settings(folder, kind, version).get("files", [])
-    made = {"source": source.fingerprint if isinstance(source, Results) else None, "files": list(files)}
+    made = {"source": source.stamp(kind) if isinstance(source, Results) else None, "files": list(files)}
     files = {**files, layout.STATS_SETTINGS: versioned(kind, version, {**made, **settings})}
     present = [*folder.glob("*.csv"), *folder.glob("figures/*")]
     with staged([path for path in present if path.relative_to(folder).as_posix() in earlier]) as stand_in:

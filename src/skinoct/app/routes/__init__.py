@@ -20,8 +20,7 @@ from skinoct.app.replies import UNREADABLE
 from skinoct.app.routes import analysis, downloads, flow, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
-from skinoct.errors import ReadError, SkinoctError
-from skinoct.study.results.edit_log import Conflict
+from skinoct.errors import Conflict, ReadError, SkinoctError
 
 # Windows takes these from its registry, where .js is often text/plain, and browsers then refuse the page's code.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}

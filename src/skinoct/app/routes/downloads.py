@@ -1,4 +1,4 @@
-"""The user's own workbook, the coded package to send on, and the commands that repeat the study."""
+"""The user's own workbook, and the coded package to send on."""
 
 import tempfile
 import zipfile
@@ -10,9 +10,8 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from skinoct import columns
-from skinoct.app.routes.asked import AskedStudy
+from skinoct.app.routes.asked import AskedSession, AskedStudy
 from skinoct.study import layout
-from skinoct.study.review import steps
 
 Names = Annotated[list[str], Body()]
 
@@ -21,36 +20,29 @@ router = APIRouter()
 
 @router.get("/downloads")
 def choices(study: AskedStudy) -> dict[str, Any]:
-    fields = study.table.results().field_columns.values()
-    return {
-        "keepable": [name for name in fields if name == "subject" or name not in columns.DESIGN_NAMES],
-        "commands": steps.recorded(study.opened.folder),
-    }
+    fields = study.results().field_columns.values()
+    return {"keepable": [name for name in fields if name == "subject" or name not in columns.DESIGN_NAMES]}
 
 
 @router.get("/workbook")
 def workbook(study: AskedStudy) -> Response:
     from skinoct.study.export.package import WORKBOOK, export_study
 
-    study.workspace.save_records()
     with tempfile.TemporaryDirectory() as out:
-        export_study(study.opened.folder, out, real_names=True)
-        steps.record(study.opened.folder, "My workbook", ["export", ".", "--out", "my-workbook", "--real-names"])
+        export_study(study.folder, out, real_names=True)
         return Response(Path(out, WORKBOOK).read_bytes(), media_type="application/octet-stream")
 
 
 @router.post("/package")
-def prepare(study: AskedStudy, include: Names, keep: Names, mask_arms: Annotated[bool, Body()]) -> dict[str, Any]:
+def prepare(
+    session: AskedSession, study: AskedStudy, include: Names, keep: Names, mask_arms: Annotated[bool, Body()]
+) -> dict[str, Any]:
     """It is made in the study's folder, and the reply says what is in it."""
     from skinoct.study.export.package import export_study
 
-    folder = study.opened.folder
-    study.workspace.save_records()
+    folder = study.folder
     done = export_study(folder, folder / layout.TO_SEND, include=include, keep=keep, mask_arms=mask_arms)
-    options = [f"--{name}={','.join(values)}" for name, values in (("include", include), ("keep", keep)) if values]
-    options += ["--mask-arms"] if mask_arms else []
-    steps.record(folder, "The package to send on", ["export", ".", "--out", layout.TO_SEND, *options])
-    study.package, tables = done.files, done.tables
+    session.packages[folder], tables = (done.files, done.stamp), done.tables
     return {
         "files": done.files,
         "coded": ["file names", *tables.coded],
@@ -61,12 +53,20 @@ def prepare(study: AskedStudy, include: Names, keep: Names, mask_arms: Annotated
     }
 
 
+@router.get("/package/current")
+def is_current(session: AskedSession, study: AskedStudy) -> bool:
+    return study.results().is_current("package", session.packages.get(study.folder, ([], ""))[1])
+
+
 @router.get("/package")
-def package(study: AskedStudy) -> Response:
+def package(session: AskedSession, study: AskedStudy) -> Response:
     """Only the files that were listed, whatever else has been put in its folder."""
-    place = study.opened.folder / layout.TO_SEND
-    if not (names := study.package):
+    place = study.folder / layout.TO_SEND
+    names, stamp = session.packages.get(study.folder, ([], ""))
+    if not names:
         raise HTTPException(404, "prepare the package first")
+    if not study.results().is_current("package", stamp):
+        raise HTTPException(409, "the study has changed since this package was prepared; prepare it again")
     scratch = tempfile.TemporaryDirectory()
     with zipfile.ZipFile(
         path := Path(scratch.name, "skinoct-coded.zip"), "w", zipfile.ZIP_DEFLATED, compresslevel=1

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
-from skinoct.app.routes.asked import AskedFrame, AskedResult, AskedStudy
+from skinoct.app.routes.asked import AskedFrame, AskedResult
 from skinoct.display import as_grey, data_uri
 from skinoct.report.figures.flow import SLICE_LABELS, from_above, over_the_b_scan
 from skinoct.vessels.figures import whole_row
@@ -14,16 +14,16 @@ router = APIRouter()
 
 
 @router.get("/scans/{code}/frames/{frame}/flow")
-def b_scan(study: AskedStudy, result: AskedResult, at: AskedFrame) -> Response:
-    scan, angiogram = result.scan(), study.vessels.of(result)
+def b_scan(result: AskedResult, at: AskedFrame) -> Response:
+    scan, angiogram = result.scan(), result.angiogram()
     codes = over_the_b_scan(as_grey(scan.pixels[at], scan.calibration), angiogram, at)
     legend = "the skin moved, so this frame's flow is left out" if angiogram.moved[at] else "vessels, red to yellow"
     return Response(codes.tobytes(), headers={"x-legend": quote(legend)}, media_type="application/octet-stream")
 
 
 @router.get("/scans/{code}/flow")
-def overview(study: AskedStudy, result: AskedResult) -> Response:
-    angiogram, calibration = study.vessels.of(result), result.record.calibration
+def overview(result: AskedResult) -> Response:
+    angiogram, calibration = result.angiogram(), result.calibration
     above, row = from_above(angiogram, calibration), whole_row(angiogram, calibration)
     return JSONResponse(
         {

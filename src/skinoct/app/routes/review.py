@@ -1,6 +1,5 @@
 """The session, and the review screen. These are the routes that are open to a blinded reviewer."""
 
-from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import quote
 
@@ -9,33 +8,36 @@ from fastapi.responses import JSONResponse
 
 from skinoct import columns
 from skinoct.app.preferences import remember_reviewer
-from skinoct.app.routes.asked import AskedFrame, AskedResult, AskedScan, AskedSession, AskedStudy, study_of
-from skinoct.app.table import described
+from skinoct.app.replies import region_features
+from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult, AskedSession, AskedStudy, study_of
+from skinoct.app.table import described, form_options
+from skinoct.errors import SkinoctError
 from skinoct.io.contents import MAX_BYTES
 from skinoct.report.figures.flow import VESSEL_COLOURS
 from skinoct.report.figures.views import View, frame_view, palette
 from skinoct.report.templating import COLOURS
-from skinoct.study.results.review import CAUSES
-from skinoct.study.review import reviewing
+from skinoct.study.editing import EditRequest
+from skinoct.study.state.edits import CAUSES
 
 HELD_UP = "the edits are safe, but the study's files cannot be updated; close any of them that is open in Excel"
+LOST_RECORD = "the study's record cannot be read; someone who is not blinded should run `skinoct restore`"
 
 router = APIRouter()
 
 
 @router.get("/session")
 def about(request: Request, session: AskedSession) -> Response:
-    study, start = study_of(request, session), session.start
-    if session.blind and not (study and study.blind):
-        study = next(each for each in session.studies.values() if each.blind)
-    place = {} if not study or study.blind else {"name": study.opened.folder.name, "folder": str(study.opened.folder)}
+    study, blind = study_of(request, session), session.blind
+    if blind and not (study and session.blinds(study)):
+        study = next(filter(session.blinds, session.studies.values()))
+    place = {} if not study or blind else {"name": study.folder.name, "folder": str(study.folder)}
     return JSONResponse(
         {
             "study": study and {"id": study.id, "name": "", "folder": ""} | place,
-            "blind": session.blind,
-            "locked": start.blind or bool(start.rater),
-            "rater": study.rater if study else "",
-            "watching": start.watching and study is session.first,
+            "blind": blind,
+            "locked": session.is_locked,
+            "rater": session.rater_of(study) if study else "",
+            "watching": session.watching and study is session.first,
             "reviewer": session.reviewer,
             "maxBytes": MAX_BYTES,
             "causes": CAUSES,
@@ -43,6 +45,7 @@ def about(request: Request, session: AskedSession) -> Response:
             "palette": palette(),
             "vesselColours": VESSEL_COLOURS.tolist(),
             "columns": {name: described(name) for name in columns.OWN},
+            "options": form_options(),
         }
     )
 
@@ -55,10 +58,9 @@ def rename(session: AskedSession, name: Annotated[str, Body(embed=True, min_leng
 
 @router.post("/unblind")
 def unblind(session: AskedSession, study: AskedStudy) -> None:
-    if session.start.blind or session.start.rater:
+    if session.is_locked:
         raise HTTPException(403, "skinoct was started blinded; only starting it again ends that")
-    with study.opened.intake.changing() as intake:
-        intake.blind, intake.rater = False, ""
+    study.update(blind=False, rater="")
 
 
 @router.post("/quit")
@@ -71,33 +73,36 @@ def live(request: Request, session: AskedSession) -> Response:
     """Asked for all the time, so that the page also knows at once if the server is lost."""
     if not (study := study_of(request, session)):
         return JSONResponse({"blind": session.blind})
-    workspace, job, problem = study.workspace, asdict(study.opened.measuring.status()), study.opened.autosave.problem
-    if session.blind:
+    try:
+        state, job, problem, blind = study.state, study.status(), study.held_up, session.blind
+    except SkinoctError as error:
+        return JSONResponse({"blind": session.blind, "problem": LOST_RECORD if session.blind else str(error)})
+    if blind:
         problem, job["problem"] = problem and HELD_UP, job["problem"] and HELD_UP
-    newest = None if study.rater or not workspace.newest else workspace.newest.code
-    return JSONResponse(
-        {"count": workspace.changes, "newest": newest, "problem": problem, "job": job, "blind": session.blind}
-    )
+    follows = session.watching and not session.rater_of(study)
+    shown = [scan.id for scan in state.present() if scan.has_a_row] if follows else []
+    counts = {"count": state.changes, "edits": state.edit_count, "newest": shown[-1] if shown else None}
+    return JSONResponse(counts | {"problem": problem, "job": job, "blind": blind})
 
 
 @router.get("/queue")
-def queue(study: AskedStudy) -> Response:
-    return JSONResponse(study.replies.queue())
+def queue(replies: AskedReplies) -> Response:
+    return JSONResponse(replies.queue())
 
 
 @router.get("/scans/{code}")
-def scan(study: AskedStudy, asked: AskedScan) -> Response:
-    return JSONResponse(study.replies.scan(*asked))
+def scan(replies: AskedReplies, result: AskedResult) -> Response:
+    return JSONResponse(replies.scan(result))
 
 
 @router.get("/scans/{code}/overview")
-def overview(study: AskedStudy, result: AskedResult) -> Response:
-    return JSONResponse(study.replies.overview(result))
+def overview(replies: AskedReplies, result: AskedResult) -> Response:
+    return JSONResponse(replies.overview(result))
 
 
 @router.get("/scans/{code}/frames/{frame}")
-def lines(study: AskedStudy, result: AskedResult, at: AskedFrame) -> Response:
-    return JSONResponse(study.replies.frame(result, at))
+def lines(replies: AskedReplies, result: AskedResult, at: AskedFrame) -> Response:
+    return JSONResponse(replies.frame(result, at))
 
 
 @router.get("/scans/{code}/frames/{frame}/{view}")
@@ -107,13 +112,12 @@ def picture(result: AskedResult, at: AskedFrame, view: View) -> Response:
 
 
 @router.get("/scans/{code}/rois/{roi}")
-def features(study: AskedStudy, result: AskedResult, roi: int) -> Response:
-    return JSONResponse(study.replies.features(result, roi))
+def features(result: AskedResult, roi: int) -> Response:
+    return JSONResponse(region_features(result, roi))
 
 
 @router.post("/scans/{code}/edits")
-def edit(study: AskedStudy, asked: AskedScan, request: reviewing.EditRequest) -> Response:
-    item, replies = asked[0], study.replies
-    result = reviewing.apply(study.workspace, item, request, study.rater)
+def edit(study: AskedStudy, replies: AskedReplies, before: AskedResult, request: EditRequest) -> Response:
+    result = study.edit(before.record.id, request, replies.rater)
     frame = None if request.frame is None else replies.frame(result, request.frame)
-    return JSONResponse({"scan": replies.scan(item, result), "frame": frame})
+    return JSONResponse({"scan": replies.scan(result, can_wait=False), "frame": frame})

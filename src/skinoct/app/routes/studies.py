@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from skinoct.app.preferences import Preferences
+from skinoct.app.preferences import preferences
 from skinoct.app.routes.asked import AskedSession
-from skinoct.errors import InputError
+from skinoct.errors import InputError, SkinoctError
 from skinoct.io.kinds import READERS, extension, natural_order
 from skinoct.study import layout
-from skinoct.study.results.writer import claim
-from skinoct.study.review.adding import kept_name
-from skinoct.study.review.intake import IntakeFile
+from skinoct.study.batches import choose, kept_name, take_log
+from skinoct.study.state.store import Store
+from skinoct.study.study import Study
 
 # Not in Documents, which is often copied to a cloud service.
 STUDIES = "skinoct studies"
@@ -27,14 +27,14 @@ router = APIRouter()
 
 @router.get("/studies")
 def recent() -> dict[str, Any]:
-    folders = filter(layout.is_results_folder, map(Path, Preferences.load().recent))
+    folders = filter(layout.is_results_folder, map(Path, preferences()[1]))
     return {"recent": [_about(folder) for folder in folders], "place": str(Path.home() / STUDIES)}
 
 
 def _about(folder: Path) -> dict[str, Any]:
-    changed, waiting = (folder / layout.PROVENANCE).stat().st_mtime, 0
-    with suppress(InputError):  # Opening the study will say what is wrong.
-        waiting = len(IntakeFile(folder).read().waiting)
+    changed, waiting = folder.stat().st_mtime, 0
+    with suppress(SkinoctError, OSError):  # Opening the study will migrate it, or say what is wrong.
+        waiting = sum(scan.waiting for scan in Store(folder).read().present())
     return {"name": folder.name, "folder": str(folder), "changed": 1000 * changed, "waiting": waiting}
 
 
@@ -45,7 +45,7 @@ def start(session: AskedSession, name: Annotated[str, Body()], place: Annotated[
         raise InputError('give the study a name that a folder can have, without / \\ : * ? " < > or |')
     if (folder := _absolute(place) / name).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"there is already something called {name} there; open it, or choose another name")
-    claim(folder)
+    Study.create(folder)
     return {"id": session.open(folder).id}
 
 
@@ -59,10 +59,10 @@ def example(session: AskedSession, place: Annotated[str, Body(embed=True)]) -> d
         return {"id": session.open(folder).id}
     scans = folder.with_name(f"{EXAMPLE} scans")
     log = simulate_study(scans, "trial", EXAMPLE_SUBJECTS, scanner=Scanner((1, 260, 700), surface_um=280))
-    claim(folder)
+    Study.create(folder)
     study = session.open(folder)
-    study.opened.adding.choose(scans / "images")
-    study.opened.set_log("visit log.csv", log.read_bytes())
+    choose(study, scans / "images")
+    take_log(study, "visit log.csv", log.read_bytes())
     return {"id": study.id}
 
 
@@ -86,17 +86,17 @@ def folders(path: str = "") -> dict[str, Any]:
     folder = _absolute(path).resolve() if path else Path.home()
     try:
         with os.scandir(folder) as listing:
-            inside = {Path(each.path): each.is_dir() for each in listing if not each.name.startswith((".", "$"))}
+            inside = {Path(item.path): item.is_dir() for item in listing if not item.name.startswith((".", "$"))}
     except OSError as error:
         raise InputError(f"that folder cannot be opened: {error.strerror}") from error
     return {
         "path": str(folder),
         "parent": None if folder.parent == folder else str(folder.parent),
         "study": layout.is_results_folder(folder),
-        "scans": sum(extension(each).lower() in READERS for each, is_folder in inside.items() if not is_folder),
+        "scans": sum(extension(item).lower() in READERS for item, is_folder in inside.items() if not is_folder),
         "folders": [
-            {"name": each.name, "path": str(each), "study": layout.is_results_folder(each)}
-            for each in sorted(filter(inside.__getitem__, inside), key=natural_order)
+            {"name": item.name, "path": str(item), "study": layout.is_results_folder(item)}
+            for item in sorted(filter(inside.__getitem__, inside), key=natural_order)
         ],
         "roots": [str(root) for root in (Path.home(), *_drives())],
     }

@@ -16,7 +16,7 @@ export const app = {
   stopped: false,
 };
 
-/** A screen's name is emitted as it is shown; "changed" when the study's scans have; "live" often; and "lost". */
+/** A screen's name is emitted as it is shown; "changed" when the study's scans have; "edits" after any; "live" often; and "lost". */
 export const { on, emit } = events();
 
 /** The address holds the study, the screen and the place in it, so that a reload comes back to them. */
@@ -71,7 +71,8 @@ async function listen() {
       $("lost").hidden = true;
       Object.assign($("held-up"), { textContent: sentence(live.problem), hidden: !live.problem });
       emit("live");
-      if (before.job && (live.count !== before.count || live.job.total !== before.job.total)) emit("changed");
+      if (before.job && live.job && (live.count !== before.count || live.job.total !== before.job.total)) emit("changed");
+      if (before.job && live.job && live.edits !== before.edits) emit("edits");
     } catch {
       showLost(LOST);
     } finally {

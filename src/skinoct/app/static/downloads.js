@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { app, on } from "./app.js";
-import { $, all, counted, element, guarded, pairs, words } from "./dom.js";
+import { $, all, complain, counted, element, guarded, pairs, words } from "./dom.js";
 
 const PARTS = {
   boundaries: "Boundaries", masks: "Masks", nifti: "NIfTI masks", rois: "ImageJ lines",
@@ -22,16 +22,22 @@ function offer(fieldset, choices) {
 const ticked = (fieldset) => all(fieldset, ":checked").map((box) => box.value);
 
 async function load() {
-  const { keepable, commands } = await api.get("downloads");
+  const { keepable } = await api.get("downloads");
   offer($("package-parts"), Object.entries(PARTS));
   offer($("package-keep"), [...keepable.map((/** @type {string} */ name) => [name, words(name)]), ...Object.entries(REVIEW)]);
-  $("steps-place").textContent = `the folder steps, in ${app.session.study.folder}`;
-  $("commands").textContent = commands;
 }
 
 function forget() {
   $("package-contents").replaceChildren();
-  $("send").disabled = true;
+  [$("send").disabled, $("package-state").textContent] = [true, ""];
+}
+
+/** Resolves to whether the prepared package is still the study's, and takes it away if not. */
+async function isCurrent() {
+  if (await api.get("package/current")) return true;
+  forget();
+  $("package-state").textContent = "The study has changed since the package was prepared. Prepare it again.";
+  return false;
 }
 
 /**
@@ -58,14 +64,13 @@ $("package").onsubmit = guarded(async () => {
     ["The key, which stays here", contents.key],
   ]));
   $("send").disabled = false;
-  await load();
 });
 $("package").onchange = forget;
-$("send").onclick = () => element("a", { href: api.address("package"), download: "" }).click();
+$("send").onclick = () => isCurrent().then((is) => is && element("a", { href: api.address("package"), download: "" }).click(), complain);
+on("changed edits", () => app.screen === "downloads" && !$("send").disabled && isCurrent());
 $("workbook").onclick = guarded(async () => {
   const href = URL.createObjectURL(await (await api.request("workbook")).blob());
   element("a", { href, download: `${app.session.study.name}.xlsx` }).click();
-  await load();
 });
 on("downloads", () => {
   forget();

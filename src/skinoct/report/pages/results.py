@@ -44,8 +44,8 @@ def worst_first(row: Row) -> tuple[int, float]:
     return WORST_FIRST.index(str(row["status"])), float(row.get("coverage") or 0) * float(row.get("confidence") or 0)
 
 
-def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str) -> str:
-    """`stats` says whether the statistics are `current` or `stale`, or that there are `none`."""
+def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str, advice: Sequence[str] = ()) -> str:
+    """`stats` says whether the statistics are `current` or `stale`, or that there are `none`. `advice` goes on top."""
     rows = [scan.row for scan in scans]
     counts = ", ".join(
         f"{n} {str(status).replace('_', ' ')}" for status, n in Counter(row["status"] for row in rows).items()
@@ -53,6 +53,7 @@ def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str) -> str
     notes: list[str | Link] = [f"{len(scans)} {'scan' if len(scans) == 1 else 'scans'}, worst first: {counts}."]
     if corrected := sum(row.get("review") == "corrected" for row in rows):
         notes.append(f"Figures and overlays use the corrected boundaries of {corrected} of them.")
+    notes += advice
     if stats != "none":
         state = " (stale: they are of older measurements, so run skinoct stats again)" if stats == "stale" else ""
         notes.append(Link(f"Statistics and plots{state}", "stats/report.html"))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from skinoct import columns
 from skinoct.errors import InputError
-from skinoct.study.results.codes import Key
 from skinoct.study.results.folder import Results
-from skinoct.study.results.raters import label, rater_of
-from skinoct.study.results.review import OTHER, Edit, Exclusion
+from skinoct.study.state.codes import Key
+from skinoct.study.state.edits import Edit
+from skinoct.study.state.raters import label, rater_of
 from skinoct.tables.typed import plain_name
 from skinoct.tables.writing import Content
 
@@ -21,7 +21,7 @@ ARMS = ("treatment", "group")
 # Besides the manifest's columns, `keep` can name these: who reviewed, and the notes and ROI labels that they typed.
 REVIEWERS, NOTES = "reviewed_by", "review_notes"
 # Of an edit's details, those that hold no typed text.
-PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi"), ("reason", "label")
+PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi", "cause"), ("reason", "label")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def checked(disclosure: Disclosure, results: Results) -> Disclosure:
 
 
 def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Tables:
-    records, scans, frames = results.provenance.scans, results.table, results.frames
+    records, scans, frames = results.scans, results.table, results.frames
     names = {name: name for name in records} if disclosure.real_names else key.for_scans(records)
     codes: dict[str, Mapping[str, str]] = {"scan": names, "duplicate_of": names | {"": ""}}
     masked = [*(ARMS if disclosure.mask_arms else ()), *(() if disclosure.allows("subject") else ("subject",))]
@@ -85,7 +85,7 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
     if not disclosure.allows(REVIEWERS):
         reviewers = key.for_names("reviewer", reviewers)
 
-    done = {name: results.result(name).review.done for name in results.provenance.measured}
+    done = {name: results.result(name).review.done for name in results.measured}
     scans[REVIEWERS] = [
         ", ".join(dict.fromkeys(reviewers[edit.who] for edit in done.get(name, ()))) if shown else ""
         for name, shown in zip(scans["scan"], scans[REVIEWERS], strict=True)
@@ -124,9 +124,9 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
 
 
 def _readings(results: Results, reviewers: Mapping[str, str]) -> pd.DataFrame:
-    if not any(map(rater_of, results.reviews.values())):
+    if not any(map(rater_of, results.state.reviews.values())):
         return pd.DataFrame({"scan": []})
-    reviews = (review for name in results.provenance.measured for review, _ in results.each_reading(name))
+    reviews = (review for name in results.measured for review, _ in results.each_reading(name))
     return results.readings.drop(columns="reason").assign(
         rater=[label(each, reviewers.__getitem__) for each in reviews]
     )
@@ -156,6 +156,5 @@ def _coded(
 def _edit_row(scan: str, who: str, edit: Edit, disclosure: Disclosure) -> dict[str, object]:
     allowed = (*PLAIN_DETAILS, *TYPED_DETAILS) if disclosure.allows(NOTES) else PLAIN_DETAILS
     details = {name: value for name, value in edit.details.items() if name in allowed}
-    if edit.action == "exclude":
-        details["cause"] = Exclusion(edit.details.get("cause", OTHER), edit.details["reason"]).cause
-    return {"scan": scan, **vars(edit), "who": who, "details": json.dumps(details, ensure_ascii=False)}
+    made = {"revision": edit.revision, "who": who, "at": edit.at, "action": edit.action, "frame": edit.frame}
+    return {"scan": scan, **made, "details": json.dumps(details, ensure_ascii=False)}

@@ -8,20 +8,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from skinoct import columns, cores
+from skinoct import __version__, columns, cores
 from skinoct.errors import InputError
-from skinoct.files import PARTIAL, as_path, digest, encoded, is_read_only, read_versioned, safe_name, staged, versioned
+from skinoct.files import (
+    PARTIAL,
+    as_path,
+    digest,
+    encoded,
+    read_versioned,
+    safe_name,
+    staged,
+    unless_read_only,
+    versioned,
+)
 from skinoct.progress import Progress, silent
 from skinoct.report.pages.methods import methods_paragraph
 from skinoct.segmentation.registry import built_in_names
 from skinoct.study import layout
 from skinoct.study.export.contents import Disclosure, Statistics, Tables, checked, exported_tables
 from skinoct.study.export.scan_files import PARTS, ScanFiles
-from skinoct.study.inputs.entry import check_names
-from skinoct.study.results.codes import Key
+from skinoct.study.options import check_names
 from skinoct.study.results.folder import Results
-from skinoct.study.results.publishing import refreshed
-from skinoct.study.results.writer import writing
+from skinoct.study.results.publishing import PUBLISHING, libraries, refreshed, write_key
+from skinoct.study.state.codes import CODES, Key
 from skinoct.tables.writing import write_content, write_table, write_workbook
 
 WORKBOOK, METHODS = "study.xlsx", "methods.txt"
@@ -32,12 +41,16 @@ SYSTEM_LITTER = (".DS_Store", "Thumbs.db")
 
 @dataclass(frozen=True)
 class Export:
-    """`files` is from the export's folder. `key` is where the meanings of its codes are, if it has any."""
+    """`files` is from the export's folder. `key` is where the meanings of its codes are, if it has any.
+
+    `stamp` tells later whether the study has changed since.
+    """
 
     files: list[str]
     tables: Tables = field(repr=False)
     key: Path | None
     statistics: Statistics
+    stamp: str = field(default="", repr=False)
 
 
 def export_study(
@@ -90,7 +103,7 @@ def export_study(
     parts = list(PARTS) if "all" in parts else parts
     study = refreshed(results.folder if isinstance(results, Results) else as_path(results, "a results folder"))
     disclosure = checked(Disclosure(real_names, [keep] if isinstance(keep, str) else keep, mask_arms), study)
-    earlier = _earlier_files(out)
+    earlier, stamp = _earlier_files(out), study.stamp("package")
     tables, statistics, key = _contents_and_key(study, disclosure, out)
     methods = [methods_paragraph(tables.scans, _software(study, real_names)), *statistics.methods]
     dictionary = pd.DataFrame(
@@ -121,7 +134,7 @@ def export_study(
     for place in sorted((path for path in out.rglob("*") if path.is_dir()), reverse=True):
         with suppress(OSError):
             place.rmdir()
-    return Export(written, tables, key, statistics)
+    return Export(written, tables, key, statistics, stamp)
 
 
 def _write_scan_files(
@@ -138,9 +151,9 @@ def _write_scan_files(
             ScanFiles(result, stem, path_for).write(parts)
 
     # In the order of the codes, since the files' times would give away any other.
-    names = sorted(measured := study.provenance.measured, key=tables.names.__getitem__)
+    names = sorted(study.measured, key=tables.names.__getitem__)
     # A volume has every core for its frames, and only one is held at a time.
-    each = cores.in_order if all(record.shape[0] == 1 for record in measured.values()) else map
+    each = cores.in_order if all(study.result(name).frame_count == 1 for name in names) else map
     with progress("Exporting", len(names)) as advance:
         for _ in each(write, names):
             advance()
@@ -156,39 +169,35 @@ def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Table
 
 
 def _contents_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Statistics, Path | None]:
-    folder, provenance = results.folder, results.provenance
+    store = results.store
     if disclosure.real_names:
-        return *_contents(results, disclosure, Key(folder, provenance)), None
-    try:
-        with writing(folder):
-            key = Key(folder, provenance)
-            contents = _contents(results, disclosure, key)
-            key.save()
-        return *contents, folder / layout.KEY
-    except OSError as error:
-        if not is_read_only(error):
-            raise
+        return *_contents(results, disclosure, Key(None)), None
+    if store.is_writable:
+        with store.lock(PUBLISHING):
+            contents = _contents(results, disclosure, key := Key(store.document(CODES)))
+            store.set_document(CODES, key.codes)
+            store.back_up()
+            with unless_read_only():  # If it is open in Excel, it catches up at the next export.
+                write_key(results.folder / layout.KEY, key)
+        return *contents, results.folder / layout.KEY
     # Codes that cannot be kept must not be dealt: the same ones would later be dealt to other scans.
-    key = Key(folder, provenance, secret=digest(sorted(each.sha256 for each in provenance.measured.values())))
-    contents, beside = (
-        _contents(results, disclosure, key),
-        out.absolute().with_name(f"{out.absolute().name}-key.csv"),
-    )
-    with staged() as stand_in:
-        write_table(stand_in(beside), key.table())
+    key = Key(store.document(CODES), secret=digest(sorted(scan.sha256 for scan in results.measured.values())))
+    contents, beside = _contents(results, disclosure, key), out.absolute().with_name(f"{out.absolute().name}-key.csv")
+    write_key(beside, key)
     return *contents, beside
 
 
 def _software(results: Results, real_names: bool) -> str:
     """A model of the user's own has a folder, whose name is theirs to choose."""
-    provenance, model = results.provenance, results.provenance.model
+    despeckle, model = results.state.settings.despeckle, results.state.settings.model
     assert model
-    libraries = ", ".join(f"{name} {version}" for name, version in provenance.libraries.items())
+    used = ", ".join(f"{name} {version}" for name, version in libraries(results).items())
+    versions = sorted({results.result(name).measured.skinoct_version for name in results.measured}) or [__version__]
     name = f"model {model.name}" if real_names or model.source in built_in_names() else "a model trained for the study"
     changes = "".join(f", {setting} = {value}" for setting, value in model.changes.items())
-    filtered = "" if provenance.despeckle == "none" else f", after despeckling with {provenance.despeckle.upper()}"
+    filtered = "" if despeckle == "none" else f", after despeckling with {despeckle.upper()}"
     return (
-        f"skinoct {provenance.skinoct_version} ({libraries}). The skin surface and the dermal-epidermal junction were "
+        f"skinoct {' and '.join(versions)} ({used}). The skin surface and the dermal-epidermal junction were "
         f"found by its {model.method} method ({name}, SHA-256 {model.sha256[:12]}{changes}){filtered}."
     )
 

@@ -47,7 +47,7 @@ class ScanFiles:
 
     @property
     def calibration(self) -> Calibration:
-        return self.result.record.calibration
+        return self.result.calibration
 
     def boundaries(self) -> None:
         layers, review = self.layers, self.result.review
@@ -63,7 +63,7 @@ class ScanFiles:
                 file.write("".join(pattern % row for row in rows).replace("nan,", ","))
 
     def _mask(self, inside: int) -> Pixels:
-        layers, shape = self.layers, self.result.record.shape
+        layers, shape = self.layers, self.result.measured.shape
 
         def frame(at: int) -> Pixels:
             return mask_between(layers.surface[at], layers.dej[at], shape[1]).view(np.uint8) * np.uint8(inside)

@@ -14,8 +14,8 @@ from skinoct.stats.trial import Trial, analyse
 from skinoct.study import layout
 from skinoct.study.export.contents import ARMS, Disclosure, Statistics, Tables
 from skinoct.study.results.analyses import remembered_plan
-from skinoct.study.results.codes import Key
 from skinoct.study.results.folder import Results
+from skinoct.study.state.codes import Key
 
 SHEETS = ("estimates", "differences", "changes", "means")
 
@@ -23,8 +23,9 @@ SHEETS = ("estimates", "differences", "changes", "means")
 def exported_statistics(results: Results, disclosure: Disclosure, key: Key, tables: Tables) -> Statistics:
     """The last run's plan, followed on the measurements as they now are. `tables` are the export's."""
     try:
+        results.check_is_of_one_model()
         plan = remembered_plan(results.folder / layout.STATS)
-        trial = analyse(with_missed(results.table, results.provenance.missed), plan)
+        trial = analyse(with_missed(results.table, results.missed), plan)
         if disclosure.mask_arms or not disclosure.real_names:
             trial = _coded(trial, disclosure, key, tables.names)
     except InputError as error:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from skinoct.calibration import check_index_is_used
 from skinoct.errors import InputError, SkinoctWarning
 from skinoct.files import as_path
 from skinoct.io import kinds
-from skinoct.study.inputs.entry import NO_OPTIONS, Entry, ScanOptions
-from skinoct.study.inputs.manifest import read_manifest, spelled_alike
+from skinoct.study.inputs.entry import NO_OPTIONS, Entry
+from skinoct.study.inputs.manifest import Manifest, read_manifest, spelled_alike
 from skinoct.study.inputs.pattern import with_pattern
 from skinoct.study.layout import is_our_output
+from skinoct.study.options import ScanOptions
 from skinoct.tables import typed
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -23,11 +24,11 @@ RAW_NEEDS = "Raw files are read only with --shape, --dtype and --axes."
 
 @dataclass(frozen=True)
 class Inputs:
-    """`skipped` holds the files in folders that are not scans, and `missed` the manifests' rows with no file."""
+    """`skipped` holds the files in folders that are not scans, and `manifests` the visit logs that were read."""
 
     entries: list[Entry]
     skipped: list[Path]
-    missed: list[dict[str, str]]
+    manifests: list[Manifest]
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ class InputSearch:
     pattern: str | None = None
 
     def entries(self, paths: Iterable[Path], regions: bool = False) -> list[Entry]:
-        found = find_inputs(paths, self.options, self.stack, self.pattern, regions)
+        found = find_inputs(paths, self.options, lambda file: self.stack, regions)
         say_skipped(found.skipped, self.options)
-        return found.entries
+        return with_pattern(found.entries, self.pattern) if self.pattern else found.entries
 
 
 def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
@@ -61,46 +62,55 @@ def as_paths(given: Paths) -> list[Path]:
 
 
 def find_inputs(
-    paths: Iterable[Path], options: ScanOptions, stack: bool = False, pattern: str | None = None, regions: bool = False
+    paths: Iterable[Path],
+    options: ScanOptions,
+    is_frame: Callable[[Path], bool] = lambda file: False,
+    regions: bool = False,
+    known: Collection[Path] = (),
 ) -> Inputs:
-    """Folders are searched to any depth. With `stack`, each folder that holds frames is one scan.
+    """Folders are searched to any depth. Where `is_frame` is true of a file, its whole folder is one scan.
 
     A file that is named itself is always tried, unless it is the flow half of a pair whose structure is named too, as
-    `*.dcm` does: a pair is one scan. With `regions`, a manifest may give one file several rows.
+    `*.dcm` does: a pair is one scan. With `regions`, a manifest may give one file several rows. `known` is the files
+    that a study already has.
     """
     check_index_is_used(options.refractive_index, options.depth)
-    listed: list[Entry] = []
-    found: dict[Path, Path] = {}
+    manifests: list[Manifest] = []
+    found: dict[Path, Entry] = {}
     skipped: list[Path] = []
-    missed: list[dict[str, str]] = []
     for path in (match for given in paths for match in _expanded(given)):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
         if path.suffix.lower() in typed.EXTENSIONS and path.is_file():
-            manifest = read_manifest(path, options, regions)
-            listed += manifest.entries.values()
-            missed += manifest.missed.values()
+            manifests.append(read_manifest(path, options, regions, known))
             continue
         for file in files_under(path) if path.is_dir() else [path]:
             if file is path or (kinds.holds_scan(file) and (options.shape or kinds.reader_for(file) != "raw")):
-                in_volume = file is not path and (stack or file.with_name(kinds.MYOCT_METADATA).exists())
-                scan = file.parent if in_volume else file
-                found.setdefault(scan.resolve(), scan)
+                entry = found_under(path, file, is_frame, options)
+                found.setdefault(entry.path.resolve(), entry)
             elif not kinds.structure_twin(file):
                 skipped.append(file)
-    for key, file in list(found.items()):
-        if (structure := kinds.structure_twin(file)) and structure.resolve() in found:
+    for key, entry in list(found.items()):
+        if (structure := kinds.structure_twin(entry.path)) and structure.resolve() in found:
             del found[key]
+    listed = [entry for manifest in manifests for entry in manifest.entries.values()]
     in_manifests = {entry.path.resolve() for entry in listed}
     in_manifests |= {file.resolve() for entry in listed if entry.options.flow for file in entry.flow_files}
-    entries = spelled_alike(listed) + [Entry(file, options) for key, file in found.items() if key not in in_manifests]
-    if not entries:
+    entries = spelled_alike(listed) if len(manifests) > 1 else listed
+    if not (entries := entries + [entry for key, entry in found.items() if key not in in_manifests]):
         raise InputError(f"no scans were found; skinoct reads {' '.join(kinds.READERS)}. {RAW_NEEDS}")
-    entries = named(with_pattern(entries, pattern) if pattern else entries)
+    entries = named(entries)
     name, uses = Counter(entry.name for entry in entries).most_common(1)[0]
     if uses > 1 and not regions:
         raise InputError(f"{name}: two manifests name it; give each scan one row")
-    return Inputs(entries, skipped, missed)
+    return Inputs(entries, skipped, manifests)
+
+
+def found_under(root: Path, file: Path, is_frame: Callable[[Path], bool], options: ScanOptions = NO_OPTIONS) -> Entry:
+    """The scan that a file belongs to, which is its folder if the file is one frame of a volume."""
+    in_volume = file != root and (is_frame(file) or file.with_name(kinds.MYOCT_METADATA).exists())
+    scan = file.parent if in_volume else file
+    return Entry(scan, options, trail=Path(root.absolute().name, scan.relative_to(root)).as_posix())
 
 
 def _expanded(path: Path) -> list[Path]:

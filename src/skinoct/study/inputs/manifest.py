@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from skinoct.calibration import check_index_is_used
 from skinoct.columns import DESIGN_NAMES
 from skinoct.errors import InputError, ReadError
 from skinoct.io.kinds import READERS, frames_in, path_from, reader_for, structure_twin
-from skinoct.io.options import from_text
-from skinoct.study.inputs.entry import OPTION_NAMES, Entry, ScanOptions
+from skinoct.study.inputs.entry import NO_OPTIONS, Entry
+from skinoct.study.options import TYPED, ScanOptions
 from skinoct.tables.typed import MISSING, Row, RowError, check_subjects, folded, read_table
 
 STEPS = ("depth_step_um", "lateral_step_um", "frame_step_um")
-OPTIONS = tuple(name for name in OPTION_NAMES if name != "missing_spacing_um")
+OPTIONS = (*TYPED, "flow")
 # Columns that name files, and so are not carried into results.
 FILES = ("file", "rois", "mask")
 ALIASES = {
@@ -55,9 +55,18 @@ class Manifest:
     mistakes: list[RowError]
 
 
-def read_manifest(path: Path, given: ScanOptions, several_rows_a_file: bool = False) -> Manifest:
-    """The error has a line for each mistake."""
-    manifest = checked_manifest(path, given, _beside_the_table, several_rows_a_file)
+def read_manifest(
+    path: Path, given: ScanOptions, several_rows_a_file: bool = False, known: Collection[Path] = ()
+) -> Manifest:
+    """The error has a line for each mistake. A file that is `known` to a study may be out of reach."""
+
+    def locate(row: Row) -> Path:
+        return file if not _exists(row, "file") and (file := row.file("file").resolve()) in known else _beside(row)
+
+    def locate_flow(row: Row, scan: Path) -> Path:
+        return _existing(row, "flow") if scan.exists() else row.file("flow")
+
+    manifest = checked_manifest(read_rows(path), given, locate, locate_flow, several_rows_a_file)
     lines = [str(mistake) for mistake in manifest.mistakes[:LISTED_MISTAKES]]
     if len(manifest.mistakes) > LISTED_MISTAKES:
         lines.append(f"{path}: and {len(manifest.mistakes) - LISTED_MISTAKES} more mistakes")
@@ -66,17 +75,17 @@ def read_manifest(path: Path, given: ScanOptions, several_rows_a_file: bool = Fa
     return manifest
 
 
-def checked_manifest(
-    path: Path,
-    given: ScanOptions,
-    locate: Locate,
-    several_rows_a_file: bool = False,
-    locate_flow: LocateFlow | None = None,
-) -> Manifest:
-    """Every row is checked. Only a table that cannot be read at all is an error."""
-    rows = read_table(path, ALIASES, [("file",)])
-    if not (with_files := [row for row in rows if _names_a_file(row)]):
+def read_rows(path: Path) -> list[Row]:
+    if not any(map(_names_a_file, rows := read_table(path, ALIASES, [("file",)]))):
         raise ReadError(f"{path}: it has no rows under its header that name a file")
+    return rows
+
+
+def checked_manifest(
+    rows: list[Row], given: ScanOptions, locate: Locate, locate_flow: LocateFlow, several_rows_a_file: bool = False
+) -> Manifest:
+    """Every row is checked, and its mistakes are listed."""
+    with_files = [row for row in rows if _names_a_file(row)]
     # Many logs have a column of this name for a skin type, or for lesional and clear skin.
     skin_is_ours = any(folded(row.text("skin")) in ("thin", "thick", "auto") for row in rows)
     # Others have one of this name for a laser Doppler reading, or for yes and no.
@@ -89,7 +98,7 @@ def checked_manifest(
         try:
             if file := locate(row):
                 has_flow = flow_is_ours and _names_a_file(row, "flow")
-                flow = (locate_flow or _flow_from_the_table)(row, file) if has_flow else None
+                flow = locate_flow(row, file) if has_flow else None
                 entries[row.line] = _entry(row, file, flow, given, options)
         except InputError as error:
             mistakes.append(error if isinstance(error, RowError) else row.error(str(error)))
@@ -117,11 +126,7 @@ def _existing(row: Row, column: str) -> Path:
     return row.file(column)
 
 
-def _flow_from_the_table(row: Row, scan: Path) -> Path:
-    return _existing(row, "flow")
-
-
-def _beside_the_table(row: Row) -> Path:
+def _beside(row: Row) -> Path:
     path = _existing(row, "file")
     if row.text("rois"):
         _existing(row, "rois")
@@ -137,7 +142,7 @@ def _entry(row: Row, path: Path, flow: Path | None, given: ScanOptions, options:
     if flow and flow.resolve() == path.resolve():
         raise row.error("its flow is the scan's own file; leave the cell empty if the flow is in that file")
     listed = _listed_options(row, [name for name in options if name != "flow"])
-    listed = replace(listed, flow=path_from(path.absolute().parent, flow) if flow else None)
+    listed = replace(listed, flow=path_from(path.absolute().parent, flow)) if flow else listed
     entry = Entry(path, given, listed, _fields(row, options), rois)
     check_index_is_used(entry.options.refractive_index, entry.options.depth)
     return entry
@@ -146,10 +151,10 @@ def _entry(row: Row, path: Path, flow: Path | None, given: ScanOptions, options:
 def _listed_options(row: Row, options: Sequence[str]) -> ScanOptions:
     if row.decimal_mark != "." and re.fullmatch(r"\d+,\d+", spacing := row.text("spacing_um")):
         raise row.error(f"its spacing {spacing} could be one number or two; write it as DEPTH x LATERAL")
-    listed = ScanOptions()
+    listed = NO_OPTIONS
     for name in filter(row.text, options):
         try:
-            listed = replace(listed, **from_text({name: row.text(name)}))
+            listed = replace(listed, **{name: getattr(ScanOptions.from_texts({name: row.text(name)}), name)})
         except InputError as error:
             raise row.error(f"{error}. If the column {name} means something else, rename it") from None
     if steps := tuple(row.number(name) for name in STEPS if row.text(name)):
@@ -187,6 +192,9 @@ def spelled_alike(entries: Sequence[Entry]) -> list[Entry]:
 
     def usual(name: str, text: str) -> str:
         key = name, re.sub(r"(?<=\D)[ _]+(?=\d)", "", folded(text))
-        return spellings.setdefault(key, " ".join(text.split())) if name in (*DESIGN_NAMES[1:], "class") else text
+        return spellings.setdefault(key, " ".join(text.split()))
 
-    return [replace(each, fields={name: usual(name, text) for name, text in each.fields.items()}) for each in entries]
+    def respelled(fields: dict[str, str]) -> dict[str, str]:
+        return fields | {name: usual(name, fields[name]) for name in (*DESIGN_NAMES[1:], "class") if name in fields}
+
+    return [replace(entry, fields=respelled(entry.fields)) for entry in entries]

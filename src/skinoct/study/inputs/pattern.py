@@ -39,7 +39,7 @@ def with_pattern(entries: Sequence[Entry], pattern: str, must_fit: bool = True) 
             raise InputError(f"{entry.path}: its name does not fit --pattern {pattern}; rename it, or use a manifest")
         found = dict(zip(names, match.groups(), strict=True)) if match else {}
         own = {name: text for name, text in entry.fields.items() if text or name not in found}
-        named.append(replace(entry, fields=found | own, from_name=tuple(name for name in found if name not in own)))
+        named.append(replace(entry, fields=found | own))
     for _, error in subject_slips([each.fields["subject"] for each in named if "subject" in each.fields]):
         raise InputError(f"--pattern {pattern}: {error}")
     return spelled_alike(named)

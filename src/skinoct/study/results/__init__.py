@@ -1,4 +1,4 @@
-"""The results folder. docs/results.md describes what is in it."""
+"""A study's figures, tables and cache. docs/results.md describes the folder that holds them."""
 
 from skinoct.study.results.folder import Results, load_layers, open_results
 

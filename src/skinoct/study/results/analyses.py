@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from skinoct.stats.plan import Plan
 from skinoct.stats.plan_file import PLAN_FILE, read_plan
 from skinoct.study import layout
 
-KIND, FORMAT_VERSION = "stats", 2
+KIND: Final = "stats"
+FORMAT_VERSION = 2
 
 
 def stored_settings(folder: Path, kind: str = KIND, version: int = FORMAT_VERSION) -> dict[str, Any]:
@@ -19,6 +20,14 @@ def stored_settings(folder: Path, kind: str = KIND, version: int = FORMAT_VERSIO
         return settings if current and isinstance(settings["files"], list) else {}
     except (OSError, ValueError, LookupError, TypeError):
         return {}
+
+
+def stored_stamp(folder: Path) -> object:
+    """The stamp of the results that the folder's files were made from, or None if there are no such files."""
+    try:
+        return json.loads((folder / layout.STATS_SETTINGS).read_bytes()).get("source") or ""
+    except (OSError, ValueError, AttributeError):
+        return None
 
 
 def plan_settings(stated: Plan, followed: Plan, table: str = "") -> dict[str, object]:

@@ -1,10 +1,9 @@
-"""An open results folder."""
+"""A study's tables at one moment."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, partial
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Literal
 
 import pandas as pd
 
@@ -12,35 +11,24 @@ from skinoct import columns
 from skinoct.display import summary_html
 from skinoct.errors import InputError
 from skinoct.files import as_path, digest
-from skinoct.layers import NO_OFFSETS, Layers
+from skinoct.layers import Layers
 from skinoct.scan import Scan, in_memory
 from skinoct.study import layout
-from skinoct.study.results import raters
-from skinoct.study.results.edit_log import EditLog
-from skinoct.study.results.records import FailedScan, MeasuredScan, Provenance
-from skinoct.study.results.review import Review
-from skinoct.study.results.scan_folder import Cell, Columns, Row
-from skinoct.study.results.scan_result import Measured, ScanResult, read_original
+from skinoct.study.changes.adding import Changes
+from skinoct.study.opening.folder import open_store
+from skinoct.study.results.cache import Columns
+from skinoct.study.results.scan_result import ScanResult, Workbench
+from skinoct.study.state import raters
+from skinoct.study.state.edits import Review
+from skinoct.study.state.records import Cell, Row, ScanRecord
 
 # In the table even if no scan could be read.
 ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
+# The long tables are written in parts of about this many cells, so that a large study is never held whole.
+CELLS_IN_A_PART = 4_000_000
+PROFILE_CELLS = 2000
 
-
-@dataclass(frozen=True)
-class RunSummary:
-    """What one call of `measure_study` did.
-
-    `changed` is the scans that had been measured and were measured again with other settings, and `stranded` those
-    with edits whose pixels are no longer in the study. `earlier` is where the last run's tables now are, if this one
-    left out or changed any of its scans. `remembered` is the options that were in force without being given.
-    """
-
-    reused: int
-    changed: int
-    stranded: int
-    earlier: Path | None
-    failures: list[str]
-    remembered: list[str]
+Product = Literal["stats", "agreement", "package"]
 
 
 class Results:
@@ -52,10 +40,8 @@ class Results:
     ----------
     folder : str or Path
         The results folder.
-    provenance : Provenance, optional
-        Its settings and records, if they are not to be read from it.
-    measure : callable, optional
-        What gives each scan's measurements, for a caller that already holds some.
+    bench : Workbench, optional
+        For a caller that has the study open already.
 
     Attributes
     ----------
@@ -76,36 +62,52 @@ class Results:
     (['arm.npy'], (1, 460, 1355), 'thin')
     """
 
-    def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        provenance: Provenance | None = None,
-        measure: Callable[[ScanResult], Measured] = ScanResult.measurements,
-    ) -> None:
-        folder = as_path(folder, "a results folder")
-        self.folder, self.log = folder, EditLog(folder)
-        self.provenance = provenance or Provenance.load(folder)
-        self.last_run: RunSummary | None = None
-        self.log.check(recorded_edits(folder, self.provenance))
-        self.reviews = self.log.reviews()
-        self.measured = cache(lambda name: measure(self.result(name)))
-        self._original = lru_cache(maxsize=1)(lambda name: read_original(self.folder, self._record(name)))
+    def __init__(self, folder: str | os.PathLike[str], bench: Workbench | None = None) -> None:
+        self.folder = as_path(folder, "a results folder")
+        self.bench = bench or Workbench(open_store(self.folder))
+        self.store, self.state = self.bench.store, self.bench.store.read()
+        self.last_run: Changes | None = None
 
-    def _record(self, name: str) -> MeasuredScan:
-        record = self.provenance.scans.get(name)
-        if not isinstance(record, MeasuredScan):
-            raise InputError(f"{self.folder}: {name!r} was not measured; see the scan column of {layout.MEASUREMENTS}")
-        return record
+    @cached_property
+    def scans(self) -> dict[str, ScanRecord]:
+        """Each scan that has a row, by its name."""
+        return {scan.name: scan for scan in self.state.present() if scan.has_a_row}
 
-    def review_of(self, key: str) -> Review:
-        return self.reviews.get(key) or Review(key)
+    @cached_property
+    def measured(self) -> dict[str, ScanRecord]:
+        """Those of `scans` that did not fail."""
+        return {name: scan for name, scan in self.scans.items() if scan.measured}
+
+    @cached_property
+    def missed(self) -> list[dict[str, str]]:
+        """The fields of each visit that a log has with no file, and for which no other log has a scan."""
+        logs = [log for log in self.state.settings.logs if log.in_use]
+
+        def visit(fields: Mapping[str, str]) -> tuple[str, ...]:
+            return tuple(fields.get(name, "") for name in columns.DESIGN_NAMES)
+
+        told = {visit(scan.first_fields): scan.log for scan in self.scans.values()} if len(logs) > 1 else {}
+        return [row for log in logs for row in log.missed if told.setdefault(visit(row), log.id) == log.id]
 
     def result(self, name: str, review: Review | None = None) -> ScanResult:
-        """All that the folder holds of one measured scan, under its final review unless another is given."""
-        record, model = self._record(name), self.provenance.model
-        review = review or raters.final_review(record.edits, self.review_of)
-        offsets_um = model.landmarks.from_physical_um if model else NO_OFFSETS
-        return ScanResult(self.folder, record, review, self.log, offsets_um, partial(self._original, name))
+        """All that the study holds of one measured scan, under its final review unless another is given."""
+        if name not in self.measured:
+            raise InputError(f"{self.folder}: {name!r} was not measured; see the scan column of {layout.MEASUREMENTS}")
+        return self.result_of(self.measured[name], review)
+
+    def result_of(self, scan: ScanRecord, review: Review | None = None) -> ScanResult:
+        if not scan.measured:
+            raise InputError("this scan was not measured")
+        review = review or raters.final_review(scan.edits, self.state.review_of)
+        return ScanResult(self.bench, self.state, scan, scan.measured, review)
+
+    def reading(self, key: str, rater: str = "") -> ScanResult:
+        """The scan with that id, as it is shown. A `rater` sees the automatic lines and their own edits alone."""
+        (scan,) = self.state.named([key])
+        review = self.state.review_of(raters.reading_key(scan.edits, rater)) if rater else None
+        if review and not review.history:
+            raise InputError("this scan is not in your sample")
+        return self.result_of(scan, review)
 
     def scan(self, name: str) -> Scan:
         """Read one scan's original file again.
@@ -120,7 +122,7 @@ class Results:
         Scan
             With the calibration that it was measured with.
         """
-        return in_memory(self._original(name))
+        return in_memory(self.result(name).scan())
 
     def layers(self, name: str, automatic: bool = False) -> Layers:
         """One scan's boundaries.
@@ -140,93 +142,118 @@ class Results:
         return self.result(name).automatic_layers() if automatic else self.result(name).layers()
 
     @cached_property
-    def measurements(self) -> dict[str, Measured]:
-        """Of each scan that was measured."""
-        return {name: self.measured(name) for name in self.provenance.measured}
-
-    @cached_property
     def field_columns(self) -> dict[str, str]:
         """The column of each of the study's own fields, which is its name unless skinoct has a column of that name."""
-        names = dict.fromkeys(name for record in self.provenance.scans.values() for name in record.fields)
+        # The rows of one log have the same columns.
+        examples = {(scan.log, *scan.first_fields, not scan.further_from_log): scan for scan in self.scans.values()}
+        names = dict.fromkeys(name for scan in examples.values() for name in scan.fields)
         return {name: f"manifest_{name}" if name in columns.OWN else name for name in names}
+
+    def row_of(self, scan: ScanRecord, review: Review | None = None) -> Row:
+        """One scan's cells of `table`, without its name, its fields and what it is a copy of."""
+        try:
+            return self.result_of(scan, review).row() if scan.measured else {"status": "failed", "reason": scan.error}
+        except InputError as error:
+            return {"status": "failed", "reason": str(error).removeprefix(f"{scan.path}: ")}
 
     @cached_property
     def rows(self) -> dict[str, Row]:
-        """Each scan's cells of `table`, but for its name and fields."""
-        rows: dict[str, Row] = {
-            name: {"status": "failed", "reason": record.error}
-            if isinstance(record, FailedScan)
-            else self.result(name).row(self.measurements[name])
-            for name, record in self.provenance.scans.items()
-        }
+        """Each scan's cells of `table`, without its name and its fields."""
+        rows = {name: self.row_of(scan) for name, scan in self.scans.items()}
         firsts: dict[tuple[str, str | None], str] = {}
 
         def least_likely_a_copy(name: str) -> tuple[bool, bool, int]:
             """Not excluded, in the visit log, and with the shortest name, which a " (1)" copy never has."""
-            return rows[name]["status"] == "excluded", not any(self._record(name).fields.values()), len(name)
+            return rows[name]["status"] == "excluded", not any(self.scans[name].first_fields.values()), len(name)
 
-        for name in sorted(self.measurements, key=least_likely_a_copy):
-            record = self._record(name)
-            first = firsts.setdefault((record.sha256, record.reading.variable), name)
+        for name in sorted(self.measured, key=least_likely_a_copy):
+            scan = self.scans[name]
+            first = firsts.setdefault((scan.sha256, self.result(name).measured.reading.variable), name)
             rows[name]["duplicate_of"] = "" if first == name else first
         return rows
 
     @property
     def table(self) -> pd.DataFrame:
         """A row for each scan."""
+        return self._table()
+
+    def narrow_table(self) -> pd.DataFrame:
+        """This is `table` without a wide log's further fields, which are slow to take apart."""
+        return self._table(list(dict.fromkeys(name for scan in self.scans.values() for name in scan.first_fields)))
+
+    def _table(self, first_fields: Sequence[str] | None = None) -> pd.DataFrame:
         present = {*ALWAYS, *(column.name for column in columns.REVIEW)}.union(*self.rows.values())
         cells = {name: [row.get(name) for row in self.rows.values()] for name in columns.in_order(present)}
-        return self._with_fields(dict.fromkeys(self.rows, 1), cells)
+        return self._with_fields(dict.fromkeys(self.rows, 1), cells, first_fields)
 
     @property
     def frames(self) -> pd.DataFrame:
         """A row for each frame of each scan that was measured."""
-        found = {name: self.result(name).frames(each) for name, each in self.measurements.items()}
-        counts = {name: len(each["frame"]) for name, each in found.items()}
-        cells = {column: _joined(found, counts, column) for column in columns.in_order(set().union(*found.values()))}
-        return self._with_fields(counts, cells)
+        return pd.concat(self.frames_in_parts(), ignore_index=True)
 
     @property
     def profiles(self) -> pd.DataFrame:
         """A row for each scan, boundary and depth from it, with the parts of the study's design."""
-        found = {name: self.result(name).profile(each) for name, each in self.measurements.items()}
-        counts = {name: len(each.get("reference", ())) for name, each in found.items()}
-        table = self._with_fields(counts, {})
-        table = table[[name for name in table if name in ("scan", *columns.DESIGN_NAMES)]]
-        present = {"reference", "depth_um", "depth_px", "level"}.union(*found.values())
-        return table.assign(
-            **{
-                column.name: pd.Series(
-                    _joined(found, counts, column.name), dtype=object if column.digits is None else float
-                )
-                for column in columns.PROFILE
-                if column.name in present
-            }
-        )
+        return pd.concat(self.profiles_in_parts(), ignore_index=True)
+
+    def frames_in_parts(self) -> Iterator[pd.DataFrame]:
+        """`frames`, a few scans at a time."""
+        most_frames = max((self.result_of(scan).frame_count for scan in self.measured.values()), default=1)
+        cells_each = most_frames * (len(columns.OWN) + len(self.field_columns))
+        for found, present in self._in_parts(ScanResult.frames, cells_each):
+            counts = {name: len(table.get("frame", ())) for name, table in found.items()}
+            yield self._with_fields(counts, {name: _joined(found, counts, name) for name in columns.in_order(present)})
+
+    def profiles_in_parts(self) -> Iterator[pd.DataFrame]:
+        """`profiles`, a few scans at a time."""
+        design = [name for name in self.field_columns if name in columns.DESIGN_NAMES]
+        for found, present in self._in_parts(ScanResult.profile, PROFILE_CELLS):
+            counts = {name: len(table.get("reference", ())) for name, table in found.items()}
+            yield self._with_fields(counts, {}, design).assign(
+                **{
+                    column.name: pd.Series(
+                        _joined(found, counts, column.name), dtype=object if column.digits is None else float
+                    )
+                    for column in columns.PROFILE
+                    if column.name in {"reference", "depth_um", "depth_px", "level", *present}
+                }
+            )
+
+    def _in_parts(
+        self, table_of: Callable[[ScanResult], Columns], cells_each: int
+    ) -> Iterator[tuple[dict[str, Columns], set[str]]]:
+        """Some scans' tables at a time, with the columns that any scan in the study has."""
+        names, step = list(self.measured), max(CELLS_IN_A_PART // cells_each, 1)
+
+        @lru_cache(maxsize=1)
+        def part(start: int) -> dict[str, Columns]:
+            return {name: table_of(self.result(name)) for name in names[start : start + step]}
+
+        starts = range(0, max(len(names), 1), step)
+        present = {column for start in reversed(starts) for table in part(start).values() for column in table}
+        return ((part(start), present) for start in starts)
 
     @cached_property
     def reviews_by_scan(self) -> dict[str, list[Review]]:
         """Each measured scan's ordinary review, and then its raters'."""
-        by_key = {record.edits: [self.review_of(record.edits)] for record in self.provenance.measured.values()}
-        for key in filter(raters.is_a_raters, self.reviews):
-            by_key.get(raters.scan_key_of(key), []).append(self.reviews[key])
-        return {name: by_key[record.edits] for name, record in self.provenance.measured.items()}
+        by_key = raters.reviews_by_scan(self.state)
+        return {name: by_key.get(scan.edits) or [Review("")] for name, scan in self.measured.items()}
 
     def each_reading(self, name: str) -> Iterator[tuple[Review, bool]]:
         """The model's, which has no edits, and each finished reading by a person; with whether it is the final one."""
         result = self.result(name)
         final = result.review if result.review.changes_figures else Review("")
-        yield Review(""), not final.scan
+        yield Review(""), not final.key
         for review in self.reviews_by_scan[name]:
-            if review.is_finished(result.frame_count) or review.scan == final.scan:
-                yield review, review.scan == final.scan
+            if review.is_finished(result.frame_count) or (final.key and review.key == final.key):
+                yield review, review.key == final.key
 
     @property
     def readings(self) -> pd.DataFrame:
         """A row for each scan and rater, with whose reading is `final`. The model is the rater "automatic"."""
-        found = {name: list(self.each_reading(name)) for name in self.provenance.measured}
+        found = {name: list(self.each_reading(name)) for name in self.measured}
         rows: list[Row] = [
-            self.result(name, review).measurements().summary.row | {"rater": raters.label(review), "final": final}
+            self.result(name, review).summary().row | {"rater": raters.label(review), "final": final}
             for name, readings in found.items()
             for review, final in readings
         ]
@@ -234,28 +261,54 @@ class Results:
         table = self._with_fields({name: len(readings) for name, readings in found.items()}, cells)
         return table.assign(final=table["final"] == 1) if rows else table
 
-    def _with_fields(self, rows_each: Mapping[str, int], cells: Columns) -> pd.DataFrame:
-        names = [name for name, count in rows_each.items() for _ in range(count)]
-        table: dict[str, object] = {"scan": pd.Series(names, dtype=object)}
-        for field, column in self.field_columns.items():
-            table[column] = pd.Series(
-                [self.provenance.scans[name].fields.get(field, "") for name in names], dtype=object
-            )
+    def _with_fields(
+        self, rows_each: Mapping[str, int], cells: Columns, only: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """A table of these cells, with every field of their scans unless `only` some first ones are wanted."""
+        wanted = list(self.field_columns) if only is None else only
+        texts: dict[str, str] = {}  # A log says the same things many times, and each is held once.
+
+        def cells_of(name: str) -> list[str]:
+            fields = self.scans[name].fields if only is None else self.scans[name].first_fields
+            return [name, *(texts.setdefault(text := fields.get(field, ""), text) for field in wanted)]
+
+        headings = ["scan", *(self.field_columns[field] for field in wanted)]
+        own = pd.DataFrame(map(cells_of, rows_each), columns=headings, dtype=object)
+        table: dict[str, pd.Series] = {}
         for column, values in cells.items():
             if columns.OWN[column].digits is None:
                 table[column] = pd.Series([value or "" for value in values], dtype=object)
             else:
                 table[column] = pd.Series(values, dtype=int if column == "frame" else float)
-        return pd.DataFrame(table)
+        own = own.loc[own.index.repeat(list(rows_each.values()))].reset_index(drop=True)
+        return pd.concat([own, pd.DataFrame(table, own.index)], axis=1)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes whenever a number or a field in the table can have."""
-        places = {name: self.result(name).current_place.path.name for name in self.provenance.measured}
-        return digest([(name, record.fields, places.get(name)) for name, record in self.provenance.scans.items()])
+    def stamp(self, product: Product) -> str:
+        """What something that is made from these results carries, to tell later whether it is still current."""
+        stamp = raters.stamp(self.state, with_readings=product != "stats")
+        plan = self.folder / layout.STATS / layout.STATS_PLAN
+        plan_revision = plan.read_bytes() if product == "package" and plan.is_file() else b""
+        return f"{stamp}-{digest(columns.SIGNATURE, plan_revision)}"
+
+    def is_current(self, product: Product, stamp: object) -> bool:
+        """Whether nothing that could alter it has changed since a product got that stamp. All else asks here."""
+        as_migrated = (stamp, raters.stamp(self.state, with_readings=True)) == self.state.settings.migrated_stamp
+        return stamp == self.stamp(product) or as_migrated
+
+    def check_is_of_one_model(self) -> None:
+        """Refuse to compare scans while only some of them have been measured with the study's model."""
+        methods = {name: scan.measured.method for name, scan in self.measured.items() if scan.measured}
+        if len(set(methods.values())) > 1:
+            counted = {name: methods[name] for name in methods if self.rows[name]["status"] != "excluded"}
+            behind = [name for name, method in counted.items() if method != self.state.settings.method]
+            if behind and len(set(counted.values())) > 1:
+                raise InputError(
+                    f"{len(behind)} of the scans, such as {behind[0]}, were measured with another model than the rest; "
+                    "measure them again, or exclude them"
+                )
 
     def __repr__(self) -> str:
-        return f"Results({str(self.folder)!r}, {len(self.provenance.scans)} scans)"
+        return f"Results({str(self.folder)!r}, {len(self.scans)} scans)"
 
     def _repr_html_(self) -> str:
         table = self.table
@@ -267,18 +320,7 @@ class Results:
 
 def _joined(found: Mapping[str, Columns], counts: Mapping[str, int], column: str) -> list[Cell]:
     """One column of each scan's rows, empty in those of a scan that lacks it."""
-    return [cell for name, each in found.items() for cell in each.get(column) or [None] * counts[name]]
-
-
-def recorded_edits(folder: Path, provenance: Provenance) -> int:
-    """How many edits the log must have at least. Version 1 did not count them, but its table shows the edited scans."""
-    if provenance.edits is not None:
-        return provenance.edits
-    try:
-        table = pd.read_csv(folder / layout.MEASUREMENTS, usecols=["reviewed_at"], encoding_errors="replace")
-    except (OSError, ValueError):
-        return 0
-    return int(table["reviewed_at"].count())
+    return [cell for name, table in found.items() for cell in table.get(column) or [None] * counts[name]]
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:
@@ -302,7 +344,7 @@ def open_results(folder: str | os.PathLike[str]) -> Results:
     Results('results', 1 scans)
     """
     results = Results(folder)
-    if not results.provenance.scans:
+    if not results.scans:
         raise InputError(f"{folder}: no run has finished here; run `skinoct measure` to its end first")
     return results
 

@@ -3,7 +3,8 @@
 import json
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +17,14 @@ from skinoct.report.figures.a_scan import MeanAScan, mean_a_scan
 from skinoct.report.figures.flow import FROM_ABOVE, from_above
 from skinoct.report.figures.overlay import overlay, shown_frames
 from skinoct.report.figures.profiles import profiles_svg
-from skinoct.study.results.scan_result import Measured, ScanResult
+from skinoct.study.results.scan_result import ScanResult
 
 INDEX, PROFILES = "pictures.json", "profiles.svg"
 
 
-@dataclass(frozen=True)
-class Pictures:
-    """What needs the scan's pixels: its overlays, with the caption and checksum of each file, and its mean A-scan."""
-
-    overlays: dict[str, tuple[str, int]]
-    a_scan: MeanAScan | None
-
-
-INDEX_READER = TypeAdapter(Pictures)
+# What needs the scan's pixels: its overlays, with the caption and checksum of each file, and its mean A-scan.
+Pictures = tuple[dict[str, tuple[str, int]], MeanAScan | None]
+INDEX_READER: TypeAdapter[Pictures] = TypeAdapter(Pictures)
 
 
 def draw_pictures(place: Path, depths: DepthAnalysis) -> Pictures:
@@ -40,10 +35,10 @@ def draw_pictures(place: Path, depths: DepthAnalysis) -> Pictures:
     files = {name: content for name, (content, _) in drawn.items()}
     overlays = {name: (caption, zlib.crc32(content)) for name, (content, caption) in drawn.items()}
     middle = list(frames.values())[-1][0] if frames else None
-    pictures = Pictures(overlays, None if middle is None else mean_a_scan(scan, layers, middle))
-    files[INDEX] = json.dumps(asdict(pictures)).encode()
+    a_scan = None if middle is None else mean_a_scan(scan, layers, middle)
+    files[INDEX] = json.dumps({"overlays": overlays, "a_scan": a_scan and asdict(a_scan)}).encode()
     write_together({place / name: content for name, content in files.items()})
-    return pictures
+    return overlays, a_scan
 
 
 def _flow_pictures(depths: DepthAnalysis) -> Iterator[tuple[str, tuple[bytes, str]]]:
@@ -60,28 +55,26 @@ def _flow_pictures(depths: DepthAnalysis) -> Iterator[tuple[str, tuple[bytes, st
 
 def stored_pictures(place: Path) -> Pictures | None:
     try:
-        pictures = INDEX_READER.validate_python(json.loads((place / INDEX).read_bytes()))
-        whole = all(
-            zlib.crc32((place / Path(name).name).read_bytes()) == crc for name, (_, crc) in pictures.overlays.items()
-        )
-    except (OSError, ValueError):
+        stored = json.loads((place / INDEX).read_bytes())
+        overlays, a_scan = INDEX_READER.validate_python((stored["overlays"], stored["a_scan"]))
+        whole = all(zlib.crc32((place / Path(name).name).read_bytes()) == crc for name, (_, crc) in overlays.items())
+    except (OSError, ValueError, LookupError, TypeError):
         return None
-    return pictures if whole else None
+    return (overlays, a_scan) if whole else None
 
 
-def picture_files(result: ScanResult, measurements: Measured, with_profiles: bool) -> dict[Path, str]:
+def picture_files(result: ScanResult, with_profiles: bool) -> dict[Path, str]:
     """The caption of each of the scan's pictures. If its original has gone, there are only those that are stored."""
-    place = measurements.place.path
-    try:
-        pictures = stored_pictures(place) or draw_pictures(place, result.depth_analysis())
-    except InputError:
-        files = {place / Path(name).name: caption for name, caption in measurements.summary.figures.items()}
-        return {path: caption for path, caption in files.items() if path.is_file()}
-    files = {place / Path(name).name: caption for name, (caption, _) in pictures.overlays.items()}
-    if with_profiles and pictures.a_scan:
-        if not ((place / PROFILES).is_file() and (place / PROFILES).read_bytes().rstrip().endswith(b"</svg>")):
-            write_whole(
-                place / PROFILES, profiles_svg(result.counted_layers(), result.record.calibration, pictures.a_scan)
-            )
-        files[place / PROFILES] = ""
-    return files
+    files: dict[Path, str] = {}
+    with suppress(InputError):
+        summary = result.summary()
+        place = result.store.cache / summary.place
+        files = {place / Path(name).name: caption for name, caption in summary.figures.items()}
+        overlays, a_scan = stored_pictures(place) or draw_pictures(place, result.depth_analysis())
+        files = {place / Path(name).name: caption for name, (caption, _) in overlays.items()}
+        if with_profiles and a_scan:
+            if not ((place / PROFILES).is_file() and (place / PROFILES).read_bytes().rstrip().endswith(b"</svg>")):
+                write_whole(place / PROFILES, profiles_svg(result.counted_layers(), result.calibration, a_scan))
+            files[place / PROFILES] = ""
+        return files
+    return {path: caption for path, caption in files.items() if path.is_file()}

@@ -1,124 +1,182 @@
-"""Writing a results folder's tables and report."""
+"""Writing what is derived from a study: its tables, its report, its provenance and its backup."""
 
-import json
+import os
 import warnings
-from dataclasses import replace
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from skinoct import __version__, columns
-from skinoct.errors import FileInUse, SkinoctError, SkinoctWarning
-from skinoct.files import digest, encoded, staged, unless_read_only, write_whole
+from skinoct import __version__
+from skinoct.errors import Busy, FileInUse, SkinoctWarning
+from skinoct.files import digest, encoded, staged, unless_read_only, write_together, write_whole
 from skinoct.report.pages.builder import with_warning
 from skinoct.report.pages.results import ReportedScan, results_page, worst_first
 from skinoct.study import layout
-from skinoct.study.results.edit_log import EditLog
-from skinoct.study.results.folder import Results, open_results, recorded_edits
+from skinoct.study.opening.provenance import provenance_text
+from skinoct.study.results import cache
+from skinoct.study.results.analyses import stored_stamp
+from skinoct.study.results.folder import Product, Results, open_results
 from skinoct.study.results.pictures import picture_files
-from skinoct.study.results.records import SPARE, Provenance, restore_provenance
-from skinoct.study.results.writer import set_aside, writing
+from skinoct.study.results.scan_result import Workbench
+from skinoct.study.state import raters
+from skinoct.study.state.codes import CODES, Key
+from skinoct.study.state.edits import Review
+from skinoct.study.state.records import State, summary_key
+from skinoct.study.state.store import Store
 from skinoct.tables.writing import write_table
 
 # Only the worst scans have their profiles in the report, which leaves room in it for every scan's overlay.
 PROFILED_SCANS = 20
+PUBLISHED, PUBLISHING, MEASURING = "published", "publishing", "measuring"
 STALE_MARK = "STALE.txt"
-STALE = "These statistics are stale: the measurements have changed since they were made. Run skinoct stats again."
+STALE: dict[Product, str] = {
+    "stats": "These statistics are stale: the measurements have changed since they were made. Run skinoct stats again.",
+    "agreement": "This report is stale: the readings have changed since it was made. Run skinoct agreement again.",
+}
+DERIVED = (*layout.TABLES_AND_REPORT, layout.PROVENANCE)
 
 
 def refreshed(folder: Path) -> Results:
     """Open the results, and bring their tables up to date with the edits if the folder can be written."""
     results = open_results(folder)
-    with unless_read_only(), writing(folder):
-        results = open_results(folder)
+    if waiting := sum(not scan.has_a_row for scan in results.state.present()):
+        message = f"{waiting} of the study's scans have not been measured yet, and are left out."
+        warnings.warn(message, SkinoctWarning, stacklevel=2)
+    with unless_read_only():
         try:
-            publish(results)
+            return publish(results.store, folder)[0]
         except FileInUse as error:
             warnings.warn(f"the results folder's tables are out of date. {error}", SkinoctWarning, stacklevel=2)
     return results
 
 
-def publish(results: Results) -> None:
-    """The caller holds the lock. Either all its files are replaced or none is, and none is if nothing has changed."""
-    folder, provenance, edits = (
-        results.folder,
-        results.provenance,
-        sum(each.revision for each in results.reviews.values()),
-    )
-    if edits:
-        results.log.back_up()
-    # Each scan's pictures are drawn right after any measuring, while its pixels are at hand.
-    for name in provenance.measured:
-        picture_files(results.result(name), results.measured(name), with_profiles=False)
-    stats = stats_state(results)
-    settings = replace(provenance, created="", published=None, libraries={}, edits=edits).text()
-    state = digest(settings, results.rows, stats, __version__, columns.SIGNATURE)
-    if provenance.published != (state, _sizes(folder)):
-        with staged() as stand_in:
-            write_table(stand_in(folder / layout.MEASUREMENTS), results.table)
-            write_table(stand_in(folder / layout.FRAMES), results.frames)
-            write_table(stand_in(folder / layout.PROFILES), results.profiles)
-            stand_in(folder / layout.REPORT).write_bytes(encoded(_report(results, stats)))
-            sizes: list[int | None] = [stand_in(folder / name).stat().st_size for name in layout.TABLES_AND_REPORT]
-            provenance = replace(provenance, libraries=_libraries(results), edits=edits, published=(state, sizes))
-            content = encoded(provenance.text())
-            stand_in(folder / SPARE).write_bytes(content)
-            stand_in(folder / layout.PROVENANCE).write_bytes(content)
-        results.provenance = provenance
-    _mark_stats(folder / layout.STATS, stats == "stale")
+def publish(store: Store, folder: Path | None = None, wait_s: float | None = None) -> tuple[Results, Path | None]:
+    """Either all the derived files are replaced or none is, and none is if nothing has changed.
+
+    Returns what was published, and where the last tables are kept if some of their rows are gone or different.
+    """
+    with store.lock(PUBLISHING, wait_s):
+        results = Results(folder or store.folder, Workbench(store))
+        store.check_against_backup(results.state)
+        try:
+            earlier = _write(results)
+            _mark_stale(results)
+            _prune(store)
+        except FileInUse:
+            store.back_up()
+            raise
+        store.back_up()
+    return results, earlier
+
+
+def _write(results: Results) -> Path | None:
+    store, state, folder = results.store, results.state, results.store.folder
+    marks = []
+    for name, scan in results.measured.items():
+        # Each scan's pictures are drawn right after any measuring, while its pixels are at hand.
+        pictures = picture_files(result := results.result(name), with_profiles=False)
+        is_cached = bool(pictures) or (store.cache / result.measured.folder).is_dir()
+        marks.append(digest(result.measured.folder, scan.first_fields, scan.further_from_log, is_cached))
+    scans = [(scan.id, scan.path, scan.position, scan.left, scan.waiting) for scan in state.scans.values()]
+    settings = state.settings.model, state.settings.options, state.settings.pattern, state.settings.stack
+    stats, last = state_of(results, "stats"), store.document(PUBLISHED) or {}
+    made_from = digest(results.stamp("agreement"), results.rows, marks, sorted(scans), settings, stats, __version__)
+    earlier = None
+    if (last.get("from"), last.get("sizes")) != (made_from, _sizes(folder)):
+        if not set(last.get("marks", [None])) <= set(marks) and not last.get("unfinished"):
+            earlier = set_aside(folder)
+        with staged(removing=[folder / name for name in DERIVED]) as stand_in:
+            if results.scans:
+                write_table(stand_in(folder / layout.MEASUREMENTS), results.table)
+                write_table(stand_in(folder / layout.FRAMES), results.frames_in_parts())
+                write_table(stand_in(folder / layout.PROFILES), results.profiles_in_parts())
+                stand_in(folder / layout.REPORT).write_bytes(encoded(_report(results, stats)))
+            stand_in(folder / layout.PROVENANCE).write_bytes(encoded(provenance_text(state, libraries(results))))
+        unfinished = any(scan.waiting and scan.measured for scan in state.present())
+        last = {"from": made_from, "sizes": _sizes(folder), "marks": marks, "unfinished": unfinished}
+    with store.changing() as now:
+        used = _keys_in_use(now)
+        now.summaries = {
+            key: summary for key, summary in (now.summaries | results.bench.summaries).items() if key in used
+        }
+        store.set_document(PUBLISHED, last)
+    if not (folder / layout.KEY).exists() and (codes := store.document(CODES)):
+        write_key(folder / layout.KEY, Key(codes))
+    return earlier
 
 
 def _sizes(folder: Path) -> list[int | None]:
     """Enough to notice that a table was removed, or saved again from a spreadsheet."""
-    return [(folder / name).stat().st_size if (folder / name).exists() else None for name in layout.TABLES_AND_REPORT]
+    return [(folder / name).stat().st_size if (folder / name).exists() else None for name in DERIVED]
 
 
-def _libraries(results: Results) -> dict[str, str]:
-    versions = {pair for each in results.measurements.values() for pair in each.summary.libraries.items()}
-    return {name: ", ".join(sorted(each for other, each in versions if other == name)) for name, _ in sorted(versions)}
+def set_aside(folder: Path) -> Path | None:
+    """Copy the last tables, report and provenance to where the next will not replace them."""
+    if not (folder / layout.MEASUREMENTS).exists():
+        return None
+    written = datetime.fromtimestamp((folder / layout.MEASUREMENTS).stat().st_mtime)
+    kept = folder / layout.EARLIER / f"{written:%Y%m%dT%H%M%S%f}"[:-3]
+    write_together({kept / name: (folder / name).read_bytes() for name in DERIVED if (folder / name).exists()})
+    return kept
+
+
+def write_key(path: Path, key: Key) -> None:
+    with staged() as stand_in:
+        write_table(stand_in(path), key.table())
+
+
+def libraries(results: Results) -> dict[str, str]:
+    """The versions of each library that the scans were measured with."""
+    summaries = (
+        results.result(name).summary() for name in results.measured if results.rows[name]["status"] != "failed"
+    )
+    versions = {pair for summary in summaries for pair in summary.libraries.items()}
+    return {name: ", ".join(sorted(used for other, used in versions if other == name)) for name, _ in sorted(versions)}
 
 
 def _report(results: Results, stats: str) -> str:
     scans = []
     for rank, name in enumerate(sorted(results.rows, key=lambda name: worst_first(results.rows[name]))):
-        pictures = {}
-        if name in results.measurements:
-            pictures = picture_files(results.result(name), results.measurements[name], rank < PROFILED_SCANS)
+        pictures = picture_files(results.result(name), rank < PROFILED_SCANS) if name in results.measured else {}
         scans.append(ReportedScan(name, results.rows[name], pictures))
-    return results_page(results.folder, scans, stats)
+    return results_page(results.store.folder, scans, stats)
 
 
-def stats_state(results: Results) -> str:
-    """`none`, `current` or `stale`."""
-    try:
-        settings = json.loads((results.folder / layout.STATS / layout.STATS_SETTINGS).read_bytes())
-        return "current" if settings.get("source") == results.fingerprint else "stale"
-    except (OSError, ValueError, AttributeError):
+def state_of(results: Results, product: Product) -> str:
+    """Whether the study's statistics, or its report of agreement, are `current` or `stale`, or there are `none`."""
+    if (stamp := stored_stamp(results.folder / product)) is None:
         return "none"
+    return "current" if results.is_current(product, stamp) else "stale"
 
 
-def _mark_stats(place: Path, stale: bool) -> None:
-    if stale == (place / STALE_MARK).exists():
-        return
-    if (report := place / layout.REPORT).is_file():
-        write_whole(report, with_warning(report.read_text(encoding="utf-8"), STALE if stale else ""))
-    if stale:
-        write_whole(place / STALE_MARK, STALE + "\n")
-    else:
-        (place / STALE_MARK).unlink()
+def marked(results: Results, product: Product, page: str) -> str:
+    """A product's report, with a warning at its top if it is stale."""
+    return with_warning(page, STALE[product] if state_of(results, product) == "stale" else "")
 
 
-def restore_edits(folder: Path, accept_loss: bool = False) -> tuple[int, int]:
-    """Put the edits back from their backup. Returns how many there now are, and how many are lost for good."""
-    restore_provenance(folder)
-    provenance, log = Provenance.load(folder), EditLog(folder)
-    with writing(folder):
-        found = log.restore()
-        lost = max(recorded_edits(folder, provenance) - found, 0)
-        if lost and not accept_loss:
-            raise SkinoctError(
-                f"{folder}: the backup lacks {lost} of the edits too. Copy {layout.EDITS} here from another copy of "
-                "the folder or, to go on without those edits, add --accept-loss"
-            )
-        if lost:
-            set_aside(folder, provenance)
-        publish(Results(folder, replace(provenance, edits=found)))
-    return found, lost
+def _mark_stale(results: Results) -> None:
+    for product, warning in STALE.items():
+        place, is_stale = results.folder / product, state_of(results, product) == "stale"
+        if is_stale != (place / STALE_MARK).exists():
+            if (report := place / layout.REPORT).is_file():
+                write_whole(report, marked(results, product, report.read_text(encoding="utf-8")))
+            write_whole(place / STALE_MARK, warning + "\n") if is_stale else os.remove(place / STALE_MARK)  # noqa: PTH107
+
+
+def _keys_in_use(state: State) -> set[str]:
+    """A scan that has left keeps its figures, so that it comes back with no work."""
+    by_scan = raters.reviews_by_scan(state)
+    return {
+        summary_key(scan.measured, review)
+        for scan in state.scans.values()
+        if scan.measured
+        for review in [Review(""), *by_scan.get(scan.edits, ())]
+    }
+
+
+def _prune(store: Store) -> None:
+    """Not while a scan waits for its first measuring, whose folder may be in the cache before the study knows of it."""
+    with suppress(Busy), store.lock(MEASURING, 0):
+        state = store.read()
+        if not any(scan.waiting and not scan.measured for scan in state.present()):
+            cache.prune(store.cache, _keys_in_use(state) | {summary.place for summary in state.summaries.values()})

@@ -1,79 +1,125 @@
-"""One measured scan in a results folder, with its review applied."""
+"""One measured scan with its review applied. Every table and every screen takes its figures from here."""
 
-import shutil
-from collections.abc import Callable
+import json
+import threading
+from collections.abc import MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from skinoct import columns
+from skinoct.calibration import Calibration
 from skinoct.errors import InputError, ReadError
-from skinoct.files import digest, unless_read_only
+from skinoct.files import unless_read_only
 from skinoct.io.kinds import flow_files
 from skinoct.io.reading import read_as
 from skinoct.layers import Layers, Offsets
 from skinoct.measurement.profile import DepthAnalysis
 from skinoct.measurement.table import measured
 from skinoct.scan import Scan
-from skinoct.study.results import originals
-from skinoct.study.results.edit_log import EditLog
-from skinoct.study.results.raters import is_a_raters
-from skinoct.study.results.records import MeasuredScan
-from skinoct.study.results.review import Edit, Review
-from skinoct.study.results.scan_folder import Columns, Row, ScanFolder, Summary, as_columns
+from skinoct.study.changes import originals
+from skinoct.study.results import cache
+from skinoct.study.results.cache import Columns
+from skinoct.study.state.edits import Accept, Review
+from skinoct.study.state.records import Measured, Row, ScanRecord, State, Summary, summary_key
+from skinoct.study.state.store import Store
+from skinoct.vessels.angiogram import Angiogram
 
 FLOW_IS_LOST = "its flow file has been moved or changed; run `skinoct measure` on it again"
+# The flags that a study adds to those of the measurements.
+OUT_OF_DATE, OLD_SCALE = "out_of_date", "lines_at_old_scale"
+EXPLANATIONS = {
+    OUT_OF_DATE: "its options or the model have changed, and it has not yet been measured again",
+    OLD_SCALE: "its lines were accepted or corrected at another pixel size; find them again, or accept them anew",
+}
 
 
-def read_original(folder: Path, record: MeasuredScan) -> Scan:
-    """With the calibration that it was measured with, whatever a later version would read from its file."""
-    path = originals.find_input(folder, record)
-    lost = record.flow_hash and record.flow_hash != originals.flow_hash(folder, flow_files(path, record.reading.flow))
-    scan = read_as(path, record.reading.without(["flow"]) if lost else record.reading)
-    if scan.pixels.shape != record.shape:
+def read_original(folder: Path, record: ScanRecord) -> Scan:
+    """The scan with the calibration that it was measured with, whatever a later version would read from its file."""
+    if not (path := originals.find_file(folder, record)) or not (made := record.measured):
+        raise InputError(f"{record.path}: {originals.OUT_OF_REACH}")
+    lost = made.flow_hash and made.flow_hash != originals.flow_hash(flow_files(path, made.reading.flow))
+    scan = read_as(path, made.reading.without(["flow"]) if lost else made.reading)
+    if scan.pixels.shape != made.shape:
         raise InputError(f"{record.path}: it is now read as another size; run `skinoct measure` on it again")
-    if record.calibration.flow and (lost or scan.flow is None):
-        return Scan.of(scan.pixels, replace(record.calibration, refused_flow=FLOW_IS_LOST))
-    return Scan.of(scan.pixels, record.calibration, scan.flow if record.calibration.flow else None)
+    if made.calibration.flow and (lost or scan.flow is None):
+        return Scan.of(scan.pixels, replace(made.calibration, refused_flow=FLOW_IS_LOST))
+    return Scan.of(scan.pixels, made.calibration, scan.flow if made.calibration.flow else None)
 
 
-@dataclass(frozen=True)
-class Measured:
-    """A summary and the folder that it is from. Its `tables` are here if it has just been measured."""
+class Workbench:
+    """What is kept at hand between one result and the next: the last scans' pixels and lines, and new figures.
 
-    place: ScanFolder
-    summary: Summary
-    tables: tuple[Columns, Columns] | None = None  # the frames and the profile
+    One that is `for_a_screen` writes nothing, and takes figures that were made with other columns as they are.
+    """
+
+    def __init__(self, store: Store, for_a_screen: bool = False) -> None:
+        self.store, self.for_a_screen = store, for_a_screen
+        self.summaries: dict[str, Summary] = {}
+        # Figures that were made without the scan's file, or could not be cached, with the files that go with them.
+        self.unsaved: dict[str, tuple[Summary, dict[str, bytes]]] = {}
+        self.read_layers = lru_cache(maxsize=4)(cache.read_layers)
+        self._scans: MutableMapping[tuple[str, str], Scan] = {}
+        self.angiogram: tuple[tuple[str, str], Angiogram] | None = None  # that of the last scan to be looked at
+        self._reading, self.finding_vessels = threading.Lock(), threading.Lock()
+
+    def original(self, record: ScanRecord) -> Scan:
+        key = record.measured.folder if record.measured else "", record.path
+        with self._reading:
+            if (scan := self._scans.pop(key, None)) is None:
+                for old in list(self._scans)[: -1 if self.for_a_screen else None]:
+                    del self._scans[old]
+                scan = read_original(self.store.folder, record)
+            self._scans[key] = scan
+            return scan
 
 
 @dataclass(frozen=True)
 class ScanResult:
-    """`scan` reads the original. `offsets_um` is that of the study's model."""
-
-    folder: Path
-    record: MeasuredScan
+    bench: Workbench
+    state: State
+    record: ScanRecord
+    measured: Measured
     review: Review
-    log: EditLog
-    offsets_um: Offsets
-    scan: Callable[[], Scan]
 
     @property
-    def place(self) -> ScanFolder:
-        return ScanFolder(self.folder / self.record.folder)
+    def store(self) -> Store:
+        return self.bench.store
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.measured.calibration
 
     @property
     def frame_count(self) -> int:
-        return self.record.shape[0]
+        return self.measured.shape[0]
+
+    @property
+    def key(self) -> str:
+        """It differs whenever the scan's figures can."""
+        return summary_key(self.measured, self.review)
+
+    def scan(self) -> Scan:
+        return self.bench.original(self.record)
 
     def automatic_layers(self) -> Layers:
-        try:
-            return self.place.layers(self.offsets_um)
-        except ReadError as error:
-            raise InputError(f"{self.place.path}: its boundaries are damaged; run `skinoct measure` again") from error
+        """If the cache has lost them, they are found again with the model that first found them."""
+        made, settings = self.measured, self.state.settings
+        with suppress(ReadError):
+            return self.bench.read_layers(self.store.cache / made.folder, made.offsets_um)
+        scan, model = self.scan(), settings.model and settings.model.choice().load()
+        if not model or made.method != settings.method or not made.method.startswith(model.bundle.sha256[:12]):
+            raise InputError(f"{self.record.path}: its lines are not in the cache; run `skinoct measure` on it again")
+        layers = Layers.from_bytes(cache.find_boundaries(scan, model, settings.despeckle, made.reading))
+        replace(self, review=Review(""))._measure(layers, must_save=True)
+        return layers
 
-    def layers(self, automatic: Layers | None = None) -> Layers:
-        """As corrected: the `automatic` ones, with the reviewed frames' lines in place of their own."""
-        automatic = automatic or self.automatic_layers()
+    def layers(self) -> Layers:
+        """The automatic lines, with the reviewed frames' lines in place of their own."""
+        automatic = self.automatic_layers()
         if not any(self.review.lines.values()):
             return automatic
         depths, declined = automatic.depths, list(automatic.declined)
@@ -89,88 +135,114 @@ class ScanResult:
         edit = self.review.source(frame)
         return self._lines_of(edit, frame, automatic) if edit else automatic.frame(frame)
 
-    def _lines_of(self, edit: Edit, frame: int, automatic: Layers) -> Layers:
+    def _lines_of(self, edit: Accept, frame: int, automatic: Layers) -> Layers:
         """Lines that were drawn under traced landmarks move with a change to physical ones, and back."""
-        stored = self.log.lines_of(self.review.scan, edit.revision, self.offsets_um)
-        lines = stored.frame(frame if edit.frame is None else 0)
+        offsets_um: Offsets = self.measured.offsets_um
+        lines = self.store.lines_of(self.review.key, edit.revision, offsets_um).frame(
+            frame if edit.frame is None else 0
+        )
         depths = lines.depths
         if (lines.landmarks == "physical") != (automatic.landmarks == "physical"):
             moved_um = np.subtract(automatic.offsets_um, lines.offsets_um).reshape(-1, 1, 1)
-            depths += moved_um / self.record.calibration.working_step_um[0]
-            depths = np.where(np.isnan(depths), np.nan, np.fmax.accumulate(depths)).clip(0, self.record.shape[1])
+            depths += moved_um / self.calibration.working_step_um[0]
+            depths = np.where(np.isnan(depths), np.nan, np.fmax.accumulate(depths)).clip(0, self.measured.shape[1])
         return lines.changed(
             depths, landmarks=automatic.landmarks, offsets_um=automatic.offsets_um, skin=automatic.skin
         )
 
     def counted_layers(self) -> Layers:
-        """As corrected, with nothing in the excluded frames."""
+        """The corrected lines, with nothing in the excluded frames."""
         return self.layers().without(list(self.review.exclusions(self.frame_count)))
 
-    def row(self, measurements: Measured) -> Row:
-        """Its row of measurements.csv, less its name and fields."""
-        review = self.review
-        row = measurements.summary.row | {"review": review.state(self.frame_count)}
-        if not review.changes_figures:
+    def depth_analysis(self) -> DepthAnalysis:
+        return DepthAnalysis(self.scan(), self.counted_layers(), self.measured.reading.depth_settings)
+
+    def angiogram(self) -> Angiogram:
+        """The scan's vessels, which are found again whenever its boundaries are corrected."""
+        with self.bench.finding_vessels:
+            if not (last := self.bench.angiogram) or last[0] != (self.key, self.record.path):
+                if not (found := self.depth_analysis().angiogram):
+                    raise InputError(self.scan().calibration.refused_flow or "this scan has no flow")
+                last = self.bench.angiogram = (self.key, self.record.path), found
+            return last[1]
+
+    def known_summary(self) -> Summary | None:
+        """Its figures, unless they would first have to be measured."""
+        key, bench = self.key, self.bench
+        if summary := bench.summaries.get(key):
+            return summary
+        stored = self.state.summaries.get(key)
+        if stored and (bench.for_a_screen or stored.signature == columns.SIGNATURE):
+            return stored
+        if key in bench.unsaved and not (bench.for_a_screen and originals.find_file(self.store.folder, self.record)):
+            return bench.unsaved[key][0]
+        if found := cache.read_results(self.store.cache, key):
+            return bench.summaries.setdefault(key, found[0])
+        return None
+
+    def summary(self) -> Summary:
+        """Figures that were made with other columns are measured again, unless the scan's file is out of reach."""
+        if summary := self.known_summary():
+            return summary
+        stored = self.state.summaries.get(self.key)
+        return stored if stored and not originals.find_file(self.store.folder, self.record) else self._measure()[0]
+
+    def _measure(self, layers: Layers | None = None, must_save: bool = False) -> tuple[Summary, dict[str, bytes]]:
+        layers, bench, flags = layers or self.layers(), self.bench, []
+        try:
+            scan = self.scan()
+        except InputError:  # All that needs no pixels is still measured.
+            scan = Scan.of(np.broadcast_to(np.float32("nan"), self.measured.shape), self.calibration)
+            flags = ["no_original"]
+        excluded = {frame: str(why) for frame, why in self.review.exclusions(self.frame_count).items()}
+        measurements = measured(scan, layers, excluded, flags, self.measured.reading.depth_settings)
+        is_whole, saves = not flags and scan.calibration == self.calibration, must_save or not bench.for_a_screen
+        summary, contents = cache.summarised(self.key, measurements, layers.to_bytes() if saves else b"")
+        if is_whole and not saves:
+            bench.summaries[self.key] = summary
+            return summary, contents
+        if is_whole and self.store.is_writable:
+            with unless_read_only():
+                cache.write_results(self.store.cache, scan, summary, contents)
+                bench.summaries[self.key] = summary
+                return summary, contents
+        bench.unsaved[self.key] = summary, {name: contents[name] for name in (cache.FRAMES, cache.PROFILE)}
+        return summary, contents
+
+    def row(self) -> Row:
+        """Its row of measurements.csv, without its name and its fields."""
+        review, frames = self.review, self.frame_count
+        row = self.summary().row | {"review": review.state(frames)}
+        flags = [OUT_OF_DATE] if self.state.is_out_of_date(self.record) else []
+        flags += [OLD_SCALE] if review.is_at_another_scale(frames, self.calibration.working_step_um) else []
+        if flags and row["status"] != "excluded":
+            row["flags"] = " ".join([*str(row["flags"]).split(), *flags])
+            row["reason"] = "; ".join(filter(None, [str(row["reason"]), *map(EXPLANATIONS.get, flags)]))
+            row["status"] = "flagged" if row["status"] == "ok" else row["status"]
+        if not (review.lines or review.excluded):
             return row
-        automatic = self._measured(self.place, Review("")).summary.row
+        automatic = replace(self, review=Review("")).summary().row
         return row | {
             "corrected_frames": len(review.corrections),
-            "excluded_frames": len(review.exclusions(self.frame_count)),
+            "excluded_frames": len(review.exclusions(frames)),
             "reviewed_by": ", ".join(dict.fromkeys(edit.who for edit in review.done)),
             "reviewed_at": review.done[-1].at,
             **{f"automatic_{name}": automatic[name] for name in ("epidermis_um", "epidermis_px")},
         }
 
-    def frames(self, measurements: Measured) -> Columns:
-        found = measurements.tables[0] if measurements.tables else measurements.place.frames(measurements.summary)
-        if found is None:
-            again = self._measured(measurements.place, self.review, afresh=True)
-            return self.frames(again)
-        return found | {"review": [self.review.state_of(frame) for frame in range(self.frame_count)]}
+    def frames(self) -> Columns:
+        """Its rows of frames.csv. There are none while both its file and its part of the cache are missing."""
+        found = self._table(cache.FRAMES)
+        return found and found | {"review": [self.review.state_of(frame) for frame in range(self.frame_count)]}
 
-    def profile(self, measurements: Measured) -> Columns:
-        found = measurements.tables[1] if measurements.tables else measurements.place.profile(measurements.summary)
-        return self.profile(self._measured(measurements.place, self.review, afresh=True)) if found is None else found
+    def profile(self) -> Columns:
+        return self._table(cache.PROFILE)
 
-    def depth_analysis(self) -> DepthAnalysis:
-        """Of the original, from the boundaries that count."""
-        return DepthAnalysis(self.scan(), self.counted_layers(), self.record.reading.depth_settings)
-
-    @property
-    def current_place(self) -> ScanFolder:
-        if not self.review.changes_figures:
-            return self.place
-        return ScanFolder(self.place.path / f"{self._prefix}-{digest(self.review.scan, self.review.history)}")
-
-    @property
-    def _prefix(self) -> str:
-        return f"rater-{digest(self.review.scan)}" if is_a_raters(self.review.scan) else "reviewed"
-
-    def measurements(self) -> Measured:
-        """Those that are stored, unless they are missing or were made with other columns."""
-        return self._measured(self.current_place, self.review)
-
-    def _measured(self, place: ScanFolder, review: Review, afresh: bool = False) -> Measured:
-        stored = None if afresh else place.summary()
-        if stored and (stored.shape, stored.calibration) != (self.record.shape, self.record.calibration):
-            raise InputError(f"{self.folder}: its record of {self.record.path} is damaged; run `skinoct measure` again")
-        if stored and stored.is_current:
-            return Measured(place, stored)
-        try:
-            scan, flags = self.scan(), []
-        except InputError:
-            if stored:
-                return Measured(place, stored)
-            # All that needs no pixels is still measured. It is not stored, so the original is looked for again.
-            nothing = np.broadcast_to(np.float32("nan"), self.record.shape)
-            scan, flags = Scan.of(nothing, self.record.calibration), ["no_original"]
-        layers = self.layers() if review.changes_figures else self.automatic_layers()
-        excluded = {frame: str(why) for frame, why in review.exclusions(self.frame_count).items()}
-        measurements = measured(scan, layers, excluded, flags, self.record.reading.depth_settings)
-        if not flags and scan.calibration == self.record.calibration:
-            with unless_read_only():
-                place.write(scan, measurements, layers.to_bytes())
-                for stale in set(self.place.path.glob(f"{self._prefix}-*")) - {self.current_place.path}:
-                    shutil.rmtree(stale, ignore_errors=True)
-        tables = as_columns(measurements.frames), as_columns(measurements.depths.table)
-        return Measured(place, Summary.of(scan, measurements, {}), tables)
+    def _table(self, name: str) -> Columns:
+        with suppress(InputError):
+            summary = self.summary()
+            if self.key in self.bench.unsaved:
+                return json.loads(self.bench.unsaved[self.key][1][name])
+            found = cache.read_table(self.store.cache, summary, name)
+            return json.loads(self._measure()[1][name]) if found is None else found
+        return {}

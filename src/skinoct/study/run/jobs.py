@@ -1,176 +1,131 @@
-"""Measuring one input into its own folder: what a worker is sent, and what it does."""
+"""Measuring one scan into the cache: what a worker is sent, and what it does."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from skinoct import __version__
-from skinoct.despeckling import despeckle
+from skinoct.calibration import Calibration
 from skinoct.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
-from skinoct.files import digest, naming_the_file
-from skinoct.io.kinds import path_from
+from skinoct.files import digest, naming_the_file, safe_name
+from skinoct.io.kinds import flow_files
 from skinoct.io.reading import read_as
-from skinoct.layers import NO_OFFSETS, Layers
-from skinoct.measurement.profile import DEFAULT_SETTINGS
+from skinoct.layers import Layers
 from skinoct.measurement.table import measured
 from skinoct.progress import Advance, ignore
 from skinoct.report.figures.overlay import overlay
 from skinoct.scan import Scan
 from skinoct.segmentation.pipeline import segment
 from skinoct.segmentation.registry import ModelChoice
-from skinoct.study.inputs.entry import Entry
-from skinoct.study.results import originals
+from skinoct.study.changes import originals
+from skinoct.study.options import Despeckle
+from skinoct.study.results import cache
 from skinoct.study.results.pictures import draw_pictures
-from skinoct.study.results.records import Despeckle, FailedScan, MeasuredScan, ModelRecord, Record, ScanRecord
-from skinoct.study.results.scan_folder import ScanFolder, Summary, folder_name
+from skinoct.study.state.records import Measured, ModelRecord, ScanRecord, Summary, is_read_alike
 
-AFTER_SEGMENTING = ("flow", "level_at_um", "flow_threshold")
+CALIBRATION = TypeAdapter(Calibration)
 
-
-@dataclass(frozen=True)
-class Hashes:
-    scan: str
-    flow: str
+# The scan's record as the job leaves it, and its figures. A record with no figures has an `error`.
+Outcome = tuple[ScanRecord, Summary | None]
 
 
-def _signatures(paths: Sequence[Path]) -> list[str]:
-    return [originals.signature_of(path) for path in paths if path.exists()]
+def warm_up(model: ModelChoice) -> None:
+    """Load all that measuring needs, so that the first scan is as quick as the rest."""
+    from skinoct.simulation import Scanner, simulate
 
-
-@dataclass(frozen=True)
-class Segmenter:
-    """All that decides a scan's boundaries, but for the scan and its own options."""
-
-    model: ModelChoice
-    record: ModelRecord
-    despeckle: Despeckle = "none"
-    version: str = __version__
-
-    @classmethod
-    def of(cls, model: ModelChoice, despeckle: Despeckle = "none") -> "Segmenter":
-        bundle, source = model.bundle(), model.folder
-        record = ModelRecord(
-            source.name,
-            str(source),
-            dict(model.changes),
-            bundle.method,
-            bundle.sha256,
-            bundle.settings,
-            bundle.landmarks,
-        )
-        return cls(model, record, despeckle)
-
-    def warm_up(self) -> None:
-        """Load all that measuring needs, so that the first scan is as quick as the rest."""
-        from skinoct.simulation import Scanner, simulate
-
-        scan = simulate(3, scanner=Scanner((1, 200, 300), surface_um=200)).scan
-        layers = segment(scan, self.model.load())
-        measured(scan, layers).depths.level_at(0)
-        overlay(scan, layers, 0)
+    scan = simulate(3, scanner=Scanner((1, 200, 300), surface_um=200)).scan
+    layers = segment(scan, model.load())
+    measured(scan, layers).depths.level_at(0)
+    overlay(scan, layers, 0)
 
 
 @dataclass(frozen=True)
 class ScanJob:
+    """All that decides one scan's numbers. Its folder in the cache is named by the same, so no job spoils another's."""
+
     folder: Path
-    entry: Entry
-    segmenter: Segmenter
+    cache: Path
+    scan: ScanRecord
+    model: ModelRecord
+    despeckle: Despeckle
+    method: str
+    version: str = __version__
 
-    def done(self) -> MeasuredScan | None:
-        """The scan's record, if its file has not been touched since it was measured in this way."""
-        sha256 = originals.known_hash(self.folder, self.entry.path)
-        files = self.entry.flow_files
-        if not sha256 or not all(originals.known_hash(self.folder, file) for file in files):
-            return None
-        hashes = Hashes(sha256, originals.flow_hash(self.folder, files))
-        summary = self._place(hashes).summary(verify=True)
-        return self._measured(hashes, summary) if summary and summary.is_current else None
+    def failed(self, cause: str) -> Outcome:
+        return replace(self.scan, measured=None, error=cause), None
 
-    def failed(self, cause: str) -> FailedScan:
-        return FailedScan(**vars(self._record()), error=cause.removeprefix(f"{self.entry.path}: "))
-
-    def run(self, advance: Advance = ignore) -> Record:
-        """A file that cannot be measured gives a `FailedScan`. A failure to write is raised."""
+    def run(self, advance: Advance = ignore) -> Outcome:
+        """A file that cannot be measured gives a record with an error. A failure to write is raised."""
+        path = originals.find_file(self.folder, self.scan)
+        if self.scan.sha256 and not path:
+            return replace(self.scan, error=originals.OUT_OF_REACH), None
         try:
-            return self.done() or self._run(advance)
+            return self._run(path := path or Path(self.scan.path), advance)
         except InputError as error:
-            return self.failed(str(error))
+            if self.scan.measured and not originals.find_file(self.folder, self.scan):
+                return replace(self.scan, error=originals.OUT_OF_REACH), None  # Its drive went as it was being read.
+            return self.failed(str(error).removeprefix(f"{path}: "))
         except Exception as error:
             if is_out_of_memory(error):
                 return self.failed(OUT_OF_MEMORY)
             raise
 
-    def _run(self, advance: Advance) -> Record:
-        # It is read before it is hashed, so that a large file that is no scan is refused at once.
-        with naming_the_file(path := self.entry.path):
-            flow_files = self.entry.flow_files
-            before = _signatures([path, *flow_files])
-        scan = read_as(path, self.entry.options)
-        hashes = Hashes(originals.content_hash(self.folder, path), originals.flow_hash(self.folder, flow_files))
-        if _signatures([path, *self.entry.flow_files]) != before:
-            return self.failed("it changed while it was being read; measure it again")
-        if record := self.done():
-            return record
-        place = self._place(hashes)
-        boundaries = (self._found_before(hashes) or self._segmented(scan, advance)).to_bytes()
-        # Measured as stored, so that accepting a scan moves no number.
-        measurements = measured(scan, Layers.from_bytes(boundaries), settings=self.entry.options.depth_settings)
-        summary = place.write(scan, measurements, boundaries)
-        draw_pictures(place.path, measurements.depths)  # They would be drawn later, but the file would be read again.
-        return self._measured(hashes, summary)
+    def _run(self, path: Path, advance: Advance) -> Outcome:
+        options = self.scan.options
+        with naming_the_file(path):
+            flows = flow_files(path, options.flow)
+        signatures = originals.signature_of(path), originals.flow_signature(flows)
+        # A new file is read before it is hashed, so that a large one that is no scan is refused at once.
+        scan = None if self.scan.sha256 else read_as(path, options)
+        sha256, flow_hash = self.scan.sha256 or originals.content_hash(path), originals.flow_hash(flows)
+        identity = self.scan.id, sha256, options.stored(), flow_hash, self.method, self.version
+        place = f"{safe_name(path.name)}-{digest(*identity)}"
+        found = cache.read_results(self.cache, place)
+        scan = scan if found else scan or read_as(path, options)
+        if signatures != (originals.signature_of(path), originals.flow_signature(flow_files(path, options.flow))):
+            raise InputError("it changed while it was being read; measure it again")
+        if found:
+            summary, shape, calibration = (
+                found[0],
+                found[1]["shape"],
+                CALIBRATION.validate_python(found[1]["calibration"]),
+            )
+        else:
+            assert scan
+            summary, shape, calibration = self._measure(scan, place, advance), scan.pixels.shape, scan.calibration
+        made = Measured(
+            folder=place,
+            shape=(shape[0], shape[1], shape[2]),
+            calibration=calibration,
+            reading=options,
+            method=self.method,
+            skinoct_version=self.version,
+            offsets_um=self.model.landmarks.from_physical_um,
+            flow_hash=flow_hash,
+            flow_signature=signatures[1],
+        )
+        return replace(self.scan, sha256=sha256, signature=signatures[0], measured=made, error=""), summary
 
-    def _found_before(self, hashes: Hashes) -> Layers | None:
+    def _measure(self, scan: Scan, place: str, advance: Advance) -> Summary:
+        options = self.scan.options
+        if not (boundaries := self._found_before()):
+            model = self.model.choice().load()
+            if (model.bundle.sha256, __version__) != (self.model.sha256, self.version):
+                raise InputError("its worker has another version of skinoct or of the model; install the same on each")
+            boundaries = cache.find_boundaries(scan, model, self.despeckle, options, advance)
+        measurements = measured(scan, Layers.from_bytes(boundaries), settings=options.depth_settings)
+        summary, contents = cache.summarised(place, measurements, boundaries)
+        cache.write_results(self.cache, scan, summary, contents)
+        draw_pictures(self.cache / place, measurements.depths)  # Later, the file would have to be read again for them.
+        return summary
+
+    def _found_before(self) -> bytes | None:
         """The boundaries stay as they are when only the flow or what is measured has changed."""
-        for path in self.folder.glob(f"{self._segmented_name(hashes.scan)}*"):
+        if (last := self.scan.measured) and (last.method, last.skinoct_version) == (self.method, self.version):
+            then, now = last.reading.for_segmenting(), self.scan.options.for_segmenting()
             with suppress(InputError):
-                return ScanFolder(path).layers(NO_OFFSETS)
+                if is_read_alike(then, now, last.calibration.spacing_source):
+                    return cache.read_layers(self.cache / last.folder, last.offsets_um).to_bytes()
         return None
-
-    def _segmented(self, scan: Scan, advance: Advance) -> Layers:
-        segmenter, options = self.segmenter, self.entry.options
-        model = segmenter.model.load()
-        if (model.bundle.sha256, __version__) != (segmenter.record.sha256, segmenter.version):
-            raise InputError("its worker has another version of skinoct or of the model; install the same on each")
-        if segmenter.despeckle != "none":
-            scan = despeckle(scan, segmenter.despeckle)
-        skin, landmarks = options.skin or "auto", options.landmarks or "traced"
-        return segment(scan, model, on_frame=lambda: advance(1 / len(scan.pixels)), skin=skin, landmarks=landmarks)
-
-    def _segmented_name(self, sha256: str) -> str:
-        segmenter, options = self.segmenter, asdict(self.entry.options.without(AFTER_SEGMENTING))
-        options |= {"skin": options["skin"] or "auto", "landmarks": options["landmarks"] or "traced"}
-        return folder_name(
-            self.entry.name, sha256, options, segmenter.record.sha256, segmenter.despeckle, segmenter.version
-        )
-
-    def _folder_name(self, hashes: Hashes) -> str:
-        name, settings = self._segmented_name(hashes.scan), self.entry.options.depth_settings
-        return (
-            f"{name}-{digest(hashes.flow, asdict(settings))}" if hashes.flow or settings != DEFAULT_SETTINGS else name
-        )
-
-    def _place(self, hashes: Hashes) -> ScanFolder:
-        return ScanFolder(self.folder / self._folder_name(hashes))
-
-    def _measured(self, hashes: Hashes, summary: Summary) -> MeasuredScan:
-        return MeasuredScan(
-            **vars(self._record()),
-            sha256=hashes.scan,
-            flow_hash=hashes.flow,
-            folder=self._folder_name(hashes),
-            shape=summary.shape,
-            calibration=summary.calibration,
-        )
-
-    def _record(self) -> ScanRecord:
-        entry = self.entry
-        return ScanRecord(
-            path=str(entry.path.absolute()),
-            relative_path=path_from(self.folder, entry.path),
-            fields=entry.fields,
-            from_name=entry.from_name,
-            reading=entry.options,
-            given=entry.given,
-            listed=entry.listed,
-        )

@@ -1,5 +1,6 @@
-"""Running jobs on every core of this machine, or on a Dask cluster. Each yields (job, record) as they finish."""
+"""Running jobs on every core of this machine, or on a Dask cluster. Each yields (job, outcome) as they finish."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -7,16 +8,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, suppress
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from skinoct import cores
 from skinoct.errors import SkinoctError, with_extra
 from skinoct.study.layout import is_results_folder
-from skinoct.study.results.records import Record
-from skinoct.study.run.jobs import ScanJob, Segmenter
+from skinoct.study.run.jobs import Outcome, ScanJob
 
 CRASHED = "it stopped its worker more than once, which a damaged file or too little memory can do"
 CONNECT_S = 10
@@ -26,33 +26,31 @@ class Workers:
     """Each is a pool of one process, so a crash is known to be its own job's. That job is tried once more."""
 
     def __init__(self, count: int, in_background: bool = False) -> None:
-        self._in_background = in_background
+        self.count, self._in_background = count, in_background
         # Each worker waits on this pipe, and ends when it is closed: by `close`, or by this process's death.
         self._lifeline, self._held = multiprocessing.Pipe(duplex=False)
         self._pools = [self._pool() for _ in range(count)]
         self._idle = list(range(count))
         self._waiting: deque[tuple[ScanJob, bool]] = deque()
-        self._running: dict[Future[Record], tuple[int, ScanJob, bool]] = {}
+        self._running: dict[Future[Outcome], tuple[int, ScanJob, bool]] = {}
 
     def __len__(self) -> int:
         """The number of jobs that are not finished."""
         return len(self._waiting) + len(self._running)
 
-    def warm_up(self, segmenter: Segmenter) -> None:
-        wait([pool.submit(segmenter.warm_up) for pool in self._pools])
-
     def call(self, function: Callable[..., object], *arguments: object) -> None:
-        """Run any function in the first worker, and wait for it."""
+        """Run any function in each worker, and wait for it."""
         try:
-            self._pools[0].submit(function, *arguments).result()
+            for future in [pool.submit(function, *arguments) for pool in self._pools]:
+                future.result()
         except BrokenProcessPool:
-            self._pools[0] = self._pool()
+            self._pools = [self._pool() for _ in self._pools]
             raise SkinoctError("the process that did it was stopped") from None
 
     def add(self, job: ScanJob) -> None:
         self._waiting.append((job, True))
 
-    def finished(self, timeout_s: float | None = None) -> list[tuple[ScanJob, Record]]:
+    def finished(self, timeout_s: float | None = None) -> list[tuple[ScanJob, Outcome]]:
         """Waits for at least one job to end, or for the timeout."""
         self._start()
         outcomes = []
@@ -97,14 +95,6 @@ class Workers:
         return ProcessPoolExecutor(1, context, _follow_the_parent, (self._lifeline, self._in_background))
 
 
-def on_this_machine(jobs: Sequence[ScanJob], count: int) -> Generator[tuple[ScanJob, Record], None, None]:
-    with closing(Workers(min(count, len(jobs)))) as workers:
-        for job in jobs:
-            workers.add(job)
-        while workers:
-            yield from workers.finished()
-
-
 def _follow_the_parent(lifeline: Connection, in_background: bool) -> None:
     """Leave Ctrl+C to the parent, and never outlive it."""
 
@@ -131,7 +121,7 @@ def _give_way() -> None:
         os.nice(10)
 
 
-def _run(job: ScanJob, threads: int) -> Record:
+def _run(job: ScanJob, threads: int) -> Outcome:
     os.environ[cores.THREADS_VARIABLE] = str(min(threads, cores.MAX_THREADS))
     import cv2
 
@@ -139,12 +129,14 @@ def _run(job: ScanJob, threads: int) -> Record:
     return job.run()
 
 
-def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[ScanJob, Record], None, None]:
+def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[ScanJob, Outcome], None, None]:
     """Dask itself gives a lost worker's jobs to the others."""
     try:
         from distributed import Client, KilledWorker, as_completed
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise SkinoctError(f"--scheduler needs Dask; {with_extra('cluster')}") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It would print a traceback of what is raised here.
     place = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
     try:
         if "scheduler_file" in place:
@@ -152,16 +144,25 @@ def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[Sca
         client = Client(timeout=CONNECT_S, set_as_default=False, **place)
     except (OSError, ValueError):
         raise SkinoctError(f"{scheduler}: no Dask scheduler answers there; start one with `dask scheduler`") from None
-    with client:
+    gone = SkinoctError(f"{scheduler}: the scheduler went away; run this again to carry on")
+    try:
         futures = {client.submit(_run_on_the_cluster, job, pure=False): job for job in jobs}
         for future in as_completed(futures, loop=client.loop):
             job = futures.pop(future)
             if future.cancelled():
-                raise SkinoctError(f"{scheduler}: the scheduler went away; run this again to carry on")
+                raise gone
             yield job, job.failed(CRASHED) if isinstance(future.exception(), KilledWorker) else future.result()
+    except Exception as error:
+        # Dask says that its scheduler is lost with many types of error.
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise gone from None
+        raise
+    finally:
+        with suppress(Exception):
+            client.close(CONNECT_S)
 
 
-def _run_on_the_cluster(job: ScanJob) -> Record:
+def _run_on_the_cluster(job: ScanJob) -> Outcome:
     if not is_results_folder(job.folder):
         raise SkinoctError(
             f"{job.folder}: a worker cannot see this folder; put it and the scans on a shared file system"

@@ -11,7 +11,7 @@ import { $, element, fillOptions, fillTable, guarded, sentence } from "../dom.js
 /** @typedef {{sentences: string[], headings: string[], rows: string[][]}} Design */
 /** @typedef {{stated: Lines, fields: Field[], question: ?Question, design: ?Design, report: string, followed: boolean}} Form */
 
-const STALE = "The measurements have changed since the report below was made.";
+const STALE = "The measurements have changed since this report was made. Press Analyse to make it again.";
 const CHANGED = "The report below follows an earlier plan.";
 
 /**
@@ -104,6 +104,7 @@ function draw(form) {
   $("plan-fields").replaceChildren(grid(true), more);
   $("design").replaceChildren(...(form.design ? shownBack(form.design) : []));
   $("report-card").hidden = form.report === "none";
+  $("report-stale").textContent = form.report === "stale" ? STALE : "";
   $("plan-state").textContent = form.report === "stale" ? STALE : form.report === "current" && !form.followed ? CHANGED : "";
 }
 
@@ -122,7 +123,7 @@ async function load() {
 }
 
 on("analysis", load);
-on("changed", () => app.screen === "analysis" && app.live.job.done === app.live.job.total && load());
+on("changed edits", () => app.screen === "analysis" && app.live.job.done === app.live.job.total && load());
 $("plan-again").onclick = () => state({});
 $("plan").onsubmit = guarded(async () => {
   await update(() => api.post("analysis", { stated }), "Analysing…");

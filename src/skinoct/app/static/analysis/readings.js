@@ -1,7 +1,7 @@
 // Starting a blinded review or an independent reading, choosing whose reading is final, and the readings' agreement.
 
 import * as api from "../api.js";
-import { on, restart } from "../app.js";
+import { app, on, restart } from "../app.js";
 import { $, element, fillOptions, fillTable, guarded, length, words } from "../dom.js";
 
 /** @typedef {{rater: string, finished: boolean, final: boolean, status: string, epidermis_um: ?number, epidermis_px: ?number}} Reading */
@@ -45,6 +45,7 @@ function forgetAgreement() {
 }
 
 on("analysis", load);
+on("changed edits", () => app.screen === "analysis" && (app.live.job.total ? forgetAgreement() : load()));
 $("agreement").onsubmit = guarded(async () => {
   forgetAgreement();
   /** @type {string[]} */

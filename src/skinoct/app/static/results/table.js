@@ -114,7 +114,7 @@ function showCount() {
 }
 
 on("results", load);
-on("changed", () => {
+on("changed edits", () => {
   if (app.screen !== "results" || reloading) return;
   const reload = guarded(() => load().finally(() => (reloading = 0)));
   reloading = setTimeout(reload, app.live.job.total ? RELOAD_MS : 0);

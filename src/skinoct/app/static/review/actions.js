@@ -69,11 +69,18 @@ async function revisit(action) {
   if (meant.frame !== null) goTo(meant.frame);
 }
 
+async function findAgain() {
+  const { scan } = state;
+  const note = "Its accepted and corrected frames go back to the automatic lines. Undo brings them back.";
+  if (await ask("Find the lines again at the new pixel size?", { note, verb: "Find them" })) edit("reset", {}, scan);
+}
+
 const chosenName = () => state.queue.find((row) => row.code === state.code).name;
 
 /** @type {Record<string, () => unknown>} */
 const actions = {
   fit,
+  findAgain,
   undo: () => revisit("undo"),
   redo: () => revisit("redo"),
   reset: () => edit("reset", { frame: state.frame.frame }),
@@ -156,7 +163,7 @@ async function refresh() {
   const { code } = state;
   await loadQueue().finally(() => (reloading = 0));
   if (state.code !== code) return;
-  const shown = (/** @type {import("../types.js").QueueRow} */ row) => JSON.stringify([row.code, row.version, row.fields]);
+  const shown = (/** @type {import("../types.js").QueueRow} */ row) => JSON.stringify([row.code, row.version, row.fields, row.flags, row.name]);
   const isListed = state.scan && state.queue.some((row) => row.code === code && shown(row) === shown(state.scan));
   if (!isListed && !(state.problem && state.queue.some((row) => row.code === code))) await openListed(code, state.wanted);
 }
@@ -171,13 +178,17 @@ onApp("started", () => {
 });
 onApp("review", async () => {
   const [, , code, frame] = place();
+  if (code) $("follow").checked &&= code === app.live.newest || !app.live.job;
   await loadQueue(true);
   await (code ? openListed(code, frame ? Number(frame) : null) : openListed(state.code, state.wanted));
 });
-onApp("changed", async () => {
+onApp("changed", () => {
   if (app.screen !== "review") return;
   if (!reloading) reloading = setTimeout(guarded(refresh), app.live.job.total || app.session.watching ? QUEUE_MS : 0);
-  if (app.session.watching && app.live.newest && $("follow").checked) await open(app.live.newest);
+});
+onApp("live", () => {
+  const { newest } = app.live;
+  return app.screen === "review" && newest && newest !== state.code && $("follow").checked && open(newest);
 });
 on("opened", () => $("side").classList.remove("stale"));
 onApp("live", () => app.live.job?.total || $("side").classList.remove("stale"));

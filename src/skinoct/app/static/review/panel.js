@@ -25,6 +25,9 @@ const DEEDS = {
 /** @type {Record<string, string>} */
 const DEPTHS = { as_stated: "used as it is", optical: "in air, divided by", tissue: "in skin, index" };
 
+/** @type {Record<string, string>} */
+const ORIGINS = { own: "set for this scan", listed: "the visit log", batch: "given with its batch", file: "the file" };
+
 const BY_HAND = "If you can see the boundary, use Correct or Draw.";
 
 let remembering = 0;
@@ -43,19 +46,16 @@ function showEmpty() {
   $("side").classList.toggle("idle", !state.scan);
   $("empty").querySelector("h1").textContent = title;
   $("empty").querySelector("p").textContent = note;
-  [$("empty-add").hidden, $("empty-remove").hidden] = [blind || Boolean(state.problem), blind || !state.problem];
+  $("empty-add").hidden = blind || Boolean(state.problem);
+  $("empty-find").hidden = $("empty-remove").hidden = blind || !state.problem;
 }
 
 function showScan() {
   showEmpty();
   const { scan } = state;
   if (!scan) return;
-  const final = scan.finalOf && `The independent reading of ${scan.finalOf} is the final one, so it cannot be edited here.`;
   Object.assign($("name"), { textContent: scan.name, title: scan.name });
   $("about").textContent = Object.entries(scan.fields).map(([name, text]) => `${words(name)} ${text}`).join("  ·  ");
-  $("status").replaceWith(Object.assign(verdict(scan), { id: "status" }));
-  $("reason").textContent = [sentence(scan.reason), final || (scan.status === "not_measurable" && BY_HAND)].filter(Boolean).join(" ");
-  $("exclude").replaceChildren(scan.status === "excluded" ? "Include" : "Exclude", element("kbd", {}, "X"));
   const undoes = state.acceptedBefore ? "Your acceptance of the last scan" : scan.undo ? described(scan.undo) : "";
   Object.assign($("undo"), { disabled: !undoes, title: undoes });
   Object.assign($("redo"), { disabled: !scan.redo, title: scan.redo ? described(scan.redo) : "" });
@@ -83,6 +83,12 @@ function explained(name, value) {
 
 function showFigures() {
   const { scan } = state;
+  const final = scan.finalOf && `The independent reading of ${scan.finalOf} is the final one, so it cannot be edited here.`;
+  $("status").replaceWith(Object.assign(verdict(scan), { id: "status" }));
+  $("reason").textContent = [sentence(scan.reason), final || (scan.status === "not_measurable" && BY_HAND)].filter(Boolean).join(" ");
+  $("exclude").replaceChildren(scan.status === "excluded" ? "Include" : "Exclude", element("kbd", {}, "X"));
+  $("find-again").hidden = !scan.flags?.includes("lines_at_old_scale") || Boolean(final);
+  $("side").classList.toggle("pending", scan.pending);
   const column = thicknessColumn(scan);
   const [label, value, title] = explained(column, length(scan[column], scan.unit));
   Object.assign($("layer-name"), { textContent: label, title });
@@ -96,14 +102,14 @@ function showFigures() {
 }
 
 function showCalibration() {
-  const { calibration: { spacing, source, depth, index }, skin } = state.scan;
+  const { calibration: { spacing, depth, index, origins }, skin } = state.scan;
   const steps = spacing?.map((step) => +step.toPrecision(4)).join(" × ");
   $("calibration").replaceChildren(...pairs([
     ["Pixel", spacing ? `${steps} µm` : "unknown", "Its size in depth, across, and between frames."],
-    explained("spacing_source", { file: "the file", user: "you" }[source] ?? "–"),
     explained("depth_basis", `${DEPTHS[depth]}${depth === "as_stated" ? "" : ` ${index}`}`),
     explained("skin", skin || "not decided"),
   ]));
+  $("origins").textContent = Object.entries(origins).map(([name, origin]) => `${app.session.options[name].label}: ${ORIGINS[origin]}.`).join("\n");
 }
 
 function showFrame() {

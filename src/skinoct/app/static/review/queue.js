@@ -47,7 +47,7 @@ function entry(row) {
     { id: `scan-${row.code}`, onclick: () => pick(row.code) },
     element("span", { title: row.name }, row.name),
     verdict(row),
-    element("span", { className: "quiet", title: note }, [!thickness.endsWith("–") && thickness, note].filter(Boolean).join(" · ")),
+    element("span", { className: "quiet", title: note }, [!(row.pending || thickness.endsWith("–")) && thickness, note].filter(Boolean).join(" · ")),
   );
 }
 

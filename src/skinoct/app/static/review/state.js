@@ -9,6 +9,7 @@ import { $, complain, events } from "../dom.js";
 
 // The map is redrawn a moment after an edit, so that the line is not kept waiting for it.
 const OVERVIEW_DELAY_MS = 100;
+const CATCH_UP_MS = 2000;
 
 export const state = {
   /** @type {import("../types.js").QueueRow[]} */
@@ -56,6 +57,8 @@ export async function loadQueue(afresh = false) {
 
 /** @param {string} code @param {?number} frame */
 export async function open(code, frame = null) {
+  const left = state.code;
+  if (left !== code) setTimeout(() => catchUp(left).catch(complain), CATCH_UP_MS);
   state.code = code;
   emit("selected");
   try {
@@ -134,8 +137,8 @@ async function loadOverview() {
   const overview = await api.get(`scans/${code}/overview`).catch(complain);
   if (state.scan?.code !== code || state.scan.version !== version || !overview) return;
   state.overview = overview;
-  Object.assign(state.scan, overview.figures);
-  Object.assign(state.queue.find((row) => row.code === code) ?? {}, overview.figures);
+  Object.assign(state.scan, overview.figures, { pending: false });
+  Object.assign(state.queue.find((row) => row.code === code) ?? {}, overview.figures, { pending: false });
   emit("overview");
 }
 
@@ -173,9 +176,18 @@ async function send(target, body) {
   Object.assign(target, reply.scan);
   Object.assign(state.queue.find((row) => row.code === target.code) ?? {}, reply.scan);
   await showEdit(target, reply.frame).catch(complain);
+  if (reply.scan.pending) setTimeout(() => catchUp(target.code).catch(complain), CATCH_UP_MS);
   if (--unsaved === 0) showSaved("Saved", "");
   emit("edited");
   return true;
+}
+
+/**
+ * A volume that was left straight after an edit has no overview to bring its figures to the list.
+ * @param {string} code
+ */
+async function catchUp(code) {
+  if (code !== state.code && state.queue.find((row) => row.code === code)?.pending) await loadQueue();
 }
 
 /** @param {Scan} target @param {?import("../types.js").Frame} frame */

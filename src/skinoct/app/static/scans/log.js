@@ -11,7 +11,7 @@ import * as copy from "./copying.js";
  * In the order in which the rows are shown.
  * @type {Record<string, string>}
  */
-const STATES = { mistake: "mistake", no_scan: "no scan yet", missed: "missed visit", matched: "matched" };
+const STATES = { mistake: "mistake", no_scan: "no scan yet", missed: "missed visit", removed: "scan removed", matched: "matched" };
 
 /** @param {LogRow} row @param {boolean} anyMistake */
 function tableRow({ line, cells, state, mistakes }, anyMistake) {
@@ -27,18 +27,19 @@ function tableRow({ line, cells, state, mistakes }, anyMistake) {
 
 async function load() {
   if (app.screen !== "scans") return;
-  /** @type {?{name: string, columns: string[], rows: LogRow[], unlisted: string[]}} */
+  /** @type {?{name: string, used: boolean, columns: string[], rows: LogRow[], unlisted: string[]}} */
   const log = await api.get("log");
   if (!log) return;
   const order = Object.keys(STATES);
-  const [mistakes, alone, missed, matched] = order.map((state) => log.rows.filter((row) => row.state === state).length);
+  const [mistakes, alone, missed, removed, matched] = order.map((state) => log.rows.filter((row) => row.state === state).length);
   const counts = [
     `${counted(matched, "row")} matched to a scan.`,
     alone ? `${counted(alone, "row")} with no scan in the study yet.` : "",
     missed ? `${counted(missed, "missed visit")}.` : "",
+    removed ? `${counted(removed, "row")} whose scan was removed.` : "",
     log.unlisted.length ? `${counted(log.unlisted.length, "scan")} with no row.` : "",
   ];
-  const stopped = `${counted(mistakes, "row")} with a mistake, so this log is not used. Correct it, save it and choose it again.`;
+  const stopped = `${counted(mistakes, "row")} with a mistake, so ${log.used ? "those rows are" : "this log is"} not used. Correct it, save it and choose it again.`;
   $("log-name").textContent = log.name;
   Object.assign($("log-summary"), { textContent: mistakes ? stopped : counts.filter(Boolean).join(" "), className: mistakes ? "error" : "" });
   log.rows.sort((one, other) => order.indexOf(one.state) - order.indexOf(other.state));

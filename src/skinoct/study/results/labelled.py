@@ -9,6 +9,7 @@ from skinoct.io.labelled import Labelled
 from skinoct.layers import BOUNDARIES
 from skinoct.measurement.regions import spread_frames
 from skinoct.study.results.folder import Results
+from skinoct.study.state.edits import Accept
 from skinoct.tables.typed import folded
 
 # A volume that was accepted whole gives only this many frames, which would otherwise drown the corrections.
@@ -18,14 +19,14 @@ FRAMES_OF_AN_ACCEPTED_VOLUME = 3
 def reviewed_frames(results: Results) -> list[Labelled]:
     """Scans with no subject count as one subject, so that a check on them is never called independent."""
     labelled = []
-    for name, record in results.provenance.measured.items():
-        review, count = results.result(name).review, record.shape[0]
+    for name, record in results.measured.items():
+        review, count = (result := results.result(name)).review, result.frame_count
         wanted = {*review.corrections, *spread_frames(count, FRAMES_OF_AN_ACCEPTED_VOLUME)}
-        wanted |= {edit.frame for edit in review.done if edit.action == "accept" and edit.frame is not None}
+        wanted |= {edit.frame for edit in review.done if isinstance(edit, Accept) and edit.frame is not None}
         if not (frames := sorted(frame for frame in wanted - set(review.exclusions(count)) if review.source(frame))):
             continue
         scan, layers = results.scan(name), results.layers(name)
-        subject, site = (record.fields.get(column, "") for column in ("subject", "site"))
+        subject, site = (record.first_fields.get(column, "") for column in ("subject", "site"))
         no_spread = dict.fromkeys(BOUNDARIES, math.nan)
         labelled += [
             Labelled(f"{name}[{frame}]", subject, folded(site), scan.frame(frame), layers.frame(frame), no_spread)

@@ -1,0 +1,1 @@
+"""Making, opening, migrating and restoring a study's record."""

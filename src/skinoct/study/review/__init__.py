@@ -1,1 +1,0 @@
-"""Reviewing a study, and adding to it while it is open."""

@@ -1,0 +1,1 @@
+"""What a study remembers, and the one file that holds it."""
