@@ -33,6 +33,8 @@ VIEW = f"""async (view) => {{ {MODULES}
     choose("view", view);
     return shown.then(() => performance.now() - start); }}"""
 
+# Waiting for a selector would look only twice a second.
+LISTED = """() => document.querySelector("#queue li")"""
 MEASURE = """async (folder) => {
     const { post } = await import(document.querySelector("script").src.replace("main", "api"));
     await post("batch/folder", { folder });
@@ -86,7 +88,7 @@ def review(work: Path) -> None:
             page.wait_for_timeout(1500)  # about as long as a browser takes to start
             start = time.perf_counter()
             page.goto(address, wait_until="commit")
-            page.wait_for_selector("#queue li")
+            page.wait_for_function(LISTED)
             listed = time.perf_counter()
             page.click("[role=tab][value=results]")
             page.wait_for_selector("#table tbody tr")
@@ -98,6 +100,30 @@ def review(work: Path) -> None:
         map(viewer, (12, 120)),
     )
     table("Opening | The queue | The results table", map(opening, (100, 5000)))
+
+
+def large_study(work: Path) -> None:
+    count, columns, pixels = 5000, 500, volume().pixels[0, :260, :400].copy()
+    (work / "in").mkdir()
+    with (work / "log.csv").open("w") as log:
+        print("file", "subject", "visit", *(f"lab{column}" for column in range(columns - 3)), sep=",", file=log)
+        for row in range(count):
+            pixels[-1, 0] = row
+            write_dicom(work / f"in/{row}.dcm", pixels)
+            cells = (f"{(row * 37 + column * 101) % 9973 / 10}" for column in range(columns - 3))
+            print(f"in/{row}.dcm", f"P{row // 4}", row % 4, *cells, sep=",", file=log)
+    runs = [command("measure", work / "log.csv", "--out", work / "results") for _ in range(2)]
+    with opened("review", work / "results") as (_, page, address):
+        page.wait_for_timeout(1500)
+        start = time.perf_counter()
+        page.goto(address, wait_until="commit")
+        page.wait_for_function(LISTED)
+        listed = time.perf_counter() - start
+    cells = [f"{duration(taken)}, {megabytes:.0f} MB" for taken, megabytes in runs]
+    table(
+        "Scans | Columns in the log | `measure` | A rerun | The queue opens",
+        [[count, columns, *cells, duration(listed)]],
+    )
 
 
 def watch(work: Path) -> None:

@@ -14,7 +14,7 @@ from timing import SKINOCT, command, duration, linked, process, recipe, side_by_
 import skinoct
 
 # typer imports pydantic's types to check a command's arguments.
-NEEDED = "import cv2, filelock, jinja2, numba, numpy, onnxruntime, pydantic.types, pydicom, typer"
+NEEDED = "import cv2, jinja2, numba, numpy, onnxruntime, pydantic.types, pydicom, typer"
 
 
 def start_up(work: Path) -> None:

@@ -26,6 +26,7 @@ SECTIONS = {
         commands.learning,
         release.against_the_release,
         browser.review,
+        browser.large_study,
         browser.watch,
     )
 }

@@ -9,6 +9,7 @@ import numpy as np
 import pydicom
 import pytest
 from hypothesis import HealthCheck, settings
+from matplotlib.text import Text
 
 import skinoct
 from skinoct.cli import main
@@ -156,3 +157,13 @@ def edit():
         study.edit(key, EditRequest(version=version, action=action, who=who, **details), rater)
 
     return apply
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """A figure's file holds only its words, since drawing it is nearly all of the command's time."""
+
+    def words(name, figure):
+        return {f"figures/{name}.png": " ".join(text.get_text() for text in figure.findobj(Text)).encode()}
+
+    monkeypatch.setattr("skinoct.report.pages.figure_set.figure_files", words)

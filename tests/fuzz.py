@@ -113,6 +113,9 @@ def write_seeds(folder):
 
 def write_newer_seeds(folder):
     shutil.copytree(STORED / "2", folder)
+    shutil.unpack_archive(STORED / "3/app-study.zip", folder / "3")
+    shutil.rmtree(folder / "3/results/stats")  # They would take most of each export's time.
+    shutil.copytree(folder / "3/results", folder / "3/kept")
     pixels = np.random.default_rng(0).integers(0, 255, (3, *SHAPE[1:]), np.uint8)
     np.save(folder / "long.npy", pixels)
     nifti.write(folder / "long.nii", pixels, (4, 5, 45))
@@ -144,6 +147,13 @@ def newer_targets(folder):
             shutil.rmtree(results)
             shutil.copytree(STORED / "2/study/results", results)
 
+    def export_from_the_record(path):
+        try:
+            skinoct.export_study(path.parent, folder / "export")
+        finally:
+            shutil.rmtree(path.parent)
+            shutil.copytree(folder / "3/kept", path.parent)
+
     def open_preferences(path):
         with patch("typer.get_app_dir", lambda name: path.parent):
             preferences()
@@ -152,6 +162,7 @@ def newer_targets(folder):
     return {
         **dict.fromkeys(("long.npy", "long.nii", "long.tif", "long.dcm"), open_streamed),
         **{f"study/results/{name}": export for name in stored},
+        "3/results/edits.sqlite": export_from_the_record,
         "study/preferences.json": open_preferences,
         "study/layers.npz": skinoct.Layers.load,
         "trial.csv": skinoct.analyse_trial,

@@ -59,8 +59,10 @@ def test_the_form_leads_to_the_numbers_that_the_commands_repeat(run, serve, tab,
     assert "Bland-Altman" in server.get("agreement").text
 
     server.edit(server.codes()[0], "exclude", text="moved").raise_for_status()
-    page.reload()
     expect(page.locator("#plan-state")).to_contain_text("measurements have changed")
+    expect(page.frame_locator("#report").locator(".warning")).to_contain_text("stale")
+    expect(page.locator("#agreement-found")).to_be_hidden()
+    page.reload()
     expect(page.get_by_role("button", name="scans whose subject is 002")).to_be_visible()
     server.edit(server.codes()[0], "include").raise_for_status()
     server.stop()

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import skinoct
+from skinoct.study.study import Study
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -93,6 +94,9 @@ def test_open_correct_reload_undo_exclude_and_download(serve, tab, study):
     expect(page.locator("#package-contents")).to_contain_text("measurements.csv")
     with zipfile.ZipFile(page.download("#send")) as package:
         assert b"AB_2026" not in package.read("measurements.csv")
+    server.edit(code, "accept")
+    expect(page.locator("#package-state")).to_contain_text("Prepare it again")
+    expect(page.locator("#send")).to_be_disabled()
 
 
 def test_drops_wait_through_a_reload_and_a_decimal_comma_is_one_number(serve, tab, small_scans, tmp_path):
@@ -235,3 +239,36 @@ def test_a_second_reader_is_blind_on_every_screen_and_both_readings_are_kept(ser
     page.click("#ask .primary")
     expect(page.locator("#readings [type=radio]")).to_have_count(3)
     assert server.dej(server.codes()[0])[200] == 120
+
+
+def test_moved_scans_are_found_a_removed_one_comes_back_and_old_lines_are_found_again(serve, tab, edit, study):
+    edit(study / "results", FIRST, "accept")
+    with Study(study / "results").store.changing() as state:
+        for scan in state.present():  # Otherwise the files of the study that this is a copy of would stand in.
+            state.put(scan, path=str(study / "scans" / scan.name))
+    (study / "scans").rename(study / "archive")
+    server = serve("review", study / "results")
+    server.post("removal", json={"codes": [server.rows()[SECOND]["code"]]})
+    page = tab(server.address)
+    page.click("#empty-find")
+    expect(page.locator("#removals")).to_contain_text(SECOND)
+    page.get_by_role("button", name="Bring back").click()
+    expect(page.locator("#missing-title")).to_have_text("3 scans out of reach")
+    page.click("#locate")
+    expect(page.locator("#picker")).to_be_visible()
+    page.fill("#picker-path", str(study / "archive"))
+    page.click("#picker-choose")
+    expect(page.locator("#missing")).to_be_hidden()
+
+    page.click("#to-review")
+    choose(page, FIRST)
+    expect(page.locator("#origins")).to_have_text("Pixel size: the file.")
+    page.click("[data-do=calibrate]")
+    page.locator("#recalibrate [name=spacing_um]").first.fill("4.6")
+    page.uncheck("#find-accepted")
+    page.click("#recalibrate .primary")
+    page.click("#find-again")
+    expect(page.locator("#origins")).to_have_text("Pixel size: set for this scan.")
+    page.click("#ask .primary")
+    expect(page.locator("#find-again")).to_be_hidden()
+    assert server.rows()[FIRST]["review"] == "automatic"

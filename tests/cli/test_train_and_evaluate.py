@@ -46,3 +46,10 @@ def test_a_worse_model_is_called_no_better_and_a_model_is_not_overwritten(run, m
 def test_a_wrong_setting_gets_one_line(run, manifest, tmp_path, change, cause):
     status, _, (line,) = run("train", manifest, "--method", "cnn-gs", "--set", change, "--out", tmp_path / "model")
     assert (status, cause in line) == (2, True)
+
+
+def test_a_model_that_is_named_like_a_built_in_one_is_told_apart(run, manifest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "Use it with --model ./hmm" in run("train", manifest, "--method", "hmm", "--out", "hmm")[1]
+    assert "give --model ./hmm" in run("measure", manifest, "--model", "hmm", "--out", "built-in")[1]
+    assert "built-in model" not in run("measure", manifest, "--model", "./hmm", "--out", "own")[1]

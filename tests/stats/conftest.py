@@ -3,7 +3,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.text import Text
 
 VISITS = ("Day 1", "Day 15", "Day 29")
 
@@ -31,13 +30,3 @@ def make_log():
 @pytest.fixture
 def log(make_log):
     return make_log()
-
-
-@pytest.fixture
-def without_figures(monkeypatch):
-    """A figure's file holds only its words, since drawing it is nearly all of the command's time."""
-
-    def words(name, figure):
-        return {f"figures/{name}.png": " ".join(text.get_text() for text in figure.findobj(Text)).encode()}
-
-    monkeypatch.setattr("skinoct.report.pages.figure_set.figure_files", words)

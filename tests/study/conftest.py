@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 
+import skinoct
 from skinoct.app.routes import create_app
 from skinoct.app.session import Session
 from skinoct.study.background import OpenStudy
@@ -37,19 +39,64 @@ def study(run, table, edit, small_scans, tmp_path):
     return Measured()
 
 
+class Page(TestClient):
+    """A client of the app's routes. Its `study` measures and publishes only when it is told to."""
+
+    def __init__(self, folder):
+        self.study = OpenStudy(Study.create(folder).folder)
+        self.session = Session("RA", port=8000, studies={self.study.id: self.study}, first=self.study)
+        super().__init__(
+            create_app(self.session), "http://127.0.0.1:8000/api/", headers={"x-token": self.session.token}
+        )
+
+    def ask(self, path, **body):
+        reply = self.post(path, json=body)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def drop(self, file):
+        self.put("batch/files", params={"name": file.name}, content=file.read_bytes()).raise_for_status()
+
+    def log(self, text):
+        self.put("log", params={"name": "log.csv"}, content=text).raise_for_status()
+
+    def add(self, folder, **texts):
+        self.ask("batch/folder", folder=str(folder))
+        return self.measure(**texts)
+
+    def measure(self, **texts):
+        self.ask("batch/measure", texts=texts, stack=False)
+        return self.rows()
+
+    def rows(self):
+        self.study.measure_pending()
+        return self.study.publish().rows
+
+    def code(self, name):
+        return self.study.results().scans[name].id
+
+
 @pytest.fixture
 def app():
-    """Gives a client of the app's routes for a results folder. Its `study` measures and publishes only when told to."""
+    """Gives the one page of each results folder."""
+    return cache(Page)
 
-    @cache
-    def opened(folder):
-        study = OpenStudy(Study.create(folder).folder)
-        session = Session("RA", port=8000, studies={study.id: study}, first=study)
-        client = TestClient(create_app(session), "http://127.0.0.1:8000/api/", headers={"x-token": session.token})
-        client.study, client.session = study, session
-        return client
 
-    return opened
+@pytest.fixture
+def page(app, tmp_path):
+    return app(tmp_path / "results")
+
+
+@pytest.fixture
+def picture(small_scans, tmp_path):
+    """Writes a frame of one of the small scans as a PNG, which states no pixel size."""
+
+    def write(name, number, frame=0, width=256):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(skinoct.read(small_scans / f"AB_2026_s{number}.tif").pixels[frame, :, :width]).save(path)
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -74,18 +74,11 @@ def test_a_crashed_worker_costs_nothing(run, study, tmp_path, until):
     assert (killed[0] < 48, tables(tmp_path)) == (True, study[1])
 
 
-@posix
-def test_a_dask_run_that_loses_a_worker_ends_the_same(study, tmp_path, until):
-    dask, address, out = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "out"
-    shared = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        address,
-    ]
+@pytest.fixture
+def cluster(tmp_path, until):
+    """A Dask scheduler's process, its two workers' processes, and its address."""
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     with ExitStack() as stack:
 
         def start(*command):
@@ -94,23 +87,34 @@ def test_a_dask_run_that_loses_a_worker_ends_the_same(study, tmp_path, until):
             stack.callback(process.kill)
             return process
 
-        start(*dask, "scheduler", "--port", "0", *shared)
+        scheduler = start(*dask, "scheduler", "--port", "0", *shared)
         workers = [start(*dask, "worker", "--nthreads", "1", "--no-nanny", *shared) for _ in range(2)]
-        until(lambda: address.exists() and "tcp://" in address.read_text())
-        client = start(
-            *SKINOCT,
-            "measure",
-            study[0],
-            "--out",
-            out,
-            "--scheduler",
-            "tcp://" + address.read_text().split("tcp://")[1].split('"')[0],
-        )
+        until(lambda: file.exists() and "tcp://" in file.read_text())
+        yield scheduler, workers, "tcp://" + file.read_text().split("tcp://")[1].split('"')[0]
+
+
+@posix
+def test_a_dask_run_that_loses_a_worker_ends_the_same(study, cluster, tmp_path, until):
+    (_, workers, address), out = cluster, tmp_path / "out"
+    command = [*SKINOCT, "measure", study[0], "--out", out, "--scheduler", address]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as client:
         until(lambda: finished(out) > 8)
         workers[0].kill()
         assert finished(out) < 48
         assert client.wait(120) == 0
     assert tables(out) == study[1]
+
+
+@posix
+def test_a_lost_scheduler_gives_one_line_and_the_next_run_carries_on(run, study, cluster, tmp_path, until):
+    (scheduler, _, address), out = cluster, tmp_path / "out"
+    command = [*SKINOCT, "measure", study[0], "--out", out, "--scheduler", address]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as client:
+        until(lambda: finished(out) > 2)
+        scheduler.kill()
+        said = client.communicate(timeout=120)[1]
+    assert (said.count("\n"), "the scheduler went away" in said) == (1, True), said
+    assert (run("measure", study[0], "--out", out, "--workers", 1)[0], tables(out)) == (0, study[1])
 
 
 def test_only_what_changed_is_measured_again(run, table, small_scans, tmp_path):

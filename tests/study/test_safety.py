@@ -3,6 +3,8 @@
 import errno
 import json
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import skinoct
 from skinoct.study import layout
 from skinoct.study.background import OpenStudy
 from skinoct.study.run.workers import Workers
+from skinoct.study.state import store
 
 
 def published(folder):
@@ -46,6 +49,61 @@ def test_edits_that_the_backup_lacks_too_are_given_up_only_when_asked(run, study
     assert run("restore", study.out, "--accept-loss")[0] == 0
     assert study.rows()["a.tif"]["review"] == "automatic"
     assert "corrected" in next(study.out.glob("earlier/*/measurements.csv")).read_text(encoding="utf-8")
+
+
+def damage(path):
+    """All but its first page goes bad, as after a fault of the disk."""
+    path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"\xff"))
+
+
+def test_a_damaged_backup_is_made_again_and_never_stands_in_the_way(run, study, reviewed):
+    backup = study.out / layout.BACKUP / layout.DATABASE
+    damage(backup)
+    study.edit("a.tif", "accept", frame=0)
+    (study.out / layout.DATABASE).unlink()
+    assert "holds 3 edits" in run("restore", study.out)[1]
+
+    content = backup.read_bytes()
+    backup.write_bytes(content[:4096] + b"\xff" * 3000 + content[7096:])  # Its edits can still be counted.
+    (study.out / layout.DATABASE).unlink()
+    assert "3 edits could not be restored" in run("restore", study.out, "--accept-loss")[1]
+    assert study.measure()["a.tif"]["review"] == "automatic"
+
+
+def test_a_busy_record_is_not_taken_for_a_damaged_one(run, study, reviewed, monkeypatch):
+    monkeypatch.setattr(store, "WAIT_S", 0.01)
+    with closing(sqlite3.connect(study.out / layout.DATABASE, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        for command in (["measure", "--out"], ["restore", "--accept-loss"]):
+            status, _, (line,) = run(*command, study.out)
+            assert (status, "try again" in line, "restore" in line) == (2, True, False)
+    assert [path.name for path in (study.out / layout.BACKUP).iterdir()] == [layout.DATABASE]
+    assert study.rows() == reviewed
+
+
+@pytest.mark.parametrize(
+    ("code", "said"), [("SQLITE_IOERR_RDLOCK", "no file locks"), ("SQLITE_FULL", "No space"), ("SQLITE_IOERR", "error")]
+)
+def test_a_lockless_or_full_disk_gets_one_line_and_restore_moves_nothing(run, study, reviewed, monkeypatch, code, said):
+    def refuse(*arguments, **options):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorname = code
+        raise error
+
+    files = sorted(study.out.rglob("*"))
+    monkeypatch.setattr(sqlite3, "connect", refuse)
+    for command in (["measure", "--out"], ["restore", "--accept-loss"]):
+        _, _, (line,) = run(*command, study.out)
+        assert (said in line, "skinoct restore" in line) == (True, False)
+    assert sorted(study.out.rglob("*")) == files
+
+
+def test_a_record_that_an_older_copy_has_replaced_is_noticed(run, study, reviewed):
+    older = (study.out / layout.DATABASE).read_bytes()
+    study.edit("a.tif", "accept", frame=0)
+    (study.out / layout.DATABASE).write_bytes(older)
+    assert "skinoct restore" in run("measure", "--out", study.out)[2][0]
+    assert "holds 3 edits" in run("restore", study.out)[1]
 
 
 @pytest.mark.parametrize("kept", [None, 0, 0.5], ids=["missing", "empty", "cut short"])

@@ -78,9 +78,7 @@ class Model:
         return self.root / self.places[folder]
 
     def ask(self, path, **body):
-        reply = self.app(self.out).post(path, json=body)
-        assert reply.is_success, reply.text
-        return reply.json()
+        return self.app(self.out).ask(path, **body)
 
     def made(self, folder, name=None):
         """A picture that no other has the content of, and its bytes."""
@@ -108,10 +106,10 @@ class Model:
         return found
 
     def give(self, folder, spacing):
-        """A command's spacing is for its folder's scans. Where it corrects theirs, it corrects the dropped ones too."""
+        """A command's spacing is for its folder's scans, and for the dropped ones that had the same as they had."""
         named = [scan for scan in self.scans if scan.folder == folder and not scan.is_overwritten]
-        is_a_correction = any(scan.measured_at and scan.batch != spacing for scan in named)
-        dropped = [scan for scan in self.scans if scan.folder == "uploads" and is_a_correction]
+        before = {scan.batch for scan in named if scan.measured_at}
+        dropped = [scan for scan in self.scans if scan.folder == "uploads" and scan.batch in before]
         for scan in named + dropped:
             scan.batch = spacing
 
@@ -177,8 +175,7 @@ class Model:
             if scan.folder != "scanner" and self.rng.random() < 0.7:
                 scan.subject, scan.listed = f"P{next(self.numbers)}", self.rng.choice([None, *SPACINGS])
                 lines.append(f"{scan.name},{scan.subject},{f'{scan.listed} x 5' if scan.listed else ''}")
-        content = "\n".join([*lines, "never.png,absent,"])
-        self.app(self.out).put("log", params={"name": "log.csv"}, content=content).raise_for_status()
+        self.app(self.out).log("\n".join([*lines, "never.png,absent,"]))
 
     def change(self):
         if scan := self.any_scan():

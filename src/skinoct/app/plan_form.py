@@ -131,11 +131,11 @@ def _named(line: str, values: Iterable[Any]) -> list[dict[str, Any]]:
 
 
 def _text(line: str, value: Any) -> str:
-    """Of one value, or of one item in a list."""
+    """Put one value, or one item of a list, into words."""
     if line == "leave_out":
         if value["values"] == []:
             return f"nothing by {value['column']}"
-        marks = "filled in" if value["values"] is None else " or ".join(each or "empty" for each in value["values"])
+        marks = "filled in" if value["values"] is None else " or ".join(label or "empty" for label in value["values"])
         return f"{'subjects' if value['whole_subject'] else 'scans'} whose {value['column']} is {marks}"
     if line == "rename":
         typed = value["typed"] or "an empty cell"

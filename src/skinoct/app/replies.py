@@ -3,8 +3,10 @@
 Every figure, flag and status is taken from the scan's row of the table.
 """
 
+import json
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -134,6 +136,12 @@ class Replies:
             "mean": mean if math.isfinite(mean) else None,
             "excluded": self._reason(review.excluded[frame]) if frame in review.excluded else None,
         }
+
+
+@lru_cache(maxsize=1)
+def queue_text(replies: Replies) -> str:
+    """The queue as JSON. It is kept, because that of a large study takes a while to make."""
+    return json.dumps(replies.queue(), separators=(",", ":"), allow_nan=False)
 
 
 def region_features(result: ScanResult, roi: int) -> dict[str, float | None]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skinoct.app.preferences import remember_study
+from skinoct.app.replies import Replies, queue_text
 from skinoct.files import digest
 from skinoct.study import editing
 from skinoct.study.background import OpenStudy
@@ -48,11 +49,16 @@ class Session:
     def blind(self) -> bool:
         return any(map(self.blinds, self.studies.values()))
 
+    def replies(self, study: OpenStudy) -> Replies:
+        settings = (results := study.results()).state.settings
+        return Replies(results, self.is_locked or settings.blind or bool(settings.rater), self.rater or settings.rater)
+
     def open(self, folder: Path) -> OpenStudy:
         with self._lock:
             return self.studies.get(digest(folder.resolve())) or self.take(OpenStudy(folder))
 
     def take(self, study: OpenStudy) -> OpenStudy:
+        queue_text(self.replies(study))  # so that the page finds it ready
         self.closing.enter_context(study.running())
         threading.Thread(target=warm_up, args=(editing.tracer(study.state),)).start()
         self.studies[study.id] = study

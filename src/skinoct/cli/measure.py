@@ -79,7 +79,6 @@ def tell(results: "Results") -> None:
 
 def _remarks(results: "Results", run: "Changes", read: dict[str, "Row"]) -> Iterator[str]:
     from skinoct.study.results.publishing import STALE, state_of
-    from skinoct.study.results.scan_result import OLD_SCALE
 
     if run.new and len(run.new) < len(results.scans):
         yield f"New: {_some(run.new)}."
@@ -105,8 +104,7 @@ def _remarks(results: "Results", run: "Changes", read: dict[str, "Row"]) -> Iter
         yield f"The flow of {counted(len(doubtful), 'scan')} needs a look ({example}). See the flow_reason column."
     if any(row.get("flow_source") for row in read.values()):
         yield "The figures of blood flow have been checked on simulated flow only."
-    if rescaled := [name for name, row in read.items() if OLD_SCALE in str(row["flags"])]:
-        yield f"Reviewed at another pixel size: {_some(rescaled)}. `skinoct review` can find their lines again."
+    yield from results.cautions()
     if run.earlier:
         yield f"The tables and report of this folder's last run are kept in {run.earlier}"
     yield from (warning for product, warning in STALE.items() if state_of(results, product) == "stale")

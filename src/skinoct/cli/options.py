@@ -22,13 +22,30 @@ if TYPE_CHECKING:
 
 Options = TypeVar("Options", bound=ReadOptions)
 SPACING = ReadOptions.declarations()["spacing_um"]
+MODEL_HELP = "A built-in model's name, or a model's folder."
+
+
+def model_argument(folder: Path) -> str:
+    """What to give `--model` for a folder, which must not be read as a built-in model's name."""
+    from skinoct.segmentation.registry import built_in_names
+
+    return f"./{folder}" if str(folder) in built_in_names() else str(folder)
+
+
+def note_clashes(given: Any) -> Any:
+    """Say so if a name for `--model` is both a built-in model's and that of a trained one's folder."""
+    for name in given if isinstance(given, list) else [given]:
+        if name and Path(name, "model.json").is_file() and name == Path(name).name != model_argument(Path(name)):
+            typer.echo(f"--model {name} is the built-in model. For the one in the folder {name}, give --model ./{name}")
+    return given
+
 
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scans, folders of them, or a manifest.")]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `skinoct measure` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 Spacing = Annotated[str | None, typer.Option(metavar=SPACING.metavar, help=SPACING.help)]
 Workers = Annotated[int | None, typer.Option(min=1, help="Scans at a time. The default is one on each core.")]
-Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")]
+Model = Annotated[str, typer.Option(metavar="NAME|DIR", help=MODEL_HELP, callback=note_clashes)]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated.")
 ]
@@ -54,18 +71,18 @@ def group(build: Callable[..., Any]) -> Any:
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """`command` with each group's options in place of the parameter that stands for them."""
     own = inspect.signature(command).parameters
-    groups = {name: each.default for name, each in own.items() if isinstance(each.default, _Group)}
+    groups = {name: own[name].default for name in own if isinstance(own[name].default, _Group)}
     parameters = [
-        each for name in own for each in (groups[name].parameters.values() if name in groups else [own[name]])
+        part for name in own for part in (groups[name].parameters.values() if name in groups else [own[name]])
     ]
 
     @functools.wraps(command)
     def expanded(**given: Any) -> Any:
-        values = {name: each.build(**{key: given.pop(key) for key in each.parameters}) for name, each in groups.items()}
+        values = {name: made.build(**{key: given.pop(key) for key in made.parameters}) for name, made in groups.items()}
         return command(**given, **values)
 
-    expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]
-    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    expanded.__signature__ = inspect.Signature([part.replace(kind=part.KEYWORD_ONLY) for part in parameters])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {part.name: part.annotation for part in parameters}
     return expanded
 
 
@@ -104,9 +121,7 @@ def search(given: ScanOptions = scans, stack: Stack = None, pattern: Pattern = N
 def study(
     given: ScanOptions = measuring,
     pattern: Pattern = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME|DIR", help="A built-in model's name, or a model's folder.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME|DIR", help=MODEL_HELP, callback=note_clashes)] = None,
     changes: Set = None,
     forget: Annotated[
         str | None,

@@ -67,7 +67,7 @@ def remove(
         known = f"those are {', '.join(ids) or 'none'}" if undo else "see the scan column of measurements.csv"
         raise InputError(f"{unknown[0]}: the study has no {'removed ' if undo else ''}scan of that name; {known}")
     chosen = {ids[name] for name in names}
-    study.bring_back(chosen) if undo else study.remove(chosen)
+    (study.bring_back if undo else study.remove)(chosen)
     left = counted(len(study.publish().scans), "scan")
     typer.echo(f"{'Brought back' if undo else 'Removed'} {counted(len(chosen), 'scan')}. The study now has {left}.")
 

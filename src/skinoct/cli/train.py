@@ -28,7 +28,10 @@ def train(
         Literal["fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"], typer.Option(help="What to train.")
     ] = "fine-tune",
     stated: "ReadOptions" = options.reading,
-    model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The model to start from, and to beat.")] = "bundled",
+    model: Annotated[
+        str,
+        typer.Option(metavar="NAME|DIR", help="The model to start from, and to beat.", callback=options.note_clashes),
+    ] = "bundled",
     changes: options.Set = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
@@ -56,14 +59,20 @@ def train(
     finally:
         signal.signal(signal.SIGTERM, previous)
     typer.echo(_verdict(done.check, model))
-    typer.echo(f"Wrote the model, trained on {counted(done.scans, 'scan')}, to {out}. Use it with --model {out}")
+    typer.echo(f"Wrote the model, trained on {counted(done.scans, 'scan')}, to {out}.")
+    typer.echo(f"Use it with --model {options.model_argument(out)}")
 
 
 def evaluate(
     manifest: Labels,
     out: options.Out,
     model: Annotated[
-        list[str] | None, typer.Option(metavar="NAME|DIR", help="May be repeated. The default is every built-in model.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|DIR",
+            help="May be repeated. The default is every built-in model.",
+            callback=options.note_clashes,
+        ),
     ] = None,
     stated: "ReadOptions" = options.reading,
     changes: options.Set = None,

@@ -110,7 +110,7 @@ class ScanOptions(ReadOptions):
         return self.without([name for name, option in OPTIONS.items() if not option.for_every_scan])
 
     def for_segmenting(self) -> Self:
-        """Those that can move a boundary."""
+        """Keep only the options that can move a boundary."""
         return self.without([name for name, option in OPTIONS.items() if option.stage == "measuring"])
 
     def stored(self) -> dict[str, Any]:

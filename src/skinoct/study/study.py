@@ -106,7 +106,8 @@ class Study:
                     line: by_row[originals.place_of(row.path), row.listed] for line, row in manifest.entries.items()
                 }
                 changes.unlisted += visit_log.take_manifest(self.store, state, manifest, lines)
-            visit_log.give_rows(self.store, state)
+            moved = [match.scan.id for match in matches if match.scan and match.has_moved and not match.entry.listed]
+            visit_log.follow_names(self.store, state, moved)
             unnamed = [
                 match.place for match in matches if (not match.scan or match.has_moved) and not match.entry.listed
             ]
@@ -171,6 +172,10 @@ class Study:
                 names.add(name := next(name for name in numbered if name not in names))
                 if scan.line and (scan.log, scan.line) in rows:
                     scan = scan.with_row("", 0, NO_OPTIONS, {})
+                is_there = originals.is_there(self.folder, scan)
+                scan = (
+                    replace(scan, overwritten=True) if is_there and not originals.find_file(self.folder, scan) else scan
+                )
                 state.put(scan, left="", name=name, waiting=scan.waiting or state.is_out_of_date(scan))
             visit_log.give_rows(self.store, state)
 
@@ -180,7 +185,7 @@ class Study:
         return [scan for scan in scans if not scan.overwritten and not originals.is_there(self.folder, scan)]
 
     def forget_failed(self, folders: Collection[Path]) -> list[str]:
-        """Of the scans whose files have gone from these folders, forget those that failed, and name the others."""
+        """Forget the failed scans whose files have gone from these folders, and name the measured ones that have."""
         roots = [folder.resolve() for folder in folders]
 
         def was_inside(scan: ScanRecord) -> bool:
@@ -288,11 +293,14 @@ class Study:
         """Take back the acceptance of those of these scans whose new pixel size differs. Hand corrections are kept."""
         state, edits = self.state, {}
         for scan in state.named(ids):
-            review, made = state.review_of(scan.edits), scan.measured
-            rescaled = made and any(
-                scan.options.text(name) != made.reading.text(name) for name in ("spacing_um", "depth")
-            )
-            if rescaled and any(review.lines.values()) and not review.corrections:
+            if not (made := scan.measured) or (review := state.review_of(scan.edits)).corrections:
+                continue
+            # The model works in optical path, which a depth in tissue is turned back into.
+            in_tissue = "tissue" in (scan.options.depth, made.calibration.depth)
+            scaling = ("spacing_um", "depth", "refractive_index") if in_tissue else ("spacing_um",)
+            will_differ = any(scan.options.text(name) != made.reading.text(name) for name in scaling)
+            differs = review.is_at_another_scale(made.shape[0], made.calibration.working_step_um)
+            if differs or (will_differ and any(review.lines.values())):
                 edits[review.key] = edit_of("reset", revision=review.revision + 1, who=who), None
         self.store.add_edits(edits)
 

@@ -13,7 +13,7 @@ from skinoct.io.kinds import flow_file, holds_scan, structure_twin
 from skinoct.study.background import OpenStudy
 from skinoct.study.changes import calibrating
 from skinoct.study.changes.identity import frame_test
-from skinoct.study.changes.originals import likely_place
+from skinoct.study.changes.originals import find_file, likely_place
 from skinoct.study.inputs.entry import Entry
 from skinoct.study.layout import is_our_output, is_results_folder
 from skinoct.study.options import StudyOptions
@@ -108,7 +108,7 @@ def prepare(watched: Path, out: Path, given: StudyOptions) -> list[str]:
     study = Study.create(out, given)
     places = {key: likely_place(study.folder, scan.path, scan.relative_path) for key, scan in before.scans.items()}
     inside = [key for key, place in places.items() if place.is_relative_to(watched.resolve())]
-    study.configure(given, [key for key in inside if not before.scans[key].overwritten])
+    study.configure(given, [key for key in inside if find_file(study.folder, before.scans[key])])
     return inside
 
 

@@ -81,5 +81,5 @@ def write_agreement(agreement: Agreement, source: Results | Path, out: Path | No
     check_apart(folder, PLAN_FILE)
     write_files(folder, agreement_files(agreement), source, KIND, FORMAT_VERSION, {})
     if isinstance(source, Results):
-        refreshed(source.folder)  # It takes away any mark that the last report was stale.
+        refreshed(source.folder, with_cautions=False)  # It takes away any mark that the last report was stale.
     return folder

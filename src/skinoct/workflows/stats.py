@@ -117,5 +117,5 @@ def write_trial(trial: Trial, source: Results | Path, stated: Plan, out: Path | 
     files = trial_files(trial, source.profiles if isinstance(source, Results) else None)
     write_files(folder, files, source, analyses.KIND, analyses.FORMAT_VERSION, settings)
     if isinstance(source, Results):
-        refreshed(source.folder)  # The main report links to these.
+        refreshed(source.folder, with_cautions=False)  # The main report links to these.
     return folder

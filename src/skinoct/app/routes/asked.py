@@ -33,9 +33,7 @@ AskedStudy = Annotated[OpenStudy, Depends(_study)]
 
 
 def _replies(session: AskedSession, study: AskedStudy) -> Replies:
-    settings = (results := study.results()).state.settings
-    rater = session.rater or settings.rater
-    return Replies(results, session.started_blind or settings.blind or bool(rater), rater)
+    return session.replies(study)
 
 
 AskedReplies = Annotated[Replies, Depends(_replies)]

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 
 from skinoct import columns
 from skinoct.app.preferences import remember_reviewer
-from skinoct.app.replies import region_features
+from skinoct.app.replies import queue_text, region_features
 from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult, AskedSession, AskedStudy, study_of
 from skinoct.app.table import described, form_options
 from skinoct.errors import SkinoctError
@@ -34,6 +34,7 @@ def about(request: Request, session: AskedSession) -> Response:
     return JSONResponse(
         {
             "study": study and {"id": study.id, "name": "", "folder": ""} | place,
+            "empty": bool(study and not blind and not study.results().scans),
             "blind": blind,
             "locked": session.is_locked,
             "rater": session.rater_of(study) if study else "",
@@ -87,7 +88,7 @@ def live(request: Request, session: AskedSession) -> Response:
 
 @router.get("/queue")
 def queue(replies: AskedReplies) -> Response:
-    return JSONResponse(replies.queue())
+    return Response(queue_text(replies), media_type="application/json")
 
 
 @router.get("/scans/{code}")

@@ -56,8 +56,7 @@ export async function start() {
   [$("tabs").hidden, $("to-studies").disabled] = [!session.study || session.blind, session.blind];
   emit("started");
   listen();
-  const isEmpty = async () => session.study && !session.blind && !session.watching && !(await api.get("intake")).scans;
-  show(screen || ((await isEmpty()) ? "scans" : "review"), ...parts);
+  show(screen || (session.empty && !session.watching ? "scans" : "review"), ...parts);
 }
 
 async function listen() {

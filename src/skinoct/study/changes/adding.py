@@ -1,5 +1,6 @@
 """Bringing files into a study, by whichever route they come."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
@@ -51,7 +52,8 @@ def add(folder: Path, state: State, matches: Sequence[Match], names_are_reused: 
             state.put(displaced, overwritten=True, waiting=False)
         else:
             state.put(displaced, left="replaced")
-    names = {scan.name: scan.id for scan in state.present()}
+    renamed = {match.scan.id for match in matches if match.scan and not _fits(match.scan.name, match)}
+    names = {scan.name: scan.id for scan in state.present() if scan.id not in renamed}
     for match in matches:
         scan, old, (path, relative_path) = match.scan, match.displaced, paths_for(folder, match.place)
         is_dropped = relative_path.startswith(f"{layout.UPLOADS}/")
@@ -105,11 +107,17 @@ def _in_place_of(old: ScanRecord, scan: ScanRecord, match: Match) -> ScanRecord:
     return replace(scan, name=old.name, position=old.position, path=str(match.place), own=old.own, batch=batch)
 
 
+def _fits(name: str, match: Match) -> bool:
+    """Whether a name still describes a file: it is the end of its path, apart from any number or variable."""
+    path = match.place.as_posix()
+    return not match.has_moved or any(path.endswith(f"/{end}") for end in (name, re.sub(r" \(\d+\)$|:.*", "", name)))
+
+
 def _name(scan: ScanRecord, match: Match, names: dict[str, str], comes_alone: bool) -> str:
-    """A scan keeps its name unless its file is renamed, or it takes more of its folders to tell it from another."""
+    """A scan keeps its name unless its path no longer fits, or it takes more of its folders to tell it from another."""
     wanted, parts = match.entry.name, match.place.parts[1:]
     needs_more = wanted.endswith(f"/{scan.name}") and not comes_alone
-    is_kept = scan.name and Path(scan.path).name == match.place.name and not needs_more
+    is_kept = scan.name and _fits(scan.name, match) and not needs_more
     most = match.entry.trail.count("/") + 1 if is_an_upload(scan) else len(parts)
     longer = ("/".join(parts[-length:]) for length in range(wanted.count("/") + 2, most + 1))
     numbered = (f"{wanted} ({number})" for number in count(2))

@@ -10,7 +10,7 @@ from skinoct.io.kinds import READERS, extension
 from skinoct.io.sizes import kind_of
 from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.changes.originals import is_an_upload, likely_place
-from skinoct.study.options import ScanOptions, StudyOptions
+from skinoct.study.options import OPTIONS, TYPED, ScanOptions, StudyOptions
 from skinoct.study.state.records import ModelRecord, ScanRecord, State
 
 
@@ -66,18 +66,17 @@ def give(state: State, given: ScanOptions, forget: Collection[str], named: Colle
     """Give a command's options to the study and to the scans that it names.
 
     Scans from other folders may be from another scanner, and take only the options in which all scans must agree.
-    No command can name a dropped scan, so it takes the rest too. It keeps an answer that was given for it in the
-    app, unless the command changes that option for scans that had been measured.
+    No command can name a dropped scan, so it changes with the named ones, unless it had another answer than they had.
     """
-    measured = [state.scans[key] for key in named if state.scans[key].measured]
-    unchanged = [name for name in given.given if all(scan.batch.text(name) == given.text(name) for scan in measured)]
-    for_others, for_dropped = given.for_every_scan(), given.sparing_the_file()
+    before = {state.scans[key].batch for key in named if state.scans[key].measured}
+    shared = [name for name in forget if name in OPTIONS and OPTIONS[name].for_every_scan]
     for scan in list(state.scans.values()) if given.given or forget else ():
-        batch = scan.batch.without(forget).overridden(for_others)
+        batch = scan.batch.without(shared).overridden(given.for_every_scan())
         if scan.id in named:
-            batch = batch.overridden(given)
+            batch = batch.without(forget).overridden(given)
         elif is_an_upload(scan):
-            batch = batch.overridden(for_dropped.without([name for name in unchanged if batch.text(name)]))
+            others = [name for name in TYPED if batch.text(name) not in {"", *(old.text(name) for old in before)}]
+            batch = batch.without(set(forget) - set(others)).overridden(given.without(others).sparing_the_file())
         if batch != scan.batch:
             state.put(scan, batch=batch)
     state.set(options=state.settings.options.without(forget).overridden(given))

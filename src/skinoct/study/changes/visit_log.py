@@ -145,11 +145,24 @@ def give_rows(store: Store, state: State) -> None:
     return None
 
 
+def follow_names(store: Store, state: State, moved: Collection[str]) -> None:
+    """A file may be renamed to mend a mix-up, so it takes a row that names its new path. Otherwise it keeps its row."""
+    before = [scan for scan in state.named(moved) if scan.line and not scan.left]
+    state.scans |= {scan.id: replace(scan, log="", line=0) for scan in before}
+    give_rows(store, state)
+    taken = {(scan.log, scan.line) for scan in state.present()}
+    for scan in (scan for scan in before if not state.scans[scan.id].log):
+        if (scan.log, scan.line) in taken:
+            _unbind(state, [scan])
+        else:
+            state.put(scan)
+
+
 def take_manifest(store: Store, state: State, manifest: Manifest, ids: Mapping[int, str]) -> list[str]:
     """Take a log that a command names, whose rows are the scans with these `ids`. Logs of other scans stay.
 
-    It replaces the log that was read from its file, and any that named its scans and has no file now. A scan that only
-    such a log brought, and that has no row now, leaves the study. Returns the names of those.
+    It replaces the log that was read from its file, and an earlier form of it that named the same scans. A scan that
+    only such a log brought, and that has no row now, leaves the study. Returns the names of those.
     """
     file, logs = manifest.rows[0].path, state.settings.logs
     # A row stays with its scan after a scanner has used that scan's path for the next.
@@ -158,11 +171,12 @@ def take_manifest(store: Store, state: State, manifest: Manifest, ids: Mapping[i
         rows = {line: (state.scans[key].path, *manifest.entries[line].fields.values()) for line, key in ids.items()}
         ids = {line: earlier.get(rows[line], key) for line, key in ids.items()}
     place, overlapping = paths_for(store.folder, place_of(file))[1], {state.scans[key].log for key in ids.values()}
-    replaced = [
-        log.id
-        for log in logs
-        if log.place == place or not log.in_use or (log.id in overlapping and not (store.folder / log.place).is_file())
-    ]
+
+    def is_replaced(log: VisitLog) -> bool:
+        is_gone = not (store.folder / log.place).is_file() if log.place else log.name in ("", file.name)
+        return log.place == place or not log.in_use or (log.id in overlapping and is_gone)
+
+    replaced = [log.id for log in logs if is_replaced(log)]
     key = next((log.id for log in logs if log.place == place), new_id())
     log = VisitLog(key, file.name, place, tuple(manifest.missed.values()))
     store.set_document(f"log {key}", rows_document(manifest.rows))
@@ -216,7 +230,7 @@ def _shared(parts: Parts, other: Parts) -> int:
 
 
 def _closest(parts: Parts, others: Collection[Parts]) -> list[Parts]:
-    """Those of `others` that end in the most of the same parts.
+    """Pick the `others` that end in the most of the same parts.
 
     Examples
     --------

@@ -62,7 +62,7 @@ class Statistics:
 
 
 def checked(disclosure: Disclosure, results: Results) -> Disclosure:
-    """With the kept columns under the names that they have in the table."""
+    """Give the kept columns the names that they have in the table."""
     known = results.field_columns | {name: name for name in (*results.field_columns.values(), REVIEWERS, NOTES)}
     if unknown := [name for name in disclosure.keep if plain_name(name) not in known]:
         raise InputError(f"--keep {unknown[0]}: give some of {','.join(dict.fromkeys(known.values()))}")
@@ -79,7 +79,7 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
     codes: dict[str, Mapping[str, str]] = {"scan": names, "duplicate_of": names | {"": ""}}
     masked = [*(ARMS if disclosure.mask_arms else ()), *(() if disclosure.allows("subject") else ("subject",))]
     codes |= {name: key.for_names(name, scans[name]) for name in masked if name in scans}
-    reviews = [(name, review) for name, each in results.reviews_by_scan.items() for review in each]
+    reviews = [(name, review) for name, own in results.reviews_by_scan.items() for review in own]
     edits = [(name, review, edit) for name, review in reviews for edit in review.history]
     reviewers = {edit.who: edit.who for *_, edit in edits}
     if not disclosure.allows(REVIEWERS):
@@ -128,7 +128,7 @@ def _readings(results: Results, reviewers: Mapping[str, str]) -> pd.DataFrame:
         return pd.DataFrame({"scan": []})
     reviews = (review for name in results.measured for review, _ in results.each_reading(name))
     return results.readings.drop(columns="reason").assign(
-        rater=[label(each, reviewers.__getitem__) for each in reviews]
+        rater=[label(review, reviewers.__getitem__) for review in reviews]
     )
 
 
@@ -137,7 +137,7 @@ def _causes_only(table: pd.DataFrame, results: Results) -> None:
         result = results.result(str(table.at[index, "scan"]))
         exclusions = result.review.exclusions(result.frame_count)
         own = [exclusions[table.at[index, "frame"]]] if "frame" in table else exclusions.values()  # type: ignore[index]
-        table.at[index, "reason"] = "; ".join(dict.fromkeys(each.cause for each in own))
+        table.at[index, "reason"] = "; ".join(dict.fromkeys(exclusion.cause for exclusion in own))
 
 
 def _coded(

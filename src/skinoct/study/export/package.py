@@ -107,8 +107,8 @@ def export_study(
     tables, statistics, key = _contents_and_key(study, disclosure, out)
     methods = [methods_paragraph(tables.scans, _software(study, real_names)), *statistics.methods]
     dictionary = pd.DataFrame(
-        {"column": each.name, "unit": each.unit, "meaning": each.meaning}
-        for each in map(columns.described, tables.scans.columns)
+        {"column": column.name, "unit": column.unit, "meaning": column.meaning}
+        for column in map(columns.described, tables.scans.columns)
     )
     sheets = {"scans": tables.scans, "dictionary": dictionary, "methods": pd.DataFrame({"methods": methods})}
     sheets |= {name: table for name, table in (("edits", tables.edits), ("readings", tables.readings)) if len(table)}
@@ -153,9 +153,9 @@ def _write_scan_files(
     # In the order of the codes, since the files' times would give away any other.
     names = sorted(study.measured, key=tables.names.__getitem__)
     # A volume has every core for its frames, and only one is held at a time.
-    each = cores.in_order if all(study.result(name).frame_count == 1 for name in names) else map
+    mapped = cores.in_order if all(study.result(name).frame_count == 1 for name in names) else map
     with progress("Exporting", len(names)) as advance:
-        for _ in each(write, names):
+        for _ in mapped(write, names):
             advance()
 
 

@@ -51,7 +51,7 @@ class ScanFiles:
 
     def boundaries(self) -> None:
         layers, review = self.layers, self.result.review
-        lines = {f"{name}_px": each for name, each in layers.boundaries.items()}
+        lines = {f"{name}_px": line for name, line in layers.boundaries.items()}
         lines["epidermis_um"] = layers.epidermis_px * self.calibration.tissue_step_um
         lines["dej_confidence"] = layers.confidence["dej"]
         # Every cell is a number or one of skinoct's own words. pandas would take five times as long to write them.
@@ -59,7 +59,7 @@ class ScanFiles:
             file.write(",".join(["frame", "column", *lines, "review"]) + "\n")
             for frame in range(len(layers.surface)):
                 pattern = f"{frame},%d,{'%.3f,' * len(lines)}{review.state_of(frame)}\n"
-                rows = zip(count(), *(each[frame].tolist() for each in lines.values()))
+                rows = zip(count(), *(line[frame].tolist() for line in lines.values()))
                 file.write("".join(pattern % row for row in rows).replace("nan,", ","))
 
     def _mask(self, inside: int) -> Pixels:

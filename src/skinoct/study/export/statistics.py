@@ -37,7 +37,7 @@ def exported_statistics(results: Results, disclosure: Disclosure, key: Key, tabl
 
 
 def _coded(trial: Trial, disclosure: Disclosure, key: Key, scans: Mapping[str, str]) -> Trial:
-    """With the codes that the export's tables have."""
+    """Give the trial the codes that the export's tables have."""
     plan = trial.plan
     allowed = [name for name in trial.design.log.names if name in columns.DESIGN_NAMES or disclosure.allows(name)]
     coders: dict[str, Coder] = {"scan": lambda _: {name.strip(): code for name, code in scans.items()}}

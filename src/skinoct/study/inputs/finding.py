@@ -147,7 +147,7 @@ def named(entries: Sequence[Entry]) -> list[Entry]:
         if len(uses) == len(names):
             break
         kept = {path: count + 1 if uses[names[path]] > 1 else count for path, count in kept.items()}
-    variables = Counter(path for path, _ in set(zip(paths, (each.options.variable for each in entries), strict=True)))
+    variables = Counter(path for path, _ in set(zip(paths, (entry.options.variable for entry in entries), strict=True)))
     return [
         replace(entry, name=f"{names[path]}:{entry.options.variable}" if variables[path] > 1 else names[path])
         for entry, path in zip(entries, paths, strict=True)

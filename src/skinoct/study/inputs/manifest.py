@@ -46,8 +46,7 @@ LocateFlow = Callable[[Row, Path], Path]
 
 @dataclass(frozen=True)
 class Manifest:
-    """`entries` is by the number of each one's row. `missed` is the fields of the rows that name no file, which are
-    visits that were missed."""
+    """`entries` and `missed` are by their rows' numbers. A row that names no file is a visit that was missed."""
 
     rows: list[Row]
     entries: dict[int, Entry]

@@ -40,6 +40,6 @@ def with_pattern(entries: Sequence[Entry], pattern: str, must_fit: bool = True) 
         found = dict(zip(names, match.groups(), strict=True)) if match else {}
         own = {name: text for name, text in entry.fields.items() if text or name not in found}
         named.append(replace(entry, fields=found | own))
-    for _, error in subject_slips([each.fields["subject"] for each in named if "subject" in each.fields]):
+    for _, error in subject_slips([entry.fields["subject"] for entry in named if "subject" in entry.fields]):
         raise InputError(f"--pattern {pattern}: {error}")
     return spelled_alike(named)

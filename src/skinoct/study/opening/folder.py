@@ -118,7 +118,8 @@ def restore_record(folder: Path, accept_loss: bool) -> int:
     if not layout.is_results_folder(folder):
         raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
     store = Store(folder)
-    own, spare = _inspect_if_sound(store.path), _inspect_if_sound(store.backup) or (0, 0)
+    own, backup = _inspect_if_sound(store.path), _inspect_if_sound(store.backup)
+    spare = backup or (0, 0)
     if own and own[0] == FORMAT_VERSION:
         try:
             store.read()
@@ -133,6 +134,8 @@ def restore_record(folder: Path, accept_loss: bool) -> int:
             f"{folder}: the backup lacks {lost} of the edits too. Copy {layout.DATABASE} here from another copy of "
             "the folder or, to go on without those edits, add --accept-loss"
         )
+    if not backup:
+        _put_aside(store.backup, store, "damaged")
     if use_spare or not own:
         _replace_database(store, use_spare)
     if format_ < FORMAT_VERSION and version < FORMAT_VERSION:
@@ -164,10 +167,14 @@ def _replace_database(store: Store, with_backup: bool) -> None:
     copy = store.folder / f"{PARTIAL}{layout.DATABASE}"
     if with_backup:
         copy_database(store.backup, copy)
-    kept = store.backup.with_stem(f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%S}")
+    _put_aside(store.path, store, "replaced")
+    if with_backup:
+        copy.replace(store.path)
+
+
+def _put_aside(database: Path, store: Store, why: str) -> None:
+    kept = store.backup.with_stem(f"{why}-{datetime.now(UTC):%Y%m%dT%H%M%S}")
     kept.parent.mkdir(exist_ok=True)
     for ending in ("-journal", ""):
         with suppress(FileNotFoundError):
-            Path(f"{store.path}{ending}").replace(f"{kept}{ending}")
-    if with_backup:
-        copy.replace(store.path)
+            Path(f"{database}{ending}").replace(f"{kept}{ending}")

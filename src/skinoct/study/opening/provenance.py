@@ -86,6 +86,8 @@ def old_scan(state: State, name: str, record: Mapping[str, Any], version: str) -
     fields, from_name = record["fields"], record.get("from_name", ())
     measured, relative = None, PurePosixPath(record["relative_path"])
     if "folder" in record:
+        if not {"spacing_source", "depth", "intensity"} & set(record["calibration"]):
+            raise ValueError(f"{name} has lost its calibration")
         offsets_um = settings.model.landmarks.from_physical_um if settings.model else ()
         made = {"method": settings.method, "skinoct_version": version, "offsets_um": offsets_um}
         measured = {**record, **made, "folder": record["folder"].removeprefix(f"{layout.OLD_CACHE}/")}

@@ -47,7 +47,7 @@ def remembered_plan(folder: Path, table: str = "") -> Plan:
     settings = stored_settings(folder)
     if not (folder / PLAN_FILE).is_file() or settings.get("table", table) != table:
         return Plan()
-    stated, followed = (each if isinstance(each := settings.get(name), dict) else {} for name in ("stated", "followed"))
+    stated, followed = (part if isinstance(part := settings.get(name), dict) else {} for name in ("stated", "followed"))
     lines = read_plan(folder / PLAN_FILE).stated()
     changed = {name: value for name, value in lines.items() if value != followed.get(name)}
     return Plan.from_data({name: value for name, value in stated.items() if name in lines} | changed)

@@ -1,6 +1,7 @@
 """A study's tables at one moment."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -17,7 +18,7 @@ from skinoct.study import layout
 from skinoct.study.changes.adding import Changes
 from skinoct.study.opening.folder import open_store
 from skinoct.study.results.cache import Columns
-from skinoct.study.results.scan_result import ScanResult, Workbench
+from skinoct.study.results.scan_result import OLD_SCALE, OUT_OF_DATE, ScanResult, Workbench
 from skinoct.study.state import raters
 from skinoct.study.state.edits import Review
 from skinoct.study.state.records import Cell, Row, ScanRecord
@@ -75,7 +76,7 @@ class Results:
 
     @cached_property
     def measured(self) -> dict[str, ScanRecord]:
-        """Those of `scans` that did not fail."""
+        """These are the `scans` that did not fail."""
         return {name: scan for name, scan in self.scans.items() if scan.measured}
 
     @cached_property
@@ -282,6 +283,16 @@ class Results:
                 table[column] = pd.Series(values, dtype=int if column == "frame" else float)
         own = own.loc[own.index.repeat(list(rows_each.values()))].reset_index(drop=True)
         return pd.concat([own, pd.DataFrame(table, own.index)], axis=1)
+
+    def cautions(self) -> list[str]:
+        """What anyone who is about to use these results should be told."""
+        flags = Counter(flag for row in self.rows.values() for flag in str(row.get("flags")).split())
+        counts = {
+            "that have not been measured yet, and are left out": len(self.state.present()) - len(self.scans),
+            "whose options or model have changed since they were measured": flags[OUT_OF_DATE],
+            "whose lines were accepted or corrected at another pixel size": flags[OLD_SCALE],
+        }
+        return [f"Scans {words}: {count}." for words, count in counts.items() if count]
 
     def stamp(self, product: Product) -> str:
         """What something that is made from these results carries, to tell later whether it is still current."""

@@ -1,6 +1,5 @@
 """Writing what is derived from a study: its tables, its report, its provenance and its backup."""
 
-import os
 import warnings
 from contextlib import suppress
 from datetime import datetime
@@ -36,17 +35,16 @@ STALE: dict[Product, str] = {
 DERIVED = (*layout.TABLES_AND_REPORT, layout.PROVENANCE)
 
 
-def refreshed(folder: Path) -> Results:
+def refreshed(folder: Path, with_cautions: bool = True) -> Results:
     """Open the results, and bring their tables up to date with the edits if the folder can be written."""
     results = open_results(folder)
-    if waiting := sum(not scan.has_a_row for scan in results.state.present()):
-        message = f"{waiting} of the study's scans have not been measured yet, and are left out."
-        warnings.warn(message, SkinoctWarning, stacklevel=2)
     with unless_read_only():
         try:
-            return publish(results.store, folder)[0]
+            results = publish(results.store, folder)[0]
         except FileInUse as error:
             warnings.warn(f"the results folder's tables are out of date. {error}", SkinoctWarning, stacklevel=2)
+    for caution in results.cautions() if with_cautions else ():
+        warnings.warn(caution, SkinoctWarning, stacklevel=2)
     return results
 
 
@@ -139,7 +137,7 @@ def _report(results: Results, stats: str) -> str:
     for rank, name in enumerate(sorted(results.rows, key=lambda name: worst_first(results.rows[name]))):
         pictures = picture_files(results.result(name), rank < PROFILED_SCANS) if name in results.measured else {}
         scans.append(ReportedScan(name, results.rows[name], pictures))
-    return results_page(results.store.folder, scans, stats)
+    return results_page(results.store.folder, scans, stats, results.cautions())
 
 
 def state_of(results: Results, product: Product) -> str:
@@ -160,7 +158,9 @@ def _mark_stale(results: Results) -> None:
         if is_stale != (place / STALE_MARK).exists():
             if (report := place / layout.REPORT).is_file():
                 write_whole(report, marked(results, product, report.read_text(encoding="utf-8")))
-            write_whole(place / STALE_MARK, warning + "\n") if is_stale else os.remove(place / STALE_MARK)  # noqa: PTH107
+            (place / STALE_MARK).unlink(missing_ok=True)
+            if is_stale:
+                write_whole(place / STALE_MARK, warning + "\n")
 
 
 def _keys_in_use(state: State) -> set[str]:

@@ -136,7 +136,8 @@ def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[Sca
         from distributed.comm.core import CommClosedError
     except ImportError:
         raise SkinoctError(f"--scheduler needs Dask; {with_extra('cluster')}") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It would print a traceback of what is raised here.
+    for name in ("distributed", "distributed.client"):  # They would print a traceback of what is raised here.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     place = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
     try:
         if "scheduler_file" in place:

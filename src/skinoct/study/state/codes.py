@@ -22,7 +22,7 @@ Code = tuple[str, str, str, str, str]
 
 
 class Key:
-    """With a `secret`, new codes are made from it and not dealt, so that they come out the same without being kept."""
+    """New codes are dealt at random, or else made from a `secret`, so that they recur without being kept."""
 
     def __init__(self, codes: Iterable[Sequence[str]] | None, secret: str | None = None) -> None:
         self._secret = secret

@@ -9,9 +9,9 @@ import { $, element, fillOptions, fillTable, guarded, sentence } from "../dom.js
 /** @typedef {{line: string, heading: string, meaning: string, main: boolean, known: boolean, several: boolean, chosen: Choice[], choices: Choice[]}} Field */
 /** @typedef {{problem: string, answers: {text: string, stated: Lines}[]}} Question */
 /** @typedef {{sentences: string[], headings: string[], rows: string[][]}} Design */
-/** @typedef {{stated: Lines, fields: Field[], question: ?Question, design: ?Design, report: string, followed: boolean}} Form */
+/** @typedef {{stated: Lines, fields: Field[], question: ?Question, design: ?Design, cautions: string[], report: string, followed: boolean}} Form */
 
-const STALE = "The measurements have changed since this report was made. Press Analyse to make it again.";
+const STALE = "The measurements have changed since the report below was made.";
 const CHANGED = "The report below follows an earlier plan.";
 
 /**
@@ -100,11 +100,11 @@ function draw(form) {
   const grid = (main) => element("div", { className: "plan-grid" }, ...form.fields.filter((field) => field.main === main).map(control));
   const more = element("details", { open: moreIsOpen, ontoggle: () => (moreIsOpen = more.open) }, element("summary", {}, "More of the plan"), grid(false));
   $("plan-problem").textContent = "";
-  $("plan-questions").replaceChildren(...(form.question ? [asking(form.question)] : []));
+  const cautions = form.cautions.map((text) => element("p", { className: "question" }, text));
+  $("plan-questions").replaceChildren(...cautions, ...(form.question ? [asking(form.question)] : []));
   $("plan-fields").replaceChildren(grid(true), more);
   $("design").replaceChildren(...(form.design ? shownBack(form.design) : []));
   $("report-card").hidden = form.report === "none";
-  $("report-stale").textContent = form.report === "stale" ? STALE : "";
   $("plan-state").textContent = form.report === "stale" ? STALE : form.report === "current" && !form.followed ? CHANGED : "";
 }
 
