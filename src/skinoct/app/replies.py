@@ -27,7 +27,7 @@ from skinoct.study.state.records import Row, ScanRecord
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should look at the Scans screen"
 LENGTHS = ("epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneum_px")
-FIGURES = ("status", "reason", "flags", "frames", "skin", "coverage", "confidence", *LENGTHS)
+FIGURES = ("status", "reason", "flags", "frames", "skin", "coverage", "confidence", "dej_lost_mm", *LENGTHS)
 HISTORY = 30
 # An edit's reply waits for the new figures of a scan of up to this many pixels. A larger one's come with its overview.
 PIXELS_MEASURED_AT_ONCE = 1_000_000

@@ -104,7 +104,7 @@ def _remarks(results: "Results", run: "Changes", read: dict[str, "Row"]) -> Iter
         yield f"The flow of {counted(len(doubtful), 'scan')} needs a look ({example}). See the flow_reason column."
     if any(row.get("flow_source") for row in read.values()):
         yield "The figures of blood flow have been checked on simulated flow only."
-    yield from results.cautions()
+    yield from results.advice()
     if run.earlier:
         yield f"The tables and report of this folder's last run are kept in {run.earlier}"
     yield from (warning for product, warning in STALE.items() if state_of(results, product) == "stale")
@@ -134,4 +134,4 @@ def outcome(row: "Row") -> str:
     notes = str(row["flags"]).split() + (["corrected"] if row["review"] == "corrected" else [])
     if row.get("flow_status", "ok") != "ok":
         notes.append(f"flow {row['flow_status']}")
-    return f"{text}  ({', '.join(notes).replace('_', ' ')})" if notes else text
+    return f"{text}  ({', '.join(notes).replace('_', ' ').replace('dej', 'DEJ')})" if notes else text

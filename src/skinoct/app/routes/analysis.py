@@ -38,7 +38,7 @@ def _form(results: Results, stated: Plan) -> dict[str, Any]:
     draft = draft_plan(results, stated)
     form = plan_form(Log(results.table, draft.plan.rename, draft.plan.subject), stated, draft)
     followed = stored_settings(results.folder / layout.STATS).get("followed")
-    form["cautions"] = results.cautions()
+    form["cautions"] = results.advice()
     return form | {"report": state_of(results, "stats"), "followed": followed == draft.plan.stated()}
 
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
@@ -19,7 +19,7 @@ from skinoct.io.contents import MAX_BYTES
 from skinoct.study import batches, layout
 from skinoct.study.changes import visit_log
 from skinoct.study.changes.identity import Match
-from skinoct.study.options import TYPED, ScanOptions
+from skinoct.study.options import TYPED, ScanOptions, StudyOptions
 from skinoct.tables import typed
 
 TOO_LARGE = f"it is over the size limit of {MAX_BYTES // 2**30} GiB; crop or split the scan"
@@ -58,6 +58,8 @@ def intake(study: AskedStudy) -> dict[str, Any]:
         "missing": [scan.name for scan in study.missing()],
         "behind": sum(state.is_out_of_date(scan) and not scan.waiting for scan in results.scans.values()),
         "scans": len(results.scans),
+        "model": state.settings.model.source if state.settings.model else "bundled",
+        "suggestion": results.suggestion(),
         "earlierModel": bool(results.measured) and study.has_an_earlier_model(),
     }
 
@@ -162,6 +164,12 @@ def discard_waiting(study: AskedStudy) -> None:
 def measure_again(study: AskedStudy) -> None:
     study.set_model()
     study.measure_again()
+    study.pause(False)
+
+
+@router.post("/model")
+def choose_model(study: AskedStudy, model: Annotated[Literal["bundled", "lesional"], Body(embed=True)]) -> None:
+    study.set_model(StudyOptions(model=model))
     study.pause(False)
 
 

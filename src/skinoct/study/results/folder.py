@@ -28,6 +28,9 @@ ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "ep
 # The long tables are written in parts of about this many cells, so that a large study is never held whole.
 CELLS_IN_A_PART = 4_000_000
 PROFILE_CELLS = 2000
+# The lesional model is suggested when one scan in five, and at least three, have lost this share of their DEJ.
+LOST_SHARE, ONE_SCAN_IN, LEAST_LOST_SCANS = 0.05, 5, 3
+NOT_COUNTED = ("failed", "excluded")
 
 Product = Literal["stats", "agreement", "package"]
 
@@ -293,6 +296,24 @@ class Results:
             "whose lines were accepted or corrected at another pixel size": flags[OLD_SCALE],
         }
         return [f"Scans {words}: {count}." for words, count in counts.items() if count]
+
+    def suggestion(self) -> str:
+        """Suggest the lesional model if the default one has lost the DEJ in many of the scans, or else say nothing."""
+        if not (model := self.state.settings.model) or model.source != "bundled":
+            return ""
+        shares = [row.get("dej_lost_share") for row in self.rows.values() if row["status"] not in NOT_COUNTED]
+        lost = sum(float(share or 0) >= LOST_SHARE for share in shares)
+        if lost < max(LEAST_LOST_SCANS, len(shares) / ONE_SCAN_IN):
+            return ""
+        return (
+            f"The DEJ is lost under part of the skin in {lost} of {len(shares)} scans. If this is a study of diseased "
+            "skin, use the lesional model for all of it: choose Diseased on the app's Scans screen, or run "
+            "skinoct measure with --model lesional."
+        )
+
+    def advice(self) -> list[str]:
+        """The cautions and any suggestion, as `measure`, the report and the Analysis screen give them."""
+        return list(filter(None, [*self.cautions(), self.suggestion()]))
 
     def stamp(self, product: Product) -> str:
         """What something that is made from these results carries, to tell later whether it is still current."""

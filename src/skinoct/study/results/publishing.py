@@ -137,7 +137,7 @@ def _report(results: Results, stats: str) -> str:
     for rank, name in enumerate(sorted(results.rows, key=lambda name: worst_first(results.rows[name]))):
         pictures = picture_files(results.result(name), rank < PROFILED_SCANS) if name in results.measured else {}
         scans.append(ReportedScan(name, results.rows[name], pictures))
-    return results_page(results.store.folder, scans, stats, results.cautions())
+    return results_page(results.store.folder, scans, stats, results.advice())
 
 
 def state_of(results: Results, product: Product) -> str:

@@ -6,7 +6,7 @@ import { recalibrate, remove } from "../calibration.js";
 import { $, all, counted, element, fillOptions, fillTable, guarded, naturalOrder, pairs, sentence, tag } from "../dom.js";
 import { drawPlot } from "./plot.js";
 
-const USUAL = /^(scan|status|review|coverage|confidence|vessel_density|(epidermis|stratum_corneum|ra|plexus_depth)_(um|px))$/;
+const USUAL = /^(scan|status|review|coverage|confidence|dej_lost_mm|vessel_density|(epidermis|stratum_corneum|ra|plexus_depth)_(um|px))$/;
 const RELOAD_MS = 3000;
 
 /** @type {import("../types.js").Table} */

@@ -97,6 +97,7 @@ function showFigures() {
   $("figures").replaceChildren(...pairs([
     ...(epidermis === column ? [] : [explained(epidermis, length(scan[epidermis], scan.unit))]),
     explained("coverage", scan.coverage === null ? "–" : `${Math.round(100 * scan.coverage)}%`),
+    ...(scan.dej_lost_mm ? [explained("dej_lost_mm", `${scan.dej_lost_mm.toFixed(2)} mm`)] : []),
     explained("confidence", scan.confidence?.toFixed(2) ?? "–"),
   ]));
 }

@@ -41,7 +41,7 @@ function entry(row) {
   const column = thicknessColumn(row);
   const thickness = `${column.startsWith("stratum") ? "SC " : ""}${length(row[column], column.endsWith("px") ? "px" : "µm")}`;
   const design = ["subject", "visit", "side", "site"].map((name) => row.fields[name]);
-  const note = [words(row.flags?.replaceAll(" ", ", ") || "") || row.reason, ...design].filter(Boolean).join(" · ");
+  const note = [words(row.flags?.replaceAll(" ", ", ").replace("dej_", "DEJ_") || "") || row.reason, ...design].filter(Boolean).join(" · ");
   return element(
     "li",
     { id: `scan-${row.code}`, onclick: () => pick(row.code) },

@@ -6,6 +6,7 @@ import { fillForm, readForm, recalibrate, remove } from "../calibration.js";
 import { $, all, counted, element, fillLazily, guarded, sentence, tell } from "../dom.js";
 import { pickFolder } from "../picker.js";
 import * as copy from "./copying.js";
+import { showModel } from "./model.js";
 
 /** @typedef {{kind: string, count: number, name: string, picture: string, shape: number[], spacing: ?number[]}} Sample */
 /** @typedef {{name: string, cause: string, code?: string, form?: import("../types.js").Answers}} Refused */
@@ -26,6 +27,7 @@ async function load() {
   [$("to-review").hidden, $("earlier-model").hidden] = [!intake.scans, !intake.earlierModel];
   $("behind").hidden = !intake.behind || intake.earlierModel;
   $("behind-title").textContent = `${counted(intake.behind, "scan")} out of date`;
+  showModel(intake);
   showMissing(intake.missing);
   showRefusals(intake.failed, intake.notices);
   showRemoved(intake.removed);

@@ -45,7 +45,7 @@ async function add(dropped) {
  * @param {Dropped} dropped
  */
 async function copy({ name, file }) {
-  if (file.size <= app.session.maxBytes) await api.put("batch/files", name, file).catch(() => null);
+  if (file.size <= app.session.maxBytes) await api.put("batch/files", name, file).catch(() => {});
   if (++copying.done === copying.total) Object.assign(copying, { done: 0, total: 0 });
   emit("progress");
   if (!copying.total) emit("copied");
