@@ -189,6 +189,42 @@ def test_files_whose_names_are_swapped_take_each_others_rows_and_keep_their_edit
     assert (after["b.png"]["epidermis_um"], after["b.png"]["review"]) == (before["a.png"]["epidermis_um"], "accepted")
 
 
+def test_a_scan_that_is_renamed_to_make_way_for_a_rescan_is_found_among_many_new_files(page, edit, picture, tmp_path):
+    page.add((file := picture("in/a.png", 0)).parent, spacing_um="4 x 5")
+    edit(page.study.folder, "a.png", "accept")
+    file.rename(file.with_name("first try.png"))
+    for number, name in enumerate("abcde", 1):
+        picture(f"in/{name}.png", number)
+    rows = page.add(tmp_path / "in", spacing_um="4.4 x 5")
+    assert steps(rows) == {"first try.png": 4} | {f"{name}.png": 4.4 for name in "abcde"}
+    assert [name for name, row in rows.items() if row["review"] == "accepted"] == ["first try.png"]
+
+
+@pytest.mark.parametrize("route", ["app", "manifest", "pattern"])
+def test_a_copy_under_another_visit_leaves_the_first_its_scan_and_any_other_copy_is_a_move(
+    page, run, picture, tmp_path, route
+):
+    picture("trial/1/arm.png", 0)
+    if route == "app":
+        page.log("file,visit\n1/arm.png,1\n2/arm.png,2\n")
+
+    def visits_after(folder):
+        (log := tmp_path / folder / "log.csv").write_text(f"file,visit\narm.png,{folder[-1]}\n")
+        if route == "app":
+            page.add(log.parent)
+        else:
+            given = [log] if route == "manifest" else [log.with_name("arm.png"), "--pattern", "{visit}/*"]
+            assert run("measure", *given, "--out", page.study.folder)[0] == 0
+        table = page.study.results().table
+        return table["visit"].tolist(), (table["duplicate_of"] != "").sum()
+
+    assert visits_after("trial/1") == (["1"], 0)
+    shutil.copytree(tmp_path / "trial", tmp_path / "archive")
+    assert visits_after("archive/1") == (["1"], 0)
+    shutil.copytree(tmp_path / "archive/1", tmp_path / "archive/2")
+    assert visits_after("archive/2") == (["1", "2"], 1)
+
+
 def test_a_commands_log_of_a_few_scans_leaves_the_apps_log_of_the_others(page, run, picture, tmp_path):
     picture("in/a.png", 0), picture("in/b.png", 1)
     page.log(LOG + "a.png,1,\nb.png,2,\n")

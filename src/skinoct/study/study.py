@@ -94,6 +94,9 @@ class Study:
         matches = identified(self.folder, seen, entries)  # Files are read before the study is locked.
         with self._changing() as state:
             matches = matches if state.scans == seen.scans else identified(self.folder, state, entries)
+            visit_log.tell_copies_from_moves(
+                self.store, state, matches, (given and given.pattern) or state.settings.pattern
+            )
             if given:
                 self._read_as_before(state, matches, given, bool(still_arriving_s))
             flows = adding.join_late_flows(self.folder, state, matches) if not given else {}

@@ -87,7 +87,12 @@ def identified(folder: Path, state: State, entries: Sequence[Entry]) -> list[Mat
         claim(match, (scan for scan in here(match) if match.signature in (scan.signature, "") and not scan.left))
     hashed = [scan for scan in unclaimed.values() if scan.sha256]
     rest = unmatched() if hashed else []
-    if len(rest) > FEW_FILES and all(not scan.left and is_there(folder, scan) for scan in hashed):
+    # While every scan's file is untouched where it was, a file of another name can only be new, or a copy.
+    if (
+        len(rest) > FEW_FILES
+        and not any(map(here, rest))
+        and all(not scan.left and is_there(folder, scan) for scan in hashed)
+    ):
         names = {Path(scan.path).name for scan in hashed}
         rest = [match for match in rest if match.place.name in names]
     for match, sha256 in zip(rest, cores.in_order(content_hash, [match.place for match in rest]), strict=True):

@@ -9,10 +9,13 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path, PurePath, PureWindowsPath
 
+from skinoct.columns import DESIGN_NAMES
 from skinoct.io.kinds import flow_files
-from skinoct.study.changes.originals import is_an_upload, likely_place, paths_for, place_of
+from skinoct.study.changes.identity import Match
+from skinoct.study.changes.originals import find_file, is_an_upload, likely_place, paths_for, place_of
 from skinoct.study.inputs.entry import NO_OPTIONS
 from skinoct.study.inputs.manifest import Manifest, checked_manifest
+from skinoct.study.inputs.pattern import with_pattern
 from skinoct.study.state.records import ScanRecord, State, VisitLog, new_id
 from skinoct.study.state.store import Store
 from skinoct.tables.typed import Row
@@ -143,6 +146,32 @@ def give_rows(store: Store, state: State) -> None:
             _unbind(state, [scan for scan in state.scans.values() if scan.log not in ("", log.id)])
             return _keep_logs(store, state, [log])
     return None
+
+
+def tell_copies_from_moves(store: Store, state: State, matches: Sequence[Match], pattern: str | None) -> None:
+    """Make a file a scan of its own if it was taken for one that has moved, but is that scan's copy at another visit.
+
+    It is so if the first file is still there, and a log or the `pattern` says something else of the second. As a move,
+    it would take the first visit's measurement away. As a copy, it is named under `duplicate_of`.
+    """
+    moved = [(match, match.scan) for match in matches if match.scan and match.has_moved and not match.scan.left]
+    doubled = [(match, scan) for match, scan in moved if scan.first_fields and find_file(store.folder, scan)]
+    if not doubled:
+        return
+    trial = replace(state, scans=dict(state.scans))
+    for number, (match, scan) in enumerate(doubled):
+        path, relative_path = paths_for(store.folder, match.place)
+        copy = replace(scan, id=f"copy {number}", path=path, relative_path=relative_path, trail=match.entry.trail)
+        trial.put(copy.with_row("", 0, NO_OPTIONS, {}))
+    rows: dict[str, Mapping[str, str]] = {}
+    for log in state.settings.logs:
+        manifest, scans = matched_now(store, trial, log)
+        rows |= {scan.id: manifest.entries[line].fields for line, scan in scans.items()}
+    for number, (match, scan) in enumerate(doubled):
+        entry = match.entry if match.entry.listed else replace(match.entry, fields=dict(rows.get(f"copy {number}", {})))
+        said = (with_pattern([entry], pattern, must_fit=False)[0] if pattern else entry).fields
+        if any(said.get(name) and scan.first_fields.get(name) not in (None, "", said[name]) for name in DESIGN_NAMES):
+            match.scan, match.has_moved = None, False
 
 
 def follow_names(store: Store, state: State, moved: Collection[str]) -> None:
