@@ -77,7 +77,7 @@ def test_a_folder_that_is_chosen_again_gives_only_what_is_new(page, picture, tmp
     assert steps(page.rows())["removed.png"] == 4
 
 
-def test_folders_that_were_volumes_stay_volumes(page, run, picture, tmp_path):
+def test_folders_that_were_volumes_stay_volumes_wherever_they_go(page, run, picture, tmp_path):
     for frame in range(2):
         picture(f"in/arm/{frame}.png", 0, frame)
     page.ask("batch/folder", folder=str(tmp_path / "in"))
@@ -85,6 +85,15 @@ def test_folders_that_were_volumes_stay_volumes(page, run, picture, tmp_path):
     picture("in/leg.png", 1)
     assert {name: row["frames"] for name, row in page.add(tmp_path / "in").items()} == {"arm": 2, "leg.png": 1}
     assert "2 already measured" in run("measure", tmp_path / "in", "--out", page.study.folder)[1]
+
+    code = page.code("arm")
+    (tmp_path / "in/arm").rename(tmp_path / "in/forearm")
+    assert page.ask("locate", folder=str(tmp_path / "in")) == ["forearm"]
+    copied = page.add(shutil.copytree(tmp_path / "in", tmp_path / "archive"))
+    assert ({name: row["frames"] for name, row in copied.items()}, page.code("forearm")) == (
+        {"forearm": 2, "leg.png": 1},
+        code,
+    )
 
 
 @pytest.mark.parametrize("route", ["command", "manifest", "drop", "watch", "renamed"])

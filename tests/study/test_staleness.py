@@ -98,9 +98,10 @@ def test_a_repeat_names_the_numbers_that_differ(run, study, tmp_path):
     with Study(study.out).store.changing() as state:
         ((key, summary),) = state.summaries.items()
         state.summaries[key] = replace(summary, row=summary.row | {"epidermis_um": 50.0})
+        state.set(model=replace(state.settings.model, sha256=state.settings.model.sha256[:12]))
     status, printed, _ = run("repeat", study.out, "--out", tmp_path / "again")
-    assert (status, "a.tif: epidermis_um was 50, and is now" in printed) == (1, True)
+    assert (status, "a.tif: epidermis_um was 50, and is now" in printed, "earlier model" in printed) == (1, True, True)
 
     shutil.rmtree(study.inputs)
     status, printed, _ = run("repeat", study.out, "--out", tmp_path / "without")
-    assert (status, "and is now 'failed'" in printed) == (1, True)
+    assert (status, "and is now 'failed'" in printed, "the file is gone" in printed) == (1, True, True)

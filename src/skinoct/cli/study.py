@@ -74,6 +74,7 @@ def remove(
 
 def repeat(folder: options.Results, out: options.Out, workers: options.Workers = None) -> None:
     """Measure and analyse a study again from its own record, into a new folder, and say whether the numbers agree."""
+    from skinoct.study.study import Study
     from skinoct.workflows.repeating import repeat_study
 
     compared, differences = repeat_study(folder, out, workers or cores.available(), progress_bar)
@@ -81,11 +82,12 @@ def repeat(folder: options.Results, out: options.Out, workers: options.Workers =
     if not differences:
         typer.echo("The numbers agree.")
         return
-    typer.echo(
-        "\n".join(
-            [f"The numbers do not agree, in {counted(len(differences), 'row')}:", *differences[:SHOWN_DIFFERENCES]]
-        )
-    )
+    typer.echo(f"The numbers do not agree, in {counted(len(differences), 'row')}:")
+    typer.echo("\n".join(differences[:SHOWN_DIFFERENCES]))
+    if (study := Study(folder)).has_an_earlier_model():
+        typer.echo("The study was measured with an earlier model than the one that is now installed.")
+    if lost := sum(scan.overwritten for scan in study.state.present()) + len(study.missing()):
+        typer.echo(f"{counted(lost, 'scan')} could not be measured again: the file is gone, or was written over.")
     raise typer.Exit(EXIT_FAILED)
 
 

@@ -15,7 +15,7 @@ ESTIMATES = "estimates.csv"
 
 
 def repeat_study(folder: Path, out: Path, workers: int = 1, progress: Progress = silent) -> tuple[list[str], list[str]]:
-    """Returns what was compared, and a line for each scan or estimate that differs."""
+    """Repeat a study. Returns what was compared, and a line for each scan or estimate that differs."""
     study = Study(folder)
     first, second = study.results(), repeated(study, out, workers, progress)
     table = first.table

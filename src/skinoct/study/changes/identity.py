@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from skinoct import cores
+from skinoct.io.kinds import frames_in
 from skinoct.study.changes.originals import (
     content_hash,
     find_file,
@@ -57,13 +59,21 @@ def frame_test(folder: Path, state: State, stack: bool) -> Callable[[Path], bool
     known = scans_by_place(folder, state)
     volumes = [scan for scan in state.scans.values() if scan.is_folder and scan.left != "replaced"]
     lost_names = {Path(scan.path).name for scan in volumes if not is_there(folder, scan)}
+    hashes, lengths = {scan.sha256 for scan in volumes}, {scan.measured.shape[0] for scan in volumes if scan.measured}
+
+    @cache
+    def is_a_volume_from_elsewhere(place: Path) -> bool:
+        """Only a folder with as many frames as one of the study's volumes is read to find out."""
+        if place.name in lost_names:
+            return True
+        return bool(lengths) and len(frames_in(place)) in lengths and content_hash(place) in hashes - {""}
 
     def has(place: Path) -> bool:
         return any(scan.left != "replaced" for scan in known.get(place, ()))
 
     def is_frame(file: Path) -> bool:
         place = place_of(file) if known else file
-        return has(place.parent) or (not has(place) and (stack or place.parent.name in lost_names))
+        return has(place.parent) or (not has(place) and (stack or is_a_volume_from_elsewhere(place.parent)))
 
     return is_frame
 

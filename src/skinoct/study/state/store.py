@@ -54,8 +54,8 @@ def connected(path: Path, mode: str = "rw", wait_s: float | None = None) -> Iter
     address = address if address.startswith("/") or mode == "memory" else f"////{address}"  # a Windows share
     options = f"mode={mode}&cache=shared" if mode == "memory" else f"mode={mode}"
     try:
-        timeout = WAIT_S if wait_s is None else wait_s
-        with closing(sqlite3.connect(f"file:{address}?{options}", timeout, isolation_level=None, uri=True)) as database:
+        uri, timeout = f"file:{address}?{options}", WAIT_S if wait_s is None else wait_s
+        with closing(sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)) as database:
             yield database
     except sqlite3.Error as error:
         raise _explained(error, path) from error
