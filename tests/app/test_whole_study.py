@@ -18,6 +18,11 @@ def test_a_trial_goes_from_an_empty_page_to_the_numbers_that_the_commands_give(r
     page.fill("#new-name", "Pilot")
     page.keyboard.press("Enter")
     expect(page.locator("#study-name")).to_have_text("Pilot")
+    expect(page.locator("#model.attention [value=bundled]")).to_be_checked()
+    with page.expect_response("**/api/intake"):
+        page.click("#model [value=lesional]")
+    page.reload()
+    expect(page.locator("#model [value=lesional]")).to_be_checked()
     page.set_input_files("#files", [*(tmp_path / "trial/images").iterdir(), log, stray])
     expect(page.locator("#batch-title")).to_contain_text("33 new scans")
     page.select_option("#batch [name=depth]", "optical")
@@ -35,7 +40,8 @@ def test_a_trial_goes_from_an_empty_page_to_the_numbers_that_the_commands_give(r
     package = page.download("#send")
 
     results = tmp_path / "results"
-    assert run("measure", log, "--depth", "optical", "--out", results)[0] == run("stats", results)[0] == 0
+    assert run("measure", log, "--depth", "optical", "--model", "lesional", "--out", results)[0] == 0
+    assert run("stats", results)[0] == 0
     design = ["subject", "side", "visit", "repeat"]
     by_commands = skinoct.open_results(results).table.sort_values(design)["epidermis_um"].tolist()
     by_app = pd.read_excel(workbook).dropna(subset="subject").sort_values(design)

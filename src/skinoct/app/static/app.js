@@ -59,13 +59,16 @@ export async function start() {
   show(screen || (session.empty && !session.watching ? "scans" : "review"), ...parts);
 }
 
+/** The screen that follows the end of a blinding. Listening may hear of that end before its own request is answered. */
+let afterBlinding = "";
+
 async function listen() {
   while (!app.stopped) {
     const late = setTimeout(() => showLost(LOST), PATIENCE_MS);
     try {
       const [before, live] = [app.live, await api.get("live")];
       if (app.stopped) return;
-      if (live.blind !== app.session.blind) return restart(app.screen);
+      if (live.blind !== app.session.blind) return restart(afterBlinding || app.screen);
       app.live = live;
       $("lost").hidden = true;
       Object.assign($("held-up"), { textContent: sentence(live.problem), hidden: !live.problem });
@@ -91,8 +94,9 @@ for (const tab of all($("tabs"), "button")) tab.onclick = () => show(tab.value);
 $("to-studies").onclick = () => show("studies");
 $("unblind").onclick = guarded(async () => {
   if (!(await ask("Show the names and the design again?", { verb: "Show them" }))) return;
+  afterBlinding = "analysis";
   await api.post("unblind");
-  restart("analysis");
+  restart(afterBlinding);
 });
 $("quit").onclick = guarded(async () => {
   if (!(await ask("Stop skinoct?", { note: "Any measuring carries on when the study is next opened.", verb: "Quit" }))) return;
