@@ -262,7 +262,7 @@ def test_moved_scans_are_found_a_removed_one_comes_back_and_old_lines_are_found_
 
     page.click("#to-review")
     choose(page, FIRST)
-    expect(page.locator("#origins")).to_have_text("Pixel size: the file.")
+    expect(page.locator("#origins")).to_have_text("Pixel size: from the file.")
     page.click("[data-do=calibrate]")
     page.locator("#recalibrate [name=spacing_um]").first.fill("4.6")
     page.uncheck("#find-accepted")

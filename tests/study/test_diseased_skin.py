@@ -24,6 +24,7 @@ def test_every_route_suggests_the_lesional_model_until_it_is_chosen(run, page, t
 
     assert suggesting() == [True] * 4
     assert all("dej_lost" in row["flags"] and row["dej_lost_mm"] > 0 for row in page.get("queue").json())
+    assert "DEJ lost (mm)" in (out / "report.html").read_text("utf-8")
     assert page.get("intake").json()["model"] == "bundled", "a column of the log chooses no model"
 
     page.ask("model", model="lesional")

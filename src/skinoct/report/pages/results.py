@@ -60,6 +60,7 @@ def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str, advice
 
     lengths = {_length_column(row, name) for row in rows for name in LISTED} - {None}
     listed = ["status", "frames", *columns.in_order(map(str, lengths)), "coverage", "confidence"]
+    listed += ["dej_lost_mm"] if any(row.get("dej_lost_mm") for row in rows) else []
     listed += _filled(rows, ("level_db", "level_grey", *FLOW_LISTED))
     overview = pd.DataFrame({"scan": scan.name} | {name: scan.row.get(name) for name in listed} for scan in scans)
     overview = overview.astype(dict.fromkeys(listed[1:], float))

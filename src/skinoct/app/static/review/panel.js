@@ -26,7 +26,7 @@ const DEEDS = {
 const DEPTHS = { as_stated: "used as it is", optical: "in air, divided by", tissue: "in skin, index" };
 
 /** @type {Record<string, string>} */
-const ORIGINS = { own: "set for this scan", listed: "the visit log", batch: "given with its batch", file: "the file" };
+const ORIGINS = { own: "set for this scan", listed: "from the visit log", batch: "given with its batch", file: "from the file" };
 
 const BY_HAND = "If you can see the boundary, use Correct or Draw.";
 
