@@ -12,6 +12,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+import skinoct
+from skinoct.io.formats import tiff
 from skinoct.study import layout
 from skinoct.study.results import publishing
 from skinoct.study.study import Study
@@ -33,8 +35,11 @@ def finished(folder):
 def study(small_scans, tmp_path_factory):
     """Enough files that a run can be stopped many times, and an unbroken run's tables."""
     folder = tmp_path_factory.mktemp("study")
-    for copy in range(8):
-        shutil.copytree(small_scans, folder / "in" / str(copy))
+    (folder / "in/0").mkdir(parents=True)
+    for file in small_scans.iterdir():
+        tiff.write_scan(folder / "in/0" / file.name, skinoct.read(file).frame(0))
+    for copy in range(1, 8):
+        shutil.copytree(folder / "in/0", folder / "in" / str(copy))
     subprocess.run([*SKINOCT, "measure", folder / "in", "--out", folder / "out"], check=True, capture_output=True)
     return folder / "in", tables(folder / "out")
 
