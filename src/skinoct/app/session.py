@@ -9,6 +9,7 @@ from pathlib import Path
 from skinoct.app.preferences import remember_study
 from skinoct.app.replies import Replies, queue_text
 from skinoct.files import digest
+from skinoct.segmentation.registry import ModelChoice
 from skinoct.study import editing
 from skinoct.study.background import OpenStudy
 from skinoct.study.run.jobs import warm_up
@@ -33,6 +34,7 @@ class Session:
     # The files and the stamp of the last package that was prepared from each study.
     packages: dict[Path, tuple[list[str], str]] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
+    _loaded: set[ModelChoice] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -60,7 +62,12 @@ class Session:
     def take(self, study: OpenStudy) -> OpenStudy:
         queue_text(self.replies(study))  # so that the page finds it ready
         self.closing.enter_context(study.running())
-        threading.Thread(target=warm_up, args=(editing.tracer(study.state),)).start()
         self.studies[study.id] = study
         remember_study(study.folder)
         return study
+
+    def prepare_to_correct(self, study: OpenStudy) -> None:
+        """Load the model that follows a click, once. Done any earlier, it would hold up the page and its queue."""
+        if (model := editing.tracer(study.state)) not in self._loaded:
+            self._loaded.add(model)
+            threading.Thread(target=warm_up, args=(model,)).start()

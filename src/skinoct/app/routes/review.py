@@ -97,7 +97,8 @@ def scan(replies: AskedReplies, result: AskedResult) -> Response:
 
 
 @router.get("/scans/{code}/overview")
-def overview(replies: AskedReplies, result: AskedResult) -> Response:
+def overview(session: AskedSession, study: AskedStudy, replies: AskedReplies, result: AskedResult) -> Response:
+    session.prepare_to_correct(study)
     return JSONResponse(replies.overview(result))
 
 
