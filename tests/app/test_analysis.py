@@ -32,7 +32,7 @@ def results(measured_trial, tmp_path):
     return shutil.copytree(measured_trial, tmp_path / "study") / "results"
 
 
-def test_the_form_leads_to_the_numbers_that_the_commands_repeat(run, serve, tab, results):
+def test_the_form_leads_to_the_numbers_that_the_commands_repeat(run, serve, tab, results, without_figures):
     server = serve("review", results)
     page = tab(server.address)
     page.get_by_role("tab", name="Analysis").click()

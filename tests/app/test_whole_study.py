@@ -8,7 +8,9 @@ import skinoct
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-def test_a_trial_goes_from_an_empty_page_to_the_numbers_that_the_commands_give(run, serve, tab, tmp_path):
+def test_a_trial_goes_from_an_empty_page_to_the_numbers_that_the_commands_give(
+    run, serve, tab, tmp_path, without_figures
+):
     scanner = skinoct.Scanner((1, 200, 400), (4.0, 5.0, 45.0), surface_um=200)
     log = skinoct.simulate_study(tmp_path / "trial", "trial", 4, scanner=scanner)
     stray = tmp_path / "not in the log.dcm"

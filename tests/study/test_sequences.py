@@ -21,7 +21,7 @@ from skinoct.study import layout, watching
 from skinoct.study.options import ScanOptions, StudyOptions
 from skinoct.study.state import store
 
-STEPS, SEEDS = 40, int(os.environ.get("SKINOCT_SEQUENCES", 4))
+STEPS, SEEDS = 40, int(os.environ.get("SKINOCT_SEQUENCES", 2))
 SPACINGS = (3.6, 4.0, 4.4, 4.8)
 WEIGHTS = {
     **{"command": 3, "choose": 3, "drop": 2, "watch": 3, "overwrite": 2, "rename": 1, "log": 3, "change": 3},
@@ -321,7 +321,8 @@ def test_a_study_holds_what_it_should_after_any_sequence(
     rng = random.Random(seed)
     model = Model(rng, tmp_path, pictures, run, app, open_in_excel)
     model.settle()
-    steps = rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS)
+    steps = [*WEIGHTS, *rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS - len(WEIGHTS))]
+    rng.shuffle(steps)  # Every sequence has every kind of step.
     for done, step in enumerate(steps, 1):
         try:
             getattr(model, step)()

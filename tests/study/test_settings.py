@@ -69,7 +69,7 @@ def trial(tmp_path, small_scans):
     return measure
 
 
-def test_statistics_of_older_numbers_are_marked_stale(run, trial, tmp_path):
+def test_statistics_of_older_numbers_are_marked_stale(run, trial, tmp_path, without_figures):
     out = tmp_path / "out"
     run("measure", trial(1.35), "--out", out, "--workers", 1)
     assert run("stats", out)[0] == 0
