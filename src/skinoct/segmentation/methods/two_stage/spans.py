@@ -21,33 +21,39 @@ Columns = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Caution:
-    """How a model weighs the healthy line against the lesion network. The values were fitted on planted lesions."""
+    """How a model weighs the healthy line against the lesion network.
 
-    healthy_odds: float  # how much likelier a depth on the healthy line is taken to be than a deeper one
-    rival_weight: float  # the support that a line needs for each unit by which another depth has more
-    most_bare: float  # the greatest probability of bare dermis at which a line is still drawn
-    averaged_rows: float  # how far from the best path the probabilities count towards the line's depth
+    A line's support is that network's probability that the DEJ is near it.
+    """
+
+    healthy_odds: float  # how much likelier a depth on the healthy line is taken to be than any other
     healthy_weight: float  # the healthy line's part in the result, where the two agree
+    averaged_rows: float  # how far from the best path the probabilities count towards the line's depth
+    least_support: float  # in each column
+    least_lesion_support: float = 0.4  # on average, along a span that leaves the healthy line
 
 
-ANY_SKIN, LESIONAL = Caution(350, 0.11, 0.63, 4, 0.67), Caution(3, 0.43, 0.49, 9, 0.48)
-# Round a click, which says that there is a junction to follow.
-EAGER = Caution(1, 0, 0.9, 6, 0.3)
+# These and the constants below were fitted on real scans, as they are and with planted lesions.
+ANY_SKIN = Caution(healthy_odds=300, healthy_weight=0.8, averaged_rows=6.5, least_support=0.06)
+LESIONAL = Caution(healthy_odds=2.5, healthy_weight=0.4, averaged_rows=11, least_support=0.16)
+# A click says that there is a junction to follow.
+EAGER = Caution(healthy_odds=0, healthy_weight=0.3, averaged_rows=6.5, least_support=0.1, least_lesion_support=0.15)
 
 # Depths are in working rows. A DEJ nearer than this to the surface stands for bare dermis or an unresolved epidermis.
 BARE_ROWS = 6.0
-# Two lines agree within about the first of these, and the healthy line's odds reach about as far as the second.
-AGREEMENT_ROWS, HEALTHY_ROWS = 5.0, 3.0
+MOST_BARE, LEAST_VISIBLE = 0.68, 0.6
+# How far the healthy line's odds reach, how near two lines agree, and how far apart they are of different junctions.
+HEALTHY_ROWS, AGREEMENT_ROWS, APART_ROWS = 1.6, 5.0, 8.0
 # In nats, for each row that the path climbs between columns, and for a leap.
-STEP_COST, JUMP_COST = 0.25, 12.0
+STEP_COST, JUMP_COST = 0.2, 12.0
 LEAST_PROBABILITY = 1e-4
-# The lesion network's line lies this far below the healthy one's in simulated healthy skin.
-LESION_OFFSET_ROWS = 0.25
-# A line's support is the lesion network's probability within this many rows of it, or this share of the thickness.
+# The lesion network's line lies this far below the healthy one.
+LESION_OFFSET_ROWS = 0.4
+# Support is counted within this many rows of a line, or this share of the thickness.
 SUPPORT_ROWS, SUPPORT_SHARE = 6, 0.15
-# It needs this much where it keeps to the healthy line, and this much where it leaves it.
-LEAST_HEALTHY_SUPPORT, LEAST_OWN_SUPPORT = 0.04, 0.25
-LEAST_VISIBLE = 0.47
+# The DEJ is the first junction under the surface, so a line needs this many times the support of all that lies this
+# far above it, across about this many columns.
+OVER_SHALLOWER, SHALLOWER_ROWS, SHALLOWER_COLUMNS = 1.6, 12, 4.0
 STEADYING_COLUMNS = 1.5
 
 
@@ -64,22 +70,22 @@ class Spans:
 def judged_by_span(lesion: Line, healthy: Depths, surface: Depths, caution: Caution) -> Spans:
     """Find the DEJ from the `lesion` network's opinion and the `healthy` line, which is below the guide too."""
     probability, bare = _below_the_surface(lesion, surface)
-    below = FINE.centres - healthy.astype(np.float32)[:, None]
-    on_healthy = cv2.exp(np.maximum(-0.5 * np.square(below / HEALTHY_ROWS), -30))
-    # The DEJ is the first junction under the surface, so a shallower one is less suspect than a deeper one.
-    odds = 1 + np.maximum(caution.healthy_odds * on_healthy, np.float32(caution.healthy_odds**0.5) * (below < 0))
-    path = cheapest_path(_cost(probability * odds), STEP_COST, JUMP_COST)
+    from_healthy = (FINE.centres - healthy.astype(np.float32)[:, None]) / HEALTHY_ROWS
+    weights = probability * (1 + caution.healthy_odds * cv2.exp(np.maximum(-0.5 * np.square(from_healthy), -30)))
+    cost = -cv2.log(weights / weights.sum(axis=1, keepdims=True) + LEAST_PROBABILITY)
+    path = cheapest_path(cost, STEP_COST, JUMP_COST)
     own = mean_near(probability, FINE.centres, path, caution.averaged_rows) - LESION_OFFSET_ROWS
 
-    agreement = np.exp(-0.5 * np.square((own - healthy) / AGREEMENT_ROWS))
     reach = np.maximum(SUPPORT_ROWS, SUPPORT_SHARE * (own - surface))
     support = share_between(probability, FINE.to_rows(own - reach), FINE.to_rows(own + reach))
-    greatest = cv2.boxFilter(probability, -1, (2 * SUPPORT_ROWS + 1, 1), normalize=False).max(axis=1)
-    support, greatest, bare, visible = _steadied(support, greatest, bare, lesion.visible)
-    needed = LEAST_OWN_SUPPORT + agreement * (LEAST_HEALTHY_SUPPORT - LEAST_OWN_SUPPORT)
-    needed += caution.rival_weight * (greatest - support)
-    share = caution.healthy_weight * agreement
-    shows = (support > needed) & (visible > LEAST_VISIBLE) & (bare < caution.most_bare)
+    shallower = share_between(probability, np.zeros_like(own), FINE.to_rows(own - SHALLOWER_ROWS))
+    needed = np.maximum(caution.least_support, OVER_SHALLOWER * _steadied(shallower, SHALLOWER_COLUMNS))
+    shows = (_steadied(support) > needed) & (_steadied(lesion.visible) > LEAST_VISIBLE) & (_steadied(bare) < MOST_BARE)
+    # A lesion is followed as a whole or not at all, since the best parts of a guess look like a line.
+    apart = np.abs(own - healthy) > APART_ROWS
+    shows &= ~apart | (_means_of_runs(support * lesion.visible, apart) >= caution.least_lesion_support)
+
+    share = caution.healthy_weight * np.exp(-0.5 * np.square((own - healthy) / AGREEMENT_ROWS))
     return Spans(own + share * (healthy - own), share, shows, bare)
 
 
@@ -102,10 +108,12 @@ def _below_the_surface(lesion: Line, surface: Depths) -> tuple[Floats, Floats]:
     return below / total, 1 - total[:, 0]
 
 
-def _cost(weights: Floats) -> Floats:
-    return -np.asarray(cv2.log(weights / weights.sum(axis=1, keepdims=True) + LEAST_PROBABILITY))
+def _means_of_runs(values: Floats, mask: Columns) -> Floats:
+    """Return for each column the mean of `values` over the run of columns that have the same `mask` as it."""
+    runs = np.r_[0, np.cumsum(mask[1:] != mask[:-1])]
+    return (np.bincount(runs, values) / np.bincount(runs))[runs]
 
 
-def _steadied(*values: Floats) -> Floats:
-    rows = np.array(values, np.float32)
-    return np.asarray(cv2.GaussianBlur(rows, (0, 1), STEADYING_COLUMNS, borderType=cv2.BORDER_REPLICATE))
+def _steadied(values: Floats, columns: float = STEADYING_COLUMNS) -> Floats:
+    row = values.astype(np.float32)[None]
+    return np.asarray(cv2.GaussianBlur(row, (0, 1), columns, borderType=cv2.BORDER_REPLICATE)[0])
