@@ -63,7 +63,7 @@ class Focus:
     def __str__(self) -> str:
         return "flat" if self == Focus() else f"{self.depth_um:g},{self.rayleigh_um:g},{self.roll_off_db_per_mm:g}"
 
-    def gain(self, depth_um: "NDArray[Any]") -> "NDArray[Any]":
+    def gain(self, depth_um: NDArray[Any]) -> NDArray[Any]:
         """The share of the intensity that is recorded: the confocal function times the roll-off."""
         confocal = 1 / (1 + ((depth_um - self.depth_um) / self.rayleigh_um) ** 2)
         return confocal * 10 ** (-self.roll_off_db_per_mm * depth_um / 10_000)
@@ -145,7 +145,7 @@ class Calibration:
         return (self.air_step_um, self.lateral_step_um) if self.spacing_um else (ASSUMED_STEP_UM, ASSUMED_STEP_UM)
 
     @property
-    def ruler(self) -> "Ruler":
+    def ruler(self) -> Ruler:
         """What lengths are shown in: µm if the spacing is known, and otherwise pixels."""
         if self.spacing_um:
             return Ruler("um", "µm", self.tissue_step_um, self.lateral_step_um)
@@ -171,7 +171,7 @@ def as_numbers(given: object) -> tuple[float, ...]:
 
     try:
         numbers = tuple(float(each) for each in np.asarray(given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return ()
     return numbers if all(map(math.isfinite, numbers)) else ()
 

@@ -1,14 +1,12 @@
 """How every loop is compiled: cached on disk, without Python's lock, and with NumPy's rules for division."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(*fast_math: str) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](*fast_math: str) -> Callable[[Function], Function]:
     """`fast_math` names the LLVM flags that the function can stand, such as `reassoc` for a sum or `fast` for all.
 
     Each kind of array that a loop allocates adds a fifth of a second to the first run, so few do.

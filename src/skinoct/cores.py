@@ -6,16 +6,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 # More threads than this spend their time waiting for Python's lock.
 MAX_THREADS = 8
 # Set in each of a study's worker processes, so that together they use each core once.
 THREADS_VARIABLE = "SKINOCT_THREADS"
 FEWER_COLLECTIONS = 200_000
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def available() -> int:
@@ -33,7 +29,7 @@ def collect_less() -> None:
     atexit.register(gc.freeze)
 
 
-def in_order(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_order[Item, Result](job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map` on threads, holding only a few results at a time.
 
     Examples

@@ -109,18 +109,18 @@ class Layers:
         """Rows from the surface to the stratum corneum's lower edge in each column."""
         return self.stratum_corneum - self.surface
 
-    def changed(self, depths: Depths | None = None, **parts: Any) -> "Layers":
+    def changed(self, depths: Depths | None = None, **parts: Any) -> Layers:
         """A copy with other `depths`, as (boundaries, frames, width), or other arguments of the constructor."""
         lines = self.boundaries if depths is None else dict(zip(BOUNDARIES, depths, strict=True))
         return Layers(**vars(self) | lines | parts)
 
-    def without(self, frames: Sequence[int]) -> "Layers":
+    def without(self, frames: Sequence[int]) -> Layers:
         """With nothing seen in `frames`."""
         if not frames:
             return self
         return self.changed(np.where(np.isin(np.arange(len(self.surface)), frames)[:, None], np.nan, self.depths))
 
-    def frame(self, index: int) -> "Layers":
+    def frame(self, index: int) -> Layers:
         """The boundaries of one frame."""
         if not -len(self.surface) <= index < len(self.surface):
             raise InputError(f"there is no frame {index}; the layers have {len(self.surface)}, counted from 0")
@@ -149,7 +149,7 @@ class Layers:
         write_whole(Path(path), self.to_bytes())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Layers":
+    def load(cls, path: str | os.PathLike[str]) -> Layers:
         """Open what `save` wrote, or a results folder's boundaries.npz.
 
         Parameters
@@ -182,7 +182,7 @@ class Layers:
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, offsets_um: Offsets = NO_OFFSETS) -> "Layers":
+    def from_bytes(cls, content: bytes, offsets_um: Offsets = NO_OFFSETS) -> Layers:
         """`offsets_um` is for a file of version 1, which has none."""
         if not content.startswith(b"PK"):
             raise InputError(NOT_LAYERS)

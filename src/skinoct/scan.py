@@ -102,7 +102,7 @@ class Scan:
         self.pixels, self.calibration = with_values(array, geometry, "db" if ends else intensity, scale)
 
     @classmethod
-    def of(cls, pixels: ArrayLike, calibration: Calibration, flow: ArrayLike | None = None) -> "Scan":
+    def of(cls, pixels: ArrayLike, calibration: Calibration, flow: ArrayLike | None = None) -> Scan:
         """From pixels that are already on the scale that `calibration` names. It has flow only if that is given."""
         scan = cls(pixels, flow=flow)
         scan.calibration = replace(calibration, flow=None if flow is None else calibration.flow or "array")
@@ -122,13 +122,13 @@ class Scan:
         """Whether a frame has enough in it to tell skin by."""
         return bool((self.field_um >= LEAST_FIELD_UM).all())
 
-    def frame(self, index: int) -> "Scan":
+    def frame(self, index: int) -> Scan:
         """A copy of one B-scan, with the same calibration."""
         check_frame(index, len(self.pixels))
         flow = None if self.flow is None else self.flow[index].copy()
         return Scan.of(self.pixels[index].copy(), self.calibration, flow)
 
-    def crop(self, frames: slice = EVERYTHING, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> "Scan":
+    def crop(self, frames: slice = EVERYTHING, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> Scan:
         """A part of the scan, with its calibration. `scan[frames, rows, columns]` does the same.
 
         Parameters
@@ -163,7 +163,7 @@ class Scan:
             calibration = replace(calibration, focus=replace(focus, depth_um=focus.depth_um - moved_um))
         return Scan.of(self.pixels[parts], calibration, None if self.flow is None else self.flow[parts])
 
-    def __getitem__(self, parts: int | slice | tuple[int | slice, ...]) -> "Scan":
+    def __getitem__(self, parts: int | slice | tuple[int | slice, ...]) -> Scan:
         first, *others = parts if isinstance(parts, tuple) else (parts,)
         if isinstance(first, int | np.integer):
             check_frame(int(first), len(self.pixels))

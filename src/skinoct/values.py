@@ -29,7 +29,7 @@ class ValueScale:
     no_data: int | None = None
 
     @classmethod
-    def spanning(cls, db_range: tuple[float, float], dtype: np.dtype[Any], bits: int | None = None) -> "ValueScale":
+    def spanning(cls, db_range: tuple[float, float], dtype: np.dtype[Any], bits: int | None = None) -> ValueScale:
         """From the lowest number that the type can hold to the highest. A file may say that it uses fewer `bits`.
 
         Examples

@@ -49,7 +49,7 @@ class Atlas:
         return versioned(KIND, FORMAT_VERSION, document)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Atlas":
+    def load(cls, folder: str | os.PathLike[str]) -> Atlas:
         with read_versioned(Path(folder, FILE), KIND, FORMAT_VERSION) as stored:
             return cls(
                 pd.DataFrame(stored["means"]).dropna(subset=list(STORED)[:4]).astype(STORED), dict(stored["settings"])
@@ -85,7 +85,7 @@ class Atlas:
         return pd.concat(with_q(each) for _, each in table.groupby("scan", sort=False))
 
 
-def _layers(features: FeatureSet) -> "pd.Series[str]":
+def _layers(features: FeatureSet) -> pd.Series[str]:
     return features.needs("layer", "an atlas takes the regions that `skinoct features` places along the layers")
 
 

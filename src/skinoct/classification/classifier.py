@@ -48,7 +48,7 @@ class Classifier:
         return versioned(KIND, FORMAT_VERSION, {"texture": self.texture, **vars(self), "model": self.model.document()})
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Classifier":
+    def load(cls, folder: str | os.PathLike[str]) -> Classifier:
         with read_versioned(Path(folder, FILE), KIND, FORMAT_VERSION) as stored:
             if stored["format_version"] == 1:
                 stored |= {"depths": None, "model": _fitted_again(stored)}

@@ -43,22 +43,22 @@ class FeatureSet:
     def texture(self) -> Texture:
         return texture_of(self.settings)
 
-    def size_free(self, named: Collection[str] = ()) -> "FeatureSet":
+    def size_free(self, named: Collection[str] = ()) -> FeatureSet:
         """Beside tiles, the region's brightness counts only if it is `named`: a taller region is a dimmer one."""
         unwanted = [name for name in BRIGHTNESS if name not in named] if self.texture == "tiles" else []
         return replace(self, values=self.values.drop(columns=unwanted, errors="ignore"))
 
-    def where(self, kept: "pd.Series[bool]") -> "FeatureSet":
+    def where(self, kept: pd.Series[bool]) -> FeatureSet:
         return replace(self, about=self.about[kept], values=self.values[kept])
 
-    def needs(self, column: str, why: str) -> "pd.Series[str]":
+    def needs(self, column: str, why: str) -> pd.Series[str]:
         if column not in self.about or (self.about[column] == "").all():
             raise InputError(f"the table has no {column} column; {why}")
         if (empty := self.about[column] == "").any():
             raise InputError(f"row {empty.idxmax()} has no {column}; fill it in on every row")
         return self.about[column]
 
-    def subjects(self, why: str) -> "pd.Series[str]":
+    def subjects(self, why: str) -> pd.Series[str]:
         """Raises InputError if one scan is there under two subjects, which would pass for two people."""
         subjects, repeated = self.needs("subject", why), self.values[self.values.duplicated(keep=False)]
         repeated = repeated[repeated.nunique(axis=1) >= FINGERPRINT_VALUES]

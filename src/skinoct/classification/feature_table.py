@@ -108,7 +108,7 @@ def _as_text(cell: object) -> str:
 
 
 def _shared_settings(about: pd.DataFrame, attenuation: str | None) -> dict[str, Any]:
-    def settings(texts: "pd.Series[str]") -> dict[str, Any]:
+    def settings(texts: pd.Series[str]) -> dict[str, Any]:
         typed = {
             name: (float if name in NUMERIC_SETTINGS else folded)(text) if text else None
             for name, text in texts.items()

@@ -88,7 +88,7 @@ def _other_differences(rows: LabelledRows) -> Iterator[str]:
         )
 
 
-def _complete(features: FeatureSet, classes: "pd.Series[str]") -> tuple[FeatureSet, list[str]]:
+def _complete(features: FeatureSet, classes: pd.Series[str]) -> tuple[FeatureSet, list[str]]:
     """With no missing value, and notes on what was left out for that."""
     notes = []
     if features.texture == "tiles":

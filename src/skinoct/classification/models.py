@@ -108,7 +108,7 @@ class FittedModel:
         return {"form": name} | {name: array.tolist() for name, array in arrays.items()}
 
     @classmethod
-    def of(cls, document: Mapping[str, Any], features: int, classes: int) -> "FittedModel":
+    def of(cls, document: Mapping[str, Any], features: int, classes: int) -> FittedModel:
         """Raises ValueError or LookupError if the document is damaged."""
 
         def array(name: str) -> Floats:

@@ -33,7 +33,7 @@ def figures(scores: Floats, data: LabelledRows, seed: int) -> list[dict[str, Any
             }
         row: dict[str, Any] = {"class": data.class_names[index]}
         for name, values in resampled.items():
-            low, high = _interval(values[0], float(np.nanvar(values[1:])), count, len(own))
+            low, high = _interval(values[0], float(np.nanvar(values[1:])), int(count), len(own))
             row |= {name: values[0], f"{name}_low": low, f"{name}_high": high}
         rows.append(row)
     return rows

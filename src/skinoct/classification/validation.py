@@ -84,7 +84,7 @@ class _Trainer:
     seed: int
 
     @classmethod
-    def of(cls, data: LabelledRows, seed: int) -> "_Trainer":
+    def of(cls, data: LabelledRows, seed: int) -> _Trainer:
         areas = data.numbers("height", "width").prod(axis=1, skipna=False).to_numpy(float)
         # The texture of whole regions is taken as the paper takes it.
         areas = areas if data.source.texture == "tiles" else np.full(len(areas), np.nan)

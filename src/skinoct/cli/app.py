@@ -33,7 +33,7 @@ def page(
 ) -> Page:
     @contextmanager
     def opened(
-        study: "OpenStudy | None", blind: bool = False, rater: str = "", watching: bool = False
+        study: OpenStudy | None, blind: bool = False, rater: str = "", watching: bool = False
     ) -> Iterator[threading.Event]:
         """Yields the event that says when to stop."""
         import webbrowser
@@ -131,7 +131,7 @@ def watch(
     inside = watching.prepare(folder, out, given)
     state = (study := OpenStudy(out, complain)).state
 
-    def tell(scan: "ScanRecord") -> None:
+    def tell(scan: ScanRecord) -> None:
         typer.echo(f"{scan.name}  {outcome(study.results().row_of(scan))}")
 
     with opened(study, watching=True) as stop:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skinoct.study.inputs.finding import InputSearch
 
 
-def info(inputs: options.Inputs, search: "InputSearch" = options.search) -> None:
+def info(inputs: options.Inputs, search: InputSearch = options.search) -> None:
     """Show what files hold and how they will be read."""
     from skinoct.files import naming_the_file
     from skinoct.io.reading import calibrated, load

@@ -32,8 +32,8 @@ def build(
     plot: Annotated[str | None, typer.Option(metavar="LIST", help="The features to plot, if not the paper's.")] = None,
     kind: Texture = None,
     overwrite: options.Overwrite = False,
-    how: "Extraction" = options.extraction,
-    search: "InputSearch" = options.search,
+    how: Extraction = options.extraction,
+    search: InputSearch = options.search,
 ) -> None:
     """Each feature's range by site and layer, with tests between them. The manifest needs subject and site."""
     from skinoct.workflows.learning import FeatureSources, build_atlas
@@ -57,8 +57,8 @@ def score(
     inputs: Inputs,
     out: options.Out,
     site: Annotated[str | None, typer.Option(help="The scans' body site, if no manifest gives it.")] = None,
-    how: "Extraction" = options.extraction,
-    search: "InputSearch" = options.search,
+    how: Extraction = options.extraction,
+    search: InputSearch = options.search,
 ) -> None:
     """Compare scans with an atlas, each at its own site."""
     from skinoct.workflows.learning import FeatureSources, load_atlas, score_against_atlas
@@ -91,8 +91,8 @@ def train(
     by_image: Annotated[bool, typer.Option("--by-image", help="Add the paper's optimistic split by image.")] = False,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    how: "Extraction" = texture.regions,
-    search: "InputSearch" = options.search,
+    how: Extraction = texture.regions,
+    search: InputSearch = options.search,
 ) -> None:
     """Cross-validate classifiers by subject, compare them, and save one."""
     from skinoct.report.pages.classifier import chosen_rows, with_intervals
@@ -123,8 +123,8 @@ def apply(
     classifier: Saved,
     inputs: Inputs,
     out: options.Out,
-    how: "Extraction" = texture.regions,
-    search: "InputSearch" = options.search,
+    how: Extraction = texture.regions,
+    search: InputSearch = options.search,
 ) -> None:
     """Give each region's class and probabilities."""
     from skinoct.workflows.learning import FeatureSources, apply_classifier, load_classifier
@@ -143,8 +143,8 @@ def map_(
     scan: Annotated[Path, typer.Argument(help="A scan made like those that it learned from.")],
     out: options.Out,
     frame: Annotated[int | None, typer.Option(min=0, help="Of a volume. The default is the middle one.")] = None,
-    how: "Extraction" = options.extraction,
-    stated: "ReadOptions" = options.reading,
+    how: Extraction = options.extraction,
+    stated: ReadOptions = options.reading,
 ) -> None:
     """Slide a classifier over a frame, and draw each class's probability."""
     from skinoct.classification.classifier import Classifier

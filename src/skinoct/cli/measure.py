@@ -55,7 +55,7 @@ def measure(
     tell(run_study(inputs or [], out, given, workers or cores.available(), scheduler, progress_bar))
 
 
-def tell(results: "Results") -> None:
+def tell(results: Results) -> None:
     from skinoct.study import layout
 
     run = results.last_run
@@ -77,7 +77,7 @@ def tell(results: "Results") -> None:
         raise typer.Exit(EXIT_FAILED)
 
 
-def _remarks(results: "Results", run: "Changes", read: dict[str, "Row"]) -> Iterator[str]:
+def _remarks(results: Results, run: Changes, read: dict[str, Row]) -> Iterator[str]:
     from skinoct.study.results.publishing import STALE, state_of
 
     if run.new and len(run.new) < len(results.scans):
@@ -115,7 +115,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:NAMED_SCANS]) + more
 
 
-def outcome(row: "Row") -> str:
+def outcome(row: Row) -> str:
     if row["status"] in ("failed", "excluded"):
         return f"{row['status']}: {row['reason']}"
     if row["status"] == "not_measurable":

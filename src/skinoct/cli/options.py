@@ -8,7 +8,7 @@ import functools
 import inspect
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from skinoct.study.inputs.finding import InputSearch
     from skinoct.workflows.features import Extraction
 
-Options = TypeVar("Options", bound=ReadOptions)
 SPACING = ReadOptions.declarations()["spacing_um"]
 MODEL_HELP = "A built-in model's name, or a model's folder."
 
@@ -86,7 +85,7 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     return expanded
 
 
-def _declared(kind: type[Options], stages: Collection[str]) -> Any:
+def _declared[Options: ReadOptions](kind: type[Options], stages: Collection[str]) -> Any:
     """The group of those of `kind`'s options that affect these stages, as they are declared there."""
 
     def build(**texts: str | None) -> Options:
@@ -111,7 +110,7 @@ measuring = _declared(ScanOptions, ["reading", "segmenting", "measuring"])
 
 
 @group
-def search(given: ScanOptions = scans, stack: Stack = None, pattern: Pattern = None) -> "InputSearch":
+def search(given: ScanOptions = scans, stack: Stack = None, pattern: Pattern = None) -> InputSearch:
     from skinoct.study.inputs.finding import InputSearch
 
     return InputSearch(given, bool(stack), pattern)
@@ -144,7 +143,7 @@ def extraction(
     ] = 10,
     model: Model = "bundled",
     changes: Set = None,
-) -> "Extraction":
+) -> Extraction:
     from skinoct.measurement.features import Binning
     from skinoct.segmentation.registry import ModelChoice
     from skinoct.workflows.features import Extraction

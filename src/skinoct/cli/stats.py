@@ -75,20 +75,20 @@ def lines(
     leave_out_subject: Annotated[list[str] | None, _one("COLUMN[=LIST]", "Leave out the subjects marked so.")] = None,
     reason: Annotated[str | None, _one("COLUMN", "Says why they were left out.")] = None,
     rename: Annotated[list[str] | None, _one("COLUMN:TYPED=MEANT", "Read one label as another.")] = None,
-) -> "Plan":
+) -> Plan:
     given = dict(locals())
     from skinoct.stats.plan_options import plan_from_options
 
     return plan_from_options(given)
 
 
-def _opened(source: Path) -> "Results | Path":
+def _opened(source: Path) -> Results | Path:
     from skinoct.study.results.publishing import refreshed
 
     return refreshed(source) if source.is_dir() else source
 
 
-def _stated(source: "Results | Path", given: "Plan", plan_file: Path | None, fresh: bool, out: Path | None) -> "Plan":
+def _stated(source: Results | Path, given: Plan, plan_file: Path | None, fresh: bool, out: Path | None) -> Plan:
     from skinoct.stats.plan_file import read_plan
     from skinoct.workflows.stats import added_to, last_plan
 
@@ -102,7 +102,7 @@ def _stated(source: "Results | Path", given: "Plan", plan_file: Path | None, fre
     return added_to(remembered, given)
 
 
-def _shown_design(source: "Results | Path", plan: "Plan") -> "Design":
+def _shown_design(source: Results | Path, plan: Plan) -> Design:
     from skinoct.stats.wording import design_sentences
     from skinoct.workflows.stats import draft_plan
 
@@ -117,7 +117,7 @@ def stats(
     plan_file: PlanFile = None,
     fresh: Fresh = False,
     design_only: Annotated[bool, typer.Option("--design-only", help="Show the design, and stop.")] = False,
-    given: "Plan" = lines,
+    given: Plan = lines,
 ) -> None:
     """Compare a trial's arms. What the options do not state is drafted, shown, and kept in plan.toml."""
     from skinoct.stats import wording
@@ -153,7 +153,7 @@ def sample_size(
     dropout: Annotated[float, typer.Option(help="The share of subjects who will drop out.")] = 0.0,
     plan_file: PlanFile = None,
     fresh: Fresh = False,
-    given: "Plan" = lines,
+    given: Plan = lines,
 ) -> None:
     """The subjects that a trial needs, from a pilot's scatter. It takes the options of `stats`."""
     from skinoct.stats.sample_size import sample_size as subjects_needed

@@ -22,7 +22,7 @@ Sources = Annotated[
 
 @options.group
 def regions(
-    how: "Extraction" = options.extraction,
+    how: Extraction = options.extraction,
     rois: Annotated[
         Path | None, typer.Option(metavar="FILE", help="ImageJ or LabelMe ROIs, a mask, or a table of rectangles.")
     ] = None,
@@ -30,7 +30,7 @@ def regions(
         list[str] | None, typer.Option(metavar="FRAME,TOP,LEFT,HEIGHT,WIDTH", help="A rectangle. May be repeated.")
     ] = None,
     drawn: Annotated[bool, typer.Option("--drawn", help="The ROIs drawn in `skinoct review`.")] = False,
-) -> "Extraction":
+) -> Extraction:
     from skinoct.io.options import numbers
 
     boxes = tuple(
@@ -44,8 +44,8 @@ def features(
     out: Annotated[Path, typer.Option(metavar="DIR|FILE", help="A folder, or the table's own name.")] = Path(
         "features"
     ),
-    how: "Extraction" = regions,
-    search: "InputSearch" = options.search,
+    how: Extraction = regions,
+    search: InputSearch = options.search,
 ) -> None:
     """Extract the 63 attenuation and texture features. Regions are yours, or else ten along each layer."""
     from skinoct.workflows.features import TABLE, extracted, sources_of, write_features
@@ -66,7 +66,7 @@ def despeckle(
     sigma: Annotated[
         float | None, typer.Option(help="SD of white noise, in dB or grey. Estimated if not given.")
     ] = None,
-    search: "InputSearch" = options.search,
+    search: InputSearch = options.search,
 ) -> None:
     """Write despeckled copies as TIFF, and each scan's speckle size."""
     from skinoct.workflows.despeckle import TABLE, despeckle_files
@@ -85,7 +85,7 @@ def despeckle(
 def focus(
     phantom: Annotated[Path, typer.Argument(help="A scan of an even phantom, made with the study's settings.")],
     per_mm: Annotated[float, typer.Option(min=0, max=50, help="The phantom's known attenuation coefficient.")],
-    stated: "ReadOptions" = options.reading,
+    stated: ReadOptions = options.reading,
 ) -> None:
     """Find a scanner's focus and roll-off from a reference phantom or, for grey values, the width of their dB range."""
     from skinoct.workflows.focus import option_from_phantom

@@ -27,7 +27,7 @@ def train(
     method: Annotated[
         Literal["fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"], typer.Option(help="What to train.")
     ] = "fine-tune",
-    stated: "ReadOptions" = options.reading,
+    stated: ReadOptions = options.reading,
     model: Annotated[
         str,
         typer.Option(metavar="NAME|DIR", help="The model to start from, and to beat.", callback=options.note_clashes),
@@ -74,7 +74,7 @@ def evaluate(
             callback=options.note_clashes,
         ),
     ] = None,
-    stated: "ReadOptions" = options.reading,
+    stated: ReadOptions = options.reading,
     changes: options.Set = None,
 ) -> None:
     """Compare models against labelled scans."""
@@ -90,7 +90,7 @@ def evaluate(
 def ablate(
     manifest: Labels,
     out: options.Out,
-    stated: "ReadOptions" = options.reading,
+    stated: ReadOptions = options.reading,
     changes: options.Set = None,
     seed: options.Seed = 0,
 ) -> None:
@@ -118,7 +118,7 @@ def pretrain(
     typer.echo(f"Wrote the model to {out}. Use it with --model {out}")
 
 
-def _verdict(check: "Check | None", base: str) -> str:
+def _verdict(check: Check | None, base: str) -> str:
     if check is None:
         return "With one scan nothing can be held out, so the new model is unchecked."
     held = f"{counted(check.subjects, 'subject')}, {counted(check.scans, 'scan')}."

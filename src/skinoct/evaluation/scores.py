@@ -29,7 +29,7 @@ class Comparison:
     layers: Layers
 
     @classmethod
-    def of(cls, scan: Labelled, layers: Layers, seconds: float = np.nan) -> "Comparison":
+    def of(cls, scan: Labelled, layers: Layers, seconds: float = np.nan) -> Comparison:
         found, labelled = (np.vstack([each.surface, each.dej]) for each in (layers, scan.labels))
         answered = (np.isfinite(found) | np.isnan(labelled)).all(axis=0)[np.isfinite(labelled).any(axis=0)].sum()
         return cls(scan, np.nan_to_num([bridged(line) for line in found]), labelled, float(answered), seconds, layers)
@@ -83,7 +83,7 @@ def scores(comparisons: Sequence[Comparison]) -> dict[str, float]:
     """Figures pooled over every labelled column, in the scans' own pixels. NaN for what is not labelled."""
     found, labelled = (np.hstack([getattr(each, part) for each in comparisons]) for part in ("found", "labelled"))
     measured, expected, spread = np.array([each.thickness for each in comparisons]).T
-    figures = {"scans": len(comparisons)}
+    figures: dict[str, float] = {"scans": len(comparisons)}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for name, error in zip(("surface", "dej"), found - labelled, strict=True):
             error = error[np.isfinite(error)]

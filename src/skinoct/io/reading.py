@@ -154,7 +154,7 @@ def _with_flow_from(path: Path, contents: Contents, options: ReadOptions) -> Con
         problem = f"its flow has {sizes[0]} pixels and its structure {sizes[1]}"
     elif not all(math.isclose(*pair, rel_tol=SAME_SPACING) for pair in steps):
         problem = "its flow and its structure state different spacings"
-    elif all(map(np.array_equal, as_frames(flow), as_frames(contents.pixels))):
+    elif all(map(np.array_equal, as_frames(flow), as_frames(contents.pixels), strict=False)):
         problem = "its flow file is a copy of its structure"
     else:
         source: FlowSource = "colour" if other.flow_source == "colour" else "file"

@@ -84,7 +84,7 @@ def _coverage_and_confidence(scan: Scan, layers: Layers, found: Findings) -> Non
     def add(prefix: str, thickness: Floats, confidence: Floats | None) -> None:
         measured = np.isfinite(thickness)
         shares = measured.mean(axis=1)
-        found.add(f"{prefix}coverage", shares, shares.sum() / max(found.counted.sum(), 1))
+        found.add(f"{prefix}coverage", shares, shares.sum() / max(int(found.counted.sum()), 1))
         if confidence is not None:
             confidence = np.where(measured, confidence, np.nan)
             found.add(f"{prefix}confidence", known_mean(confidence), float(known_mean(confidence.ravel())))

@@ -36,7 +36,7 @@ class Region:
     span: tuple[Depths, Depths] | None = None
 
     @classmethod
-    def of_mask(cls, mask: NDArray[np.bool_], frame: int = 0, label: str = "") -> "Region":
+    def of_mask(cls, mask: NDArray[np.bool_], frame: int = 0, label: str = "") -> Region:
         """From a mask the size of a frame."""
         rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
         if not rows.size:

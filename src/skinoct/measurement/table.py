@@ -121,7 +121,8 @@ def measured(
         return {"status": status, "reason": "; ".join(reasons), "flags": " ".join(raised)}
 
     flagged = {name: frames & counted for name, frames in found.flags.items()}
-    raised = {name: frames.sum() >= FLAGGED_FRAME_SHARE * max(counted.sum(), 1) for name, frames in flagged.items()}
+    least = FLAGGED_FRAME_SHARE * max(int(counted.sum()), 1)
+    raised = {name: bool(frames.sum() >= least) for name, frames in flagged.items()}
     raised |= {"motion": flagged["motion"].any(), "low_coverage": 0 < found.whole["coverage"] < LOW_COVERAGE}
     raised |= found.scan_flags
     whole = verdict(range(count), [name for name in raised if raised[name]]) | {"frames": count} | found.whole

@@ -49,7 +49,7 @@ class Tiling:
     coarse: Shape
 
     @classmethod
-    def of(cls, calibration: Calibration) -> "Tiling":
+    def of(cls, calibration: Calibration) -> Tiling:
         """In the nearest powers of two, so that steps that differ a little from file to file give the same tiles.
 
         Examples

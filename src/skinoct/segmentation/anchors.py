@@ -80,7 +80,7 @@ class Pins:
     @classmethod
     def of(
         cls, anchors: Sequence[Anchor], shape: tuple[int, ...], step_um: tuple[float, float], offset_um: float
-    ) -> "Pins":
+    ) -> Pins:
         rows, width = shape
         columns, depths = np.array(sorted({(each.column, each.depth) for each in anchors})).reshape(-1, 2).T
         field_um = rows * step_um[0], width * step_um[1]
@@ -90,7 +90,7 @@ class Pins:
     def __bool__(self) -> bool:
         return bool(self.across.size)
 
-    def mirrored(self) -> "Pins":
+    def mirrored(self) -> Pins:
         return Pins(1 - self.across[::-1], self.down[::-1], self.field_um, self.wander_um)
 
     def on_grid(self, rows: int, width: int) -> tuple[Floats, Floats]:

@@ -84,7 +84,7 @@ class ModelBundle:
         write_together({**graphs, folder / CARD: self._card})
 
     @classmethod
-    def load(cls, folder: Path) -> "ModelBundle":
+    def load(cls, folder: Path) -> ModelBundle:
         try:
             card = json.loads(_content(folder / CARD))
             newer = card["format_version"] > FORMAT_VERSION
@@ -96,7 +96,7 @@ class ModelBundle:
         return bundle
 
     @classmethod
-    def _from_card(cls, card: dict[str, Any], folder: Path) -> "ModelBundle":
+    def _from_card(cls, card: dict[str, Any], folder: Path) -> ModelBundle:
         graphs = {}
         for name, digest in card["graphs"].items():
             graphs[name] = _content(folder / f"{name}.onnx") if re.fullmatch(r"[\w-]+", name) else b""

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Final, cast
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
 from skinoct.segmentation.settings import Settings
 
-S = TypeVar("S", bound=Settings, covariant=True)
 # One for each of BOUNDARIES.
 FramePins = Sequence[Pins]
 
@@ -34,22 +33,22 @@ class Trace:
     skin_doubted: bool = False
 
     @classmethod
-    def of_two(cls, surface: tuple[Depths, Floats], dej: tuple[Depths, Floats], rows: int) -> "Trace":
+    def of_two(cls, surface: tuple[Depths, Floats], dej: tuple[Depths, Floats], rows: int) -> Trace:
         """From the (depths, confidence) of a method that does not look for the stratum corneum."""
         absent = np.full_like(surface[0], np.nan)
         return cls(np.array([surface[0], absent, dej[0]]), np.array([surface[1], absent, dej[1]]), rows)
 
 
-class Model(ABC, Generic[S]):
+class Model[S: Settings](ABC):
     """A method together with what it has learned."""
 
-    defaults: S
+    defaults: ClassVar[Settings]
     # The name or folder that it was loaded from, and the settings that were changed; None if it is only in memory.
     source: tuple[str, dict[str, str]] | None = None
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         self.name, self.bundle = name, bundle
-        self.settings = self.defaults.stored(bundle.settings)
+        self.settings: Final = cast(S, self.defaults.stored(bundle.settings))
         self.graphs = {key: Graph(content) for key, content in bundle.graphs.items()}
 
     def save(self, folder: str | os.PathLike[str]) -> None:

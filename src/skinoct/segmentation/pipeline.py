@@ -74,7 +74,8 @@ def segment(
     with ThreadPoolExecutor(1) as beside:
         check, guard = loaded.settings.skin_check, None
         if check != "none":
-            bundled = load_model(settings={"second_look": False})
+            # Models that users have trained were checked without the lesion network, and must give what they gave.
+            bundled = load_model(settings={"second_look": False, "lesion_network": False})
             guard = beside.submit(segment, scan, bundled, skin=declared or "auto", landmarks="physical")
         for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if scan.is_large_enough() else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
@@ -84,7 +85,7 @@ def segment(
     depths[(depths < 0) | (depths > rows)] = np.nan
     if guard:
         declined = blank_unfounded(depths, declined, guard.result(), pins, check, loaded.bundle.skin_kinds)
-        kind, doubted = guard.result().skin, guard.result().skin_doubted
+        kind = guard.result().skin
     depths[1:, np.isnan(depths[0])] = np.nan
 
     held = np.zeros(depths.shape, bool)

@@ -78,7 +78,7 @@ class ModelChoice:
     @classmethod
     def of(
         cls, model: str | os.PathLike[str] | None = None, settings: Mapping[str, object] | None = None
-    ) -> "ModelChoice":
+    ) -> ModelChoice:
         names, folder = built_in_names(), as_path("bundled" if model is None else model, "a model")
         built_in = model is None or model in names
         if not built_in and not (folder / CARD).is_file():

@@ -62,21 +62,21 @@ class ThicknessPrior:
     log_sd: float
 
     @classmethod
-    def fit(cls, thickness: Floats) -> "ThicknessPrior":
+    def fit(cls, thickness: Floats) -> ThicknessPrior:
         logs = np.log(np.maximum(thickness[np.isfinite(thickness)], 1))
         least, median, most = np.exp(np.percentile(logs, [0.1, 50, 99.9])).tolist()
         # A few labelled scans understate how much people differ.
         return cls(least, most, median, max(float(logs.std()), 0.3))
 
     @classmethod
-    def of(cls, learned: Mapping[str, Any]) -> "ThicknessPrior":
+    def of(cls, learned: Mapping[str, Any]) -> ThicknessPrior:
         prior = cls(**{name: float(value) for name, value in learned["thickness"].items()})
         if not all(0 < value < 1e5 for value in vars(prior).values()):
             raise ValueError("its thicknesses are not positive numbers of rows")
         return prior
 
     @classmethod
-    def around(cls, rows: float) -> "ThicknessPrior":
+    def around(cls, rows: float) -> ThicknessPrior:
         """For a frame whose own usual thickness is `rows`."""
         rows = max(rows, 1)
         return cls(rows * OWN_LIMITS[0], rows * OWN_LIMITS[1], rows, OWN_LOG_SD)

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from skinoct.errors import InputError
 
-T = TypeVar("T")
 TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
-def setting(
+def setting[T](
     default: T,
     *,
     among: tuple[T, ...] = (),
@@ -69,7 +68,7 @@ def _checked(name: str, value: object, like: Any, limits: Mapping[str, Any]) -> 
         typed = TRUTH[text] if isinstance(like, bool) else type(like)(text)
         if (not among or typed in among) and (not within or within[0] <= typed <= within[1]):
             return typed
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         pass
     allowed = "{:g} to {:g}".format(*within) if within else " or ".join(map(str, among or ("true", "false")))
     raise InputError(f"{name} is {value}; use {allowed}")

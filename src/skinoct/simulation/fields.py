@@ -34,7 +34,7 @@ class CrossSection:
         self.width_um = self.columns * self.dx
         self._seed, self._rng = seed, np.random.default_rng(seed)
 
-    def apart(self, key: int) -> "CrossSection":
+    def apart(self, key: int) -> CrossSection:
         """The same cut with random numbers of its own, whose draws leave this one's as they are."""
         other = copy.copy(self)
         other._rng = np.random.default_rng((self._seed, key, 5))

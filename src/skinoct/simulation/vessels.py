@@ -46,7 +46,7 @@ class VesselTruth:
     @classmethod
     def of(
         cls, network: list[Vessel], lumens: NDArray[np.bool_], moved: list[int], geometry: Depths, scanner: Scanner
-    ) -> "VesselTruth":
+    ) -> VesselTruth:
         (frames, rows, width), (row_um, lateral_um, frame_um) = scanner.shape, scanner.spacing_um
         surface, _, dej = geometry
         covered = [

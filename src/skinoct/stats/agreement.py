@@ -49,7 +49,7 @@ class Agreement:
     table: pd.DataFrame
 
 
-def independent_count(values: "pd.Series[float]", subjects: "pd.Series[str]") -> float:
+def independent_count(values: pd.Series[float], subjects: pd.Series[str]) -> float:
     """The number of unrelated scans that these are worth, by the design effect. Kish (1965), Survey Sampling.
 
     Examples
@@ -95,7 +95,7 @@ def icc(ratings: Floats, independent: float | None = None) -> dict[str, float]:
     return {"icc": value, "icc_low": low, "icc_high": high}
 
 
-def limits_of_agreement(differences: "pd.Series[float]", subjects: "pd.Series[str]") -> dict[str, float]:
+def limits_of_agreement(differences: pd.Series[float], subjects: pd.Series[str]) -> dict[str, float]:
     """Bland and Altman (1999), Stat Methods Med Res 8:135."""
     n, bias, sd = independent_count(differences, subjects), differences.mean(), differences.std(ddof=1)
     people = subjects.nunique()
@@ -136,11 +136,11 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
     return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS))
 
 
-def _scans(log: Log, scan: str) -> "pd.Series[str]":
+def _scans(log: Log, scan: str) -> pd.Series[str]:
     return pd.Series(log.labels(log.column(scan) or "") if log.column(scan) else log.row_names())
 
 
-def _subjects(log: Log, scan: str) -> "pd.Series[str]":
+def _subjects(log: Log, scan: str) -> pd.Series[str]:
     """By scan. One with no subject is taken to be of a subject of its own."""
     scans, subjects = _scans(log, scan), pd.Series(log.labels(log.column("subject") or ""))
     return subjects.mask(subjects == "", "scan " + scans).groupby(scans).first()
@@ -175,7 +175,7 @@ def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
 
 
 def _rows(
-    readings: pd.DataFrame, subjects: "pd.Series[str]", raters: list[str], pairs: list[tuple[str, str]]
+    readings: pd.DataFrame, subjects: pd.Series[str], raters: list[str], pairs: list[tuple[str, str]]
 ) -> Iterator[dict[str, object]]:
     def correlation(read: pd.DataFrame) -> dict[str, float]:
         return {"scans": len(read), **icc(read.to_numpy(), independent_count(read.mean(axis=1), subjects[read.index]))}

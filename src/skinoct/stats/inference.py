@@ -86,7 +86,7 @@ def _rank_p(samples: list[NDArray[np.float64]]) -> float:
         return float(stats.mannwhitneyu(*samples, method="exact" if exact else "asymptotic").pvalue)
 
 
-def holm(p: "pd.Series[float]") -> "pd.Series[float]":
+def holm(p: pd.Series[float]) -> pd.Series[float]:
     """Holm (1979), Scand J Stat 6:65, over the values that are known.
 
     statsmodels has it too, but collects garbage on each call, which takes longer than a whole analysis.
@@ -132,7 +132,7 @@ def with_q(tests: pd.DataFrame) -> pd.DataFrame:
     return tests.assign(q=q)
 
 
-def repeatability(repeats: "pd.Series[float]") -> dict[str, float]:
+def repeatability(repeats: pd.Series[float]) -> dict[str, float]:
     """ICC(1,1), the SD between repeats, and the smallest detectable change. The index says what each is a repeat of."""
     groups = repeats[repeats.groupby(level=0).transform("size") > 1].groupby(level=0)
     sizes = groups.size()

@@ -76,7 +76,7 @@ class Log:
     def __len__(self) -> int:
         return sum(self._kept)
 
-    def only(self, kept: Iterable[bool]) -> "Log":
+    def only(self, kept: Iterable[bool]) -> Log:
         """Some of its rows, with their labels spelt as in the whole."""
         part, wanted = copy.copy(self), iter(kept)
         part._kept = [now and bool(next(wanted)) for now in self._kept]

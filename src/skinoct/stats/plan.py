@@ -128,7 +128,7 @@ class Plan(_Record):
         """The lines that have been given or drafted, as plain data."""
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
-    def updated(self, **lines: object) -> "Plan":
+    def updated(self, **lines: object) -> Plan:
         """With these lines in place of its own. Labels, renamings and rules for leaving out add to its own."""
         given = _validated(lines)
         changes = {name: getattr(given, name) for name in lines}
@@ -142,7 +142,7 @@ class Plan(_Record):
             changes["rename"] = tuple(renames.values())
         return self.model_copy(update=changes)
 
-    def with_defaults(self, **lines: object) -> "Plan":
+    def with_defaults(self, **lines: object) -> Plan:
         """With those of these lines that it does not state itself."""
         return self.updated(**{name: value for name, value in lines.items() if not self.states(name)})
 
@@ -151,7 +151,7 @@ class Plan(_Record):
         return {"format": FORMAT, "format_version": FORMAT_VERSION, **self.stated()}
 
     @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Plan":
+    def from_data(cls, data: Mapping[str, Any]) -> Plan:
         """The reverse of `to_data`. The format's name and version may be left out."""
         lines = dict(data)
         name, version = lines.pop("format", FORMAT), lines.pop("format_version", FORMAT_VERSION)

@@ -116,7 +116,7 @@ def fit_unstructured(values: Floats, design: Floats, groups: NDArray[np.intp]) -
     if scale <= NO_SCATTER * np.abs(values).max():
         return None
 
-    patterns = _patterns(groups.max() + 1, values.shape[1])
+    patterns = _patterns(int(groups.max()) + 1, values.shape[1])
     slopes = patterns[:, groups] * (seen[:, :, None] & seen[:, None, :])
     problem = _Problem(values / scale, design, slopes, np.eye(values.shape[1]) * ~seen[..., None])
     try:

@@ -98,8 +98,8 @@ def sample_size(
     table = scatter.assign(sd_high=scatter["sd"] * (scatter["df"] / stats.chi2.isf(CAUTION, scatter["df"])) ** 0.5)
     return table.assign(
         difference=difference,
-        subjects=list(map(enrolled, table["sd"], table["paired"])),
-        cautious_subjects=list(map(enrolled, table["sd_high"], table["paired"])),
+        subjects=list(map(enrolled, table["sd"], table["paired"], strict=True)),
+        cautious_subjects=list(map(enrolled, table["sd_high"], table["paired"], strict=True)),
     )
 
 

@@ -62,7 +62,7 @@ class ScanOptions(ReadOptions):
             object.__setattr__(self, name, None if number is None else float(number))
 
     @property
-    def depth_settings(self) -> "DepthSettings":
+    def depth_settings(self) -> DepthSettings:
         from skinoct.measurement.profile import DepthSettings
 
         return DepthSettings(self.level_at_um, self.flow_threshold)
@@ -72,7 +72,7 @@ class ScanOptions(ReadOptions):
         return [name for name, value in vars(self).items() if value is not None]
 
     @lru_cache(maxsize=4096)  # noqa: B019  (Thousands of scans share a few small sets of options.)
-    def overridden(self, newer: "ScanOptions") -> "ScanOptions":
+    def overridden(self, newer: ScanOptions) -> ScanOptions:
         """These options, with each that `newer` gives in place of their own, less those that it makes meaningless.
 
         Examples

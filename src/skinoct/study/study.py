@@ -250,7 +250,7 @@ class Study:
 
     def measure_pending(
         self,
-        workers: "int | Workers" = 1,
+        workers: int | Workers = 1,
         scheduler: str | None = None,
         advance: Advance = ignore,
         is_wanted: Callable[[], bool] = lambda: True,

@@ -17,10 +17,9 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from skinoct.layers import Floats
-from skinoct.training.loop import Network
 
 
-def fold_batch_norms(network: Network) -> Network:
+def fold_batch_norms[Network: nn.Module](network: Network) -> Network:
     """A copy with each batch normalisation folded into its convolution: the form that is stored and fine-tuned."""
     network = copy.deepcopy(network).eval()
     for block in list(network.modules()):

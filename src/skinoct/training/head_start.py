@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,10 +24,8 @@ TUNING_SHARE, SIMULATED_SCANS = 1 / 8, (8, 150)
 # A label further than this from the built-in model's line is on another edge, and says nothing of their offset.
 SAME_EDGE_UM = 60.0
 
-N = TypeVar("N", bound=NetworkSettings)
 
-
-class HeadStartLearner(PublishedLearner[N]):
+class HeadStartLearner[N: NetworkSettings](PublishedLearner[N]):
     """`start` is None if it starts from random weights. `simulated` keeps the thicknesses that the labels lack."""
 
     built_in: ClassVar[str]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from skinoct.io.labelled import Labelled
 from skinoct.progress import Progress, silent
 from skinoct.segmentation import registry
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.model import S
+from skinoct.segmentation.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class TrainingTask:
     progress: Progress = silent
 
 
-class Learner(ABC, Generic[S]):
+class Learner[S: Settings](ABC):
     def __init__(self, task: TrainingTask) -> None:
         self.task, self.rng = task, np.random.default_rng(task.seed)
         self.settings = cast(S, registry.method(task.method).defaults.changed(task.changes))

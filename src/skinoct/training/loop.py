@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -20,10 +19,8 @@ SHORTEST_CYCLE = 20
 # A network's first and last layers have fewer, and do better with AdamW.
 LEAST_MUON_CHANNELS = 16
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-def place(network: Network) -> Network:
+def place[Network: nn.Module](network: Network) -> Network:
     return network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -35,7 +35,7 @@ class PatchNet(nn.Module):
             for channels in (1, *settings.filters)
         )
 
-    def folded(self) -> "PatchNet":
+    def folded(self) -> PatchNet:
         """A copy in the paper's form, with each scaling folded into the convolution after it."""
         network = copy.deepcopy(self).eval()
         for index, (scaler, conv) in enumerate(zip(self.scalers, (*network.blocks, network.hidden), strict=True)):

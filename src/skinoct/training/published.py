@@ -14,9 +14,9 @@ from skinoct.io.labelled import Labelled
 from skinoct.layers import Depths, Floats, bridged
 from skinoct.segmentation.bundle import Landmarks, ModelBundle
 from skinoct.segmentation.grid import resized
-from skinoct.segmentation.methods.published import P
 from skinoct.segmentation.own_thickness import first_rise
 from skinoct.segmentation.search_band import ThicknessPrior
+from skinoct.segmentation.settings import Settings
 from skinoct.training.learner import Learner, TrainingTask
 
 LEAST_VARIED_SCANS, LOG_STRETCH, GAIN = 80, 0.4, (0.75, 1.3)
@@ -33,7 +33,7 @@ class Sample:
     dej: Depths
 
 
-class PublishedLearner(Learner[P]):
+class PublishedLearner[P: Settings](Learner[P]):
     """It learns on a grid of `step_um`, from labels that have had the `landmarks` taken off."""
 
     def __init__(self, task: TrainingTask) -> None:

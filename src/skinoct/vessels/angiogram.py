@@ -54,7 +54,7 @@ class Angiogram:
     def motion_share(self, frames: slice = slice(None)) -> float:
         """Of the frames that show skin."""
         with_skin = np.isfinite(self.grid.surface[frames]).any(axis=1)
-        return float(self.moved[frames].sum() / max(with_skin.sum(), 1))
+        return float(self.moved[frames].sum() / max(int(with_skin.sum()), 1))
 
     @property
     def mostly_moved(self) -> bool:

@@ -40,7 +40,7 @@ class Grid:
     starts: NDArray[np.int_] | None = None
 
     @classmethod
-    def of(cls, scan: Scan, layers: Layers, width_um: float = CELL_UM) -> "Grid":
+    def of(cls, scan: Scan, layers: Layers, width_um: float = CELL_UM) -> Grid:
         """With no spacing, the assumed one sizes the cells."""
         calibration, (_, height, width) = scan.calibration, scan.pixels.shape
         rows = CELL_UM / (calibration.tissue_step_um if scan.spacing_um else ASSUMED_STEP_UM)
@@ -54,7 +54,7 @@ class Grid:
     def depths_um(self) -> Floats:
         return np.arange(self.depths) * CELL_UM
 
-    def only(self, across: NDArray[np.int_]) -> "Grid":
+    def only(self, across: NDArray[np.int_]) -> Grid:
         """With just these columns of cells, side by side."""
         return replace(self, surface=self.surface[:, across], dej=self.dej[:, across], starts=across * self.columns)
 

@@ -39,7 +39,7 @@ class FlowCells:
     blank: Mask
 
     @classmethod
-    def of(cls, scan: Scan, grid: Grid, frame: int) -> "FlowCells":
+    def of(cls, scan: Scan, grid: Grid, frame: int) -> FlowCells:
         assert scan.flow is not None
         band, top = grid.band(scan.flow[frame], frame)
         flow = grid.cells_of_band(_unmasked(band) if scan.flow.dtype.kind == "f" else band, top, frame)

@@ -72,5 +72,5 @@ def _segments(centre: Mask, widths: Floats) -> tuple[Floats, Floats]:
     links = np.array([[DIAGONAL, STRAIGHT, DIAGONAL], [STRAIGHT, 0, STRAIGHT], [DIAGONAL, STRAIGHT, DIAGONAL]])
     lengths = cv2.filter2D(line, -1, links / 2, borderType=cv2.BORDER_CONSTANT)
     stretch = centre & (neighbours < 2.5)
-    labels = cv2.connectedComponents(stretch.view(np.uint8))[1][stretch] - 1
+    labels = cv2.connectedComponents(stretch.view(np.uint8))[1][stretch].astype(int) - 1
     return np.bincount(labels, widths[stretch]) / np.bincount(labels), np.bincount(labels, lengths[stretch])

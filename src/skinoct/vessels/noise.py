@@ -36,7 +36,7 @@ class Noise:
     spreads: float
 
     @classmethod
-    def of(cls, flow: Floats, level: Floats, used: Mask) -> "Noise":
+    def of(cls, flow: Floats, level: Floats, used: Mask) -> Noise:
         """From the `used` cells of (frames, depths, cells across), which should hold no vessel and no tail."""
         values, levels = flow[used], level[used]
         level_range = float(np.fmin.reduce(levels)), float(np.fmax.reduce(levels))
@@ -84,7 +84,7 @@ def _by_group(values: Floats, keys: NDArray[np.intp], group_of_key: NDArray[np.u
     groups = group_of_key.take(keys)
     sizes = np.bincount(groups)
     parts = np.split(values[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
-    filled = np.flatnonzero(sizes >= min(LEAST_CELLS_IN_GROUP, sizes.max()))
+    filled = np.flatnonzero(sizes >= min(LEAST_CELLS_IN_GROUP, int(sizes.max())))
     ordered = (np.sort(parts[group]) for group in filled)
     median, upper = np.array([(each[len(each) // 2], each[int(UPPER_QUANTILE * len(each))]) for each in ordered]).T
     spread = (upper - median) / UPPER_SPREADS

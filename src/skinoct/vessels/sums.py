@@ -43,6 +43,6 @@ class Profile:
         self.dej.add(frame, self.grid.from_dej(cells, frame))
 
 
-def ratio(part: Floats, whole: Floats) -> Floats:
+def ratio(part: Floats | float, whole: Floats | float) -> Floats:
     """NaN, without a warning, where the whole is 0."""
     return part / np.where(whole > 0, whole, np.nan)

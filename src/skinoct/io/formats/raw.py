@@ -36,7 +36,7 @@ def read(path: Path, options: ReadOptions, colours: Colours) -> Contents:
 def _dtype(name: str) -> np.dtype:
     try:
         dtype = np.dtype(name)
-    except (TypeError, ValueError, SyntaxError):
+    except TypeError, ValueError, SyntaxError:
         dtype = np.dtype(object)
     if dtype.kind not in "uif":
         raise InputError(f"the dtype is {name!r}; use one such as uint8, uint16 or float32, or >u2 for big-endian")

@@ -73,7 +73,7 @@ def _name_places(axes: Axes, names: Sequence[str]) -> None:
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _draw_points(axes: Axes, place: float, width: float, values: "pd.Series[float]", style: tuple[str, str]) -> None:
+def _draw_points(axes: Axes, place: float, width: float, values: pd.Series[float], style: tuple[str, str]) -> None:
     colour, marker = style
     axes.plot(place + _spread(len(values), 0.6 * width), values, marker, color=colour, ms=3.6, mew=0, alpha=0.45)
 
@@ -169,7 +169,7 @@ def correlation_figure(endpoint: Endpoint, part: str, other: str) -> Figure:
 
 
 def _scattered(
-    axes: Axes, values: pd.DataFrame, arms: "pd.Series[str]", styles: dict[str, tuple[str, str]]
+    axes: Axes, values: pd.DataFrame, arms: pd.Series[str], styles: dict[str, tuple[str, str]]
 ) -> Iterator[tuple[Artist, str]]:
     for arm, (colour, marker) in ({"": (ARM_COLOURS[0], "x")} | styles).items():
         if len(own := values[arms == arm]):

@@ -110,7 +110,7 @@ def _labelled(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
     return labelled if "scan" in table else labelled.dropna(subset="q")
 
 
-def _grid(table: pd.DataFrame, across: "pd.Series[str]", values: str) -> pd.DataFrame:
+def _grid(table: pd.DataFrame, across: pd.Series[str], values: str) -> pd.DataFrame:
     grid = table[values].groupby([table["feature"], across]).first().unstack()
     return grid.reindex(index=table["feature"].unique(), columns=across.unique())
 

@@ -45,7 +45,7 @@ class Section:
 
     title: str
     text: str = ""
-    plots: "Sequence[Figure | Picture]" = ()
+    plots: Sequence[Figure | Picture] = ()
     table: pd.DataFrame | None = None
     notes: Sequence[str] = ()
     badges: Sequence[str] = ()
@@ -77,7 +77,7 @@ def with_warning(text: str, warning: str) -> str:
     return re.sub(r'<body>(<p class="warning".*?</p>)?', lambda _: f"<body>{banner if warning else ''}", text, count=1)
 
 
-def _picture(plot: "Figure | Picture") -> Picture:
+def _picture(plot: Figure | Picture) -> Picture:
     if isinstance(plot, Picture):
         return plot
     from skinoct.report.figures.style import as_png

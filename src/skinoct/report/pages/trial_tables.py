@@ -16,7 +16,7 @@ def _in(heading: str, unit: str) -> str:
 
 
 def interval_column(rows: pd.DataFrame, value: str, prefix: str = "") -> list[str]:
-    return list(map(with_interval, rows[value], rows[f"{prefix}low"], rows[f"{prefix}high"]))
+    return list(map(with_interval, rows[value], rows[f"{prefix}low"], rows[f"{prefix}high"], strict=True))
 
 
 def estimates(rows: pd.DataFrame, unit: str) -> pd.DataFrame:

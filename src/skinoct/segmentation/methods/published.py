@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from skinoct import cores
 from skinoct.calibration import Calibration
@@ -17,8 +17,6 @@ from skinoct.segmentation.methods.junction_check import doubt
 from skinoct.segmentation.model import FramePins, Model, Trace, is_alone
 from skinoct.segmentation.settings import Settings, setting
 from skinoct.values import Pixels
-
-P = TypeVar("P", bound=Settings, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Workings:
     dej: Boundary
 
 
-class PublishedMethod(Model[P]):
+class PublishedMethod[P: Settings](Model[P]):
     # What the values in a `Boundary`'s map are.
     evidence_name: ClassVar[str]
 

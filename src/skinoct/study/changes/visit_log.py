@@ -255,7 +255,7 @@ def _parts(path: PurePath) -> Parts:
 
 def _shared(parts: Parts, other: Parts) -> int:
     """How many of their last parts are the same."""
-    return len(list(takewhile(bool, map(eq, reversed(parts), reversed(other)))))
+    return len(list(takewhile(bool, map(eq, reversed(parts), reversed(other), strict=False))))
 
 
 def _closest(parts: Parts, others: Collection[Parts]) -> list[Parts]:

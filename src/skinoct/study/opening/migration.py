@@ -35,7 +35,7 @@ def recorded_edits(folder: Path, state: State) -> int:
         return state.edit_count
     try:
         table = pd.read_csv(folder / layout.MEASUREMENTS, usecols=["reviewed_at"], encoding_errors="replace")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
     return int(table["reviewed_at"].count())
 

@@ -18,7 +18,7 @@ def stored_settings(folder: Path, kind: str = KIND, version: int = FORMAT_VERSIO
         settings = json.loads((folder / layout.STATS_SETTINGS).read_bytes())
         current = (settings["format"], settings["format_version"]) == (f"skinoct-{kind}", version)
         return settings if current and isinstance(settings["files"], list) else {}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
 
 
@@ -26,7 +26,7 @@ def stored_stamp(folder: Path) -> object:
     """The stamp of the results that the folder's files were made from, or None if there are no such files."""
     try:
         return json.loads((folder / layout.STATS_SETTINGS).read_bytes()).get("source") or ""
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return None
 
 

@@ -83,7 +83,7 @@ def read_results(root: Path, place: str) -> tuple[Summary, dict[str, Any]] | Non
         summary = SUMMARY.validate_python(stored | {"place": place})
         contents = ((root / place / Path(name).name).read_bytes() for name in summary.checksums)
         return (summary, stored) if list(map(zlib.crc32, contents)) == list(summary.checksums.values()) else None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return None
 
 
@@ -98,7 +98,7 @@ def read_table(root: Path, summary: Summary, name: str) -> Columns | None:
         texts = {"reason": object, "flags": object}
         table = pd.read_csv(root / summary.place / layout.FRAMES, keep_default_na=False, na_values="", dtype=texts)
         return as_columns(table.fillna({"reason": "", "flags": ""}))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -58,7 +58,7 @@ def stored_pictures(place: Path) -> Pictures | None:
         stored = json.loads((place / INDEX).read_bytes())
         overlays, a_scan = INDEX_READER.validate_python((stored["overlays"], stored["a_scan"]))
         whole = all(zlib.crc32((place / Path(name).name).read_bytes()) == crc for name, (_, crc) in overlays.items())
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None
     return (overlays, a_scan) if whole else None
 

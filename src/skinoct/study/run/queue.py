@@ -48,7 +48,7 @@ def needs_measuring(store: Store, state: State, scan: ScanRecord) -> bool:
 
 
 def measure_pending(
-    store: Store, workers: "int | Workers", scheduler: str | None, advance: Advance, is_wanted: Callable[[], bool]
+    store: Store, workers: int | Workers, scheduler: str | None, advance: Advance, is_wanted: Callable[[], bool]
 ) -> None:
     """Measure what waits, and whatever joins it meanwhile, until nothing is left or it is no longer wanted.
 
@@ -93,8 +93,8 @@ def _jobs(store: Store) -> list[ScanJob]:
 
 
 def _outcomes(
-    jobs: Sequence[ScanJob], workers: "int | Workers", scheduler: str | None, advance: Advance, store: Store
-) -> Generator[list[tuple[ScanJob, Outcome]], None, None]:
+    jobs: Sequence[ScanJob], workers: int | Workers, scheduler: str | None, advance: Advance, store: Store
+) -> Generator[list[tuple[ScanJob, Outcome]]]:
     """The jobs that have ended, a few at a time. A job that is no longer wanted when its turn comes is passed over."""
     if isinstance(workers, int) and not scheduler and min(len(jobs), workers) <= 1:
         yield from ([(job, job.run(advance))] for job in jobs)

@@ -129,7 +129,7 @@ def _run(job: ScanJob, threads: int) -> Outcome:
     return job.run()
 
 
-def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[ScanJob, Outcome], None, None]:
+def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[ScanJob, Outcome]]:
     """Dask itself gives a lost worker's jobs to the others."""
     try:
         from distributed import Client, KilledWorker, as_completed
@@ -143,7 +143,7 @@ def on_a_cluster(jobs: Sequence[ScanJob], scheduler: str) -> Generator[tuple[Sca
         if "scheduler_file" in place:
             os.stat(scheduler)  # noqa: PTH116  (Dask would wait for the file for ever)
         client = Client(timeout=CONNECT_S, set_as_default=False, **place)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise SkinoctError(f"{scheduler}: no Dask scheduler answers there; start one with `dask scheduler`") from None
     gone = SkinoctError(f"{scheduler}: the scheduler went away; run this again to carry on")
     try:

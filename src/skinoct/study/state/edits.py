@@ -32,10 +32,10 @@ class Edit:
         """What is stored of it besides its action, revision, author, time and frame."""
         return {name: value for name, value in list(vars(self).items())[5:] if value is not None}
 
-    def record(self, review: "Review") -> None:
+    def record(self, review: Review) -> None:
         """Put the edit among those that stand. A note is not one, so it cannot be undone."""
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         """Give an edit that stands its effect."""
 
 
@@ -43,18 +43,18 @@ class Edit:
 class Revisit(Edit):
     """An undo or a redo."""
 
-    def stacks(self, review: "Review") -> tuple[list[Edit], list[Edit]]:
+    def stacks(self, review: Review) -> tuple[list[Edit], list[Edit]]:
         """The list whose last edit it takes, and the list that it puts that edit on."""
         return (review.done, review.undone) if self.action == "undo" else (review.undone, review.done)
 
-    def record(self, review: "Review") -> None:
+    def record(self, review: Review) -> None:
         source, target = self.stacks(review)
         target.append(source.pop())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Undoable(Edit):
-    def record(self, review: "Review") -> None:
+    def record(self, review: Review) -> None:
         review.done.append(self)
         review.undone.clear()
 
@@ -65,7 +65,7 @@ class Accept(Undoable):
 
     step_um: Sequence[float] | None = None
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         if self.frame is None:
             review.lines.clear()
         review.lines[self.frame] = self
@@ -78,7 +78,7 @@ class Correct(Accept):
     boundary: str
     points: Sequence[Sequence[float]]
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         super().apply(review)
         review.corrections.setdefault(self.frame or 0, []).append(self)
 
@@ -87,7 +87,7 @@ class Correct(Accept):
 class Reset(Undoable):
     """It goes back to the automatic lines."""
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         if self.frame is None:
             review.lines.clear()
             review.corrections.clear()
@@ -113,7 +113,7 @@ class Exclude(Undoable):
             return self.cause
         return self.reason if self.cause == OTHER else f"{self.cause}: {self.reason}"
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         review.excluded[self.frame] = self
 
 
@@ -121,7 +121,7 @@ class Exclude(Undoable):
 class Include(Undoable):
     every_frame: bool | None = None
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         if self.every_frame:
             review.excluded.clear()
         review.excluded.pop(self.frame, None)
@@ -135,7 +135,7 @@ class Mark(Undoable):
     label: str | None = None
     roi: int | None = None
 
-    def apply(self, review: "Review") -> None:
+    def apply(self, review: Review) -> None:
         if self.box:
             top, left, height, width = self.box
             review.rois[self.revision] = Region(self.frame or 0, top, left, height, width, label=self.label or "")
@@ -178,7 +178,7 @@ class Review:
     excluded: dict[int | None, Exclude] = field(default_factory=dict)
     rois: dict[int, Region] = field(default_factory=dict)
 
-    def after(self, edits: Sequence[Edit]) -> "Review":
+    def after(self, edits: Sequence[Edit]) -> Review:
         review = Review(self.key, [*self.history, *edits])
         for edit in review.history:
             edit.record(review)

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -44,7 +44,6 @@ ADD_EDIT = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 WAIT_S = 30.0
 NO_LOCKS = "this disk has no file locks, which a study needs; move the folder to another disk. Nothing was changed"
 SCAN, SETTINGS, SUMMARY = TypeAdapter(ScanRecord), TypeAdapter(Settings), TypeAdapter(Summary)
-Record = TypeVar("Record")
 
 
 @contextmanager
@@ -146,7 +145,7 @@ def write_state(database: sqlite3.Connection, before: State, after: State) -> No
     )
 
 
-def _differing(before: Mapping[str, Record], after: Mapping[str, Record]) -> dict[str, Record]:
+def _differing[Record](before: Mapping[str, Record], after: Mapping[str, Record]) -> dict[str, Record]:
     return {key: record for key, record in after.items() if (old := before.get(key)) is not record and old != record}
 
 
@@ -286,7 +285,7 @@ class Store:
                     spare.execute("BEGIN IMMEDIATE")
                     spare.executemany(ADD_EDIT, rows)
                     spare.execute("COMMIT")
-            except (Damaged, Conflict):
+            except Damaged, Conflict:
                 copy_database(self.path, self.backup)
 
     def _stored_lines(self, key: str, revision: int, offsets_um: Offsets = NO_OFFSETS) -> Layers:

@@ -39,7 +39,7 @@ class Crop:
 
 def _crops(pools: Sequence[TrainingScans], rng: np.random.Generator) -> Iterator[Crop]:
     """An equal number from each of `pools`."""
-    width = rng.choice(CROP_WIDTHS, p=CROP_SHARES)
+    width = int(rng.choice(CROP_WIDTHS, p=CROP_SHARES))
     count = min(BATCH_COLUMNS // width, 24) // len(pools)
     for pool in pools:
         for index in rng.integers(len(pool.images), size=count):

@@ -31,6 +31,7 @@ EIGHT_BIT = "-8-bit"
 class TwoStageSettings(Settings):
     skin_check: str = setting("none", among=("none",))  # these networks are the check
     lesional: bool = setting(False, tracing=True)
+    lesion_network: bool = setting(True, tracing=True)
     second_look: bool = setting(True, tracing=True)
     neighbours: bool = setting(True, tracing=True)
     eight_bit: bool = setting(True, tracing=True)
@@ -48,7 +49,8 @@ class TwoStage(Model[TwoStageSettings]):
 
     def _networks(self, suffix: str) -> Networks:
         surface, band = self.graphs[f"surface{suffix}"], self.graphs[f"band{suffix}"]
-        deep, lesion = self.graphs.get("deep"), self.graphs.get(f"lesion{suffix}")
+        deep = self.graphs.get("deep")
+        lesion = self.graphs.get(f"lesion{suffix}") if self.settings.lesion_network else None
         return Networks(surface, band, deep, lesion, self.settings.second_look)
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:

@@ -68,7 +68,7 @@ class Evidence:
     def noise(self) -> float:
         return noise_level(self.image)
 
-    def mirrored(self) -> "Evidence":
+    def mirrored(self) -> Evidence:
         return Evidence(
             cv2.flip(self.image, 1),
             self.guide[::-1],

@@ -36,16 +36,16 @@ class Line:
     def medians(self) -> Floats:
         return self.quantiles(np.array([0.5]))[0]
 
-    def weighted(self, weights: Floats | float = 1.0) -> "Line":
+    def weighted(self, weights: Floats | float = 1.0) -> Line:
         product = self.depth_probability * weights
         return replace(self, depth_probability=product / product.sum(axis=1, keepdims=True))
 
-    def blended(self, probability: Floats, weight: float) -> "Line":
+    def blended(self, probability: Floats, weight: float) -> Line:
         """The geometric mean with another look's depth probabilities, which has this `weight`."""
         own, other = cv2.log(self.depth_probability + 1e-12), cv2.log(probability + 1e-12)
         return replace(self, depth_probability=cv2.exp(weight * (other - own) + own)).weighted()
 
-    def mirrored(self) -> "Line":
+    def mirrored(self) -> Line:
         return Line(self.band, self.depth_probability[::-1].copy(), self.visible[::-1])
 
 
