@@ -6,6 +6,7 @@ takes those options, and is given the value.
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -69,7 +70,7 @@ def group(build: Callable[..., Any]) -> Any:
 
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """`command` with each group's options in place of the parameter that stands for them."""
-    own = inspect.signature(command).parameters
+    own = inspect.signature(command, annotation_format=Format.FORWARDREF).parameters
     groups = {name: own[name].default for name in own if isinstance(own[name].default, _Group)}
     parameters = [
         part for name in own for part in (groups[name].parameters.values() if name in groups else [own[name]])
