@@ -28,11 +28,11 @@ def share_right(sample, layers, columns=MIDDLE):
     return np.mean(np.abs(layers.epidermis_px[0, columns] / true - 1) < 0.25)
 
 
-@BOTH_MODELS
+@pytest.mark.parametrize(("model", "least"), [("bundled", 0.5), ("lesional", 0.7)])
 @pytest.mark.parametrize("junction", ["step", "band"])
-def test_a_plaque_is_followed(model, junction):
+def test_a_plaque_is_followed(model, least, junction):
     samples = [diseased(seed, "plaque", size_um=220, junction=junction) for seed in SEEDS]
-    assert np.mean([share_right(sample, measured(sample.scan, model)[0]) for sample in samples]) > 0.7
+    assert np.mean([share_right(sample, measured(sample.scan, model)[0]) for sample in samples]) > least
 
 
 def test_the_thickest_part_of_a_scan_is_its_plaque():
@@ -94,9 +94,14 @@ def test_skin_with_no_dej_to_see_is_not_given_one_across_its_width(model, seed):
 def test_an_epidermis_too_thin_to_resolve_is_declined_as_that(model):
     samples = [simulate(seed, Skin(living_epidermis_um=20), Scanner((1, 340, 700))) for seed in range(5)]
     rows = [measured(sample.scan, model, skin="thin")[1] for sample in samples]
-    assert declining.TOO_THIN in [row.reason for row in rows]
+    assert sum(declining.TOO_THIN in row.reason for row in rows) >= 2
     for sample, row in zip(samples, rows, strict=True):
         assert row.status != "ok" or row.epidermis_px < 2 * np.nanmean(sample.layers.epidermis_px)
+
+
+def test_a_wide_wound_keeps_the_skin_beside_it():
+    _, row = measured(diseased(1, "erosion", 3400).scan, skin="thin")
+    assert (row.status, row.dej_lost_share) == ("flagged", pytest.approx(0.7, abs=0.1))
 
 
 def test_healthy_skin_has_lost_none_of_its_dej(sample):

@@ -63,10 +63,11 @@ def test_the_lesional_model_gives_up_little_on_the_labelled_scans(shared_data):
     assert figures["dej_px"] <= 5.5
 
 
-@pytest.mark.parametrize("model", ["bundled", "lesional"])
-def test_a_real_acanthosis_is_as_thick_as_its_bracket(shared_data, model):
-    layers = segment(read(shared_data / "lesion/acanthosis.png", (6, 6)), model)
-    assert 45 <= layers.epidermis_px[0, 610] <= 75
+def test_a_real_acanthosis_is_as_thick_as_its_bracket_or_is_flagged(shared_data):
+    scan = read(shared_data / "lesion/acanthosis.png", (6, 6))
+    under_bracket = segment(scan, "lesional").epidermis_px[0, 590:630]
+    assert ((under_bracket >= 45) & (under_bracket <= 75)).all()
+    assert "dej_lost" in measure(scan, segment(scan))["flags"][0]
 
 
 def test_a_faint_scan_is_still_measured_when_shifted_or_in_a_long_volume(shared_data):

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skinoct import InputError, Scan, measure, segment, simulate
+from skinoct.segmentation import declining
 from skinoct.segmentation.methods.two_stage.neighbours import lateral_shift
 from skinoct.segmentation.registry import BUILT_IN, load_model
 from skinoct.simulation import Scanner, Skin
@@ -67,7 +68,10 @@ def test_a_phantom_has_a_surface_and_nothing_else(seed):
 
 def test_thickness_is_not_pulled_towards_a_usual_value():
     samples = [simulate(seed, Skin(living_epidermis_um=um), SCANNER) for seed, um in enumerate(range(50, 401, 10))]
-    pairs = [[np.nanmean(each.dej - each.surface) for each in (s.layers, segment(s.scan))] for s in samples]
+    found = [(sample.layers, segment(sample.scan)) for sample in samples]
+    # An epidermis of 340 µm can look just like a stratum corneum, and the kind is then asked for.
+    assert [layers.declined[0] for _, layers in found if layers.declined[0]] in ([], [declining.THIN_OR_THICK])
+    pairs = [[np.nanmean(layers.epidermis_px) for layers in pair] for pair in found if not pair[1].declined[0]]
     assert 0.95 <= np.polyfit(*np.transpose(pairs), 1)[0] <= 1.05
 
 

@@ -61,7 +61,7 @@ def patch_scores(scans: Sequence[Labelled], model: CnnGsSkin) -> PatchScores | N
     if not classes:
         return None
     truth, probability = np.concatenate(classes), np.hstack(probabilities)
-    table = metrics.precision_recall_fscore_support(truth, probability.argmax(axis=0), zero_division=0)
+    table = metrics.precision_recall_fscore_support(truth, probability.argmax(axis=0), average=None, zero_division=0)
     curves = {name: metrics.roc_curve(truth == kind, probability[kind])[:2] for kind, name in enumerate(CLASSES)}
     report = [
         {

@@ -13,7 +13,7 @@ from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
 from skinoct.segmentation.methods.two_stage.opinions import Line
 from skinoct.segmentation.methods.two_stage.physics import Surroundings, is_an_underside
-from skinoct.segmentation.methods.two_stage.spans import EAGER, Caution, judged_by_span, with_clicked_lesions
+from skinoct.segmentation.methods.two_stage.spans import EAGER, Caution, Spans, judged_by_span, with_clicked_lesions
 from skinoct.segmentation.methods.two_stage.verdict import Verdict
 from skinoct.segmentation.model import FramePins, Trace
 from skinoct.segmentation.tracing import smoothed_path
@@ -95,11 +95,19 @@ def _by_span(
         _confidence(lesion, found.offsets) ** (1 - found.healthy_share) * healthy_confidence**found.healthy_share
     )
     dej = _long_runs(surface & (found.shows | (pins.nearness(len(top), SWAY_UM) > 0)))
-    too_thin = found.bare[surface].sum() > UNRESOLVED * surface.sum()
-    if dej.any() and not pins:
-        too_thin &= np.median((found.offsets - top)[dej]) < THIN_UM / WORKING_STEP_UM[0]
-        dej &= not too_thin and confidence[dej].sum() >= LEAST_SURE_SHARE * surface.sum()
-    return found.offsets + evidence.guide, confidence, dej, declining.TOO_THIN if too_thin else declining.TOO_FAINT
+    declined = "" if pins else _doubt(found, found.offsets - top, confidence, surface, dej)
+    return found.offsets + evidence.guide, confidence, dej & (not declined), declined or declining.TOO_FAINT
+
+
+def _doubt(found: Spans, thickness: Depths, confidence: Floats, surface: Columns, dej: Columns) -> str:
+    """Say why even the spans in which the DEJ shows cannot be trusted, if they cannot."""
+    skin = surface.sum()
+    # A wide wound is no reason to decline the sound skin beside it.
+    if found.bare[surface].sum() > UNRESOLVED * skin and (
+        not dej.any() or np.median(thickness[dej]) < THIN_UM / WORKING_STEP_UM[0]
+    ):
+        return declining.TOO_THIN
+    return declining.TOO_FAINT if confidence[dej].sum() < LEAST_SURE_SHARE * skin else ""
 
 
 def _by_frame(

@@ -4,7 +4,7 @@ The fine and the deep network learned from healthy skin. They place a faint junc
 through anything. The lesion network expects no particular depth, so it decides where their line holds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -30,18 +30,33 @@ class Caution:
     healthy_weight: float  # the healthy line's part in the result, where the two agree
     averaged_rows: float  # how far from the best path the probabilities count towards the line's depth
     least_support: float  # in each column
-    least_lesion_support: float = 0.4  # on average, along a span that leaves the healthy line
+    least_lesion_support: float  # on average, along a span that leaves the healthy line
+    most_bare: float  # the greatest probability of bare dermis at which a line is still drawn
 
 
 # These and the constants below were fitted on real scans, as they are and with planted lesions.
-ANY_SKIN = Caution(healthy_odds=300, healthy_weight=0.8, averaged_rows=6.5, least_support=0.06)
-LESIONAL = Caution(healthy_odds=2.5, healthy_weight=0.4, averaged_rows=11, least_support=0.16)
+ANY_SKIN = Caution(
+    healthy_odds=300,
+    healthy_weight=0.8,
+    averaged_rows=6.5,
+    least_support=0.068,
+    least_lesion_support=0.4,
+    most_bare=0.68,
+)
+LESIONAL = replace(
+    ANY_SKIN,
+    healthy_odds=2.5,
+    healthy_weight=0.4,
+    averaged_rows=11,
+    least_support=0.16,
+    most_bare=0.55,
+)
 # A click says that there is a junction to follow.
-EAGER = Caution(healthy_odds=0, healthy_weight=0.3, averaged_rows=6.5, least_support=0.1, least_lesion_support=0.15)
+EAGER = replace(ANY_SKIN, healthy_odds=0, healthy_weight=0.3, least_lesion_support=0.15)
 
 # Depths are in working rows. A DEJ nearer than this to the surface stands for bare dermis or an unresolved epidermis.
 BARE_ROWS = 6.0
-MOST_BARE, LEAST_VISIBLE = 0.68, 0.6
+LEAST_VISIBLE = 0.6
 # How far the healthy line's odds reach, how near two lines agree, and how far apart they are of different junctions.
 HEALTHY_ROWS, AGREEMENT_ROWS, APART_ROWS = 1.6, 5.0, 8.0
 # In nats, for each row that the path climbs between columns, and for a leap.
@@ -51,9 +66,9 @@ LEAST_PROBABILITY = 1e-4
 LESION_OFFSET_ROWS = 0.4
 # Support is counted within this many rows of a line, or this share of the thickness.
 SUPPORT_ROWS, SUPPORT_SHARE = 6, 0.15
-# The DEJ is the first junction under the surface, so a line needs this many times the support of all that lies this
-# far above it, across about this many columns.
-OVER_SHALLOWER, SHALLOWER_ROWS, SHALLOWER_COLUMNS = 1.6, 12, 4.0
+# The DEJ is the first junction under the surface. So a line needs this share of the probability that lies this far
+# above it, taken across about this many columns.
+OVER_SHALLOWER, SHALLOWER_ROWS, SHALLOWER_COLUMNS = 0.5, 12, 4.0
 STEADYING_COLUMNS = 1.5
 
 
@@ -80,7 +95,8 @@ def judged_by_span(lesion: Line, healthy: Depths, surface: Depths, caution: Caut
     support = share_between(probability, FINE.to_rows(own - reach), FINE.to_rows(own + reach))
     shallower = share_between(probability, np.zeros_like(own), FINE.to_rows(own - SHALLOWER_ROWS))
     needed = np.maximum(caution.least_support, OVER_SHALLOWER * _steadied(shallower, SHALLOWER_COLUMNS))
-    shows = (_steadied(support) > needed) & (_steadied(lesion.visible) > LEAST_VISIBLE) & (_steadied(bare) < MOST_BARE)
+    shows = (_steadied(support) > needed) & (_steadied(lesion.visible) > LEAST_VISIBLE)
+    shows &= _steadied(bare) < caution.most_bare
     # A lesion is followed as a whole or not at all, since the best parts of a guess look like a line.
     apart = np.abs(own - healthy) > APART_ROWS
     shows &= ~apart | (_means_of_runs(support * lesion.visible, apart) >= caution.least_lesion_support)
@@ -91,10 +107,12 @@ def judged_by_span(lesion: Line, healthy: Depths, surface: Depths, caution: Caut
 
 def with_clicked_lesions(found: Spans, eager: Spans, healthy: Depths, columns: NDArray[np.int_]) -> Spans:
     """Take the `eager` line from each click's column to the edges of its lesion, where it meets the `healthy` one."""
-    lesions = span_around(eager.shows & (_apart(eager.offsets, healthy) | ~found.shows), columns)
+    leaves = _apart(eager.offsets, healthy)
+    # A click on the healthy line fills the gap that it is in. One in a lesion must not fill the rest with that line.
+    lesions = span_around(eager.shows & leaves, columns) | span_around(eager.shows & ~leaves & ~found.shows, columns)
     taken = lesions & (_apart(eager.offsets, found.offsets) | ~found.shows)
     offsets = np.where(taken, eager.offsets, found.offsets)
-    return Spans(offsets, found.healthy_share * ~taken, found.shows | taken, found.bare)
+    return replace(found, offsets=offsets, healthy_share=found.healthy_share * ~taken, shows=found.shows | taken)
 
 
 def _apart(one: Depths, other: Depths) -> Columns:

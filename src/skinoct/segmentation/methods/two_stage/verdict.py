@@ -13,7 +13,7 @@ from skinoct.segmentation.methods.two_stage.opinions import KINDS
 MEAN_PROBABILITY, LEAST_PROBABILITY = 0.55, 0.2
 # The lesion network is heeded only when it is this sure. It takes some real thick skin for thin at lesser odds.
 SURE = 0.9
-# A declared kind is doubted if the networks give it less than this on average.
+# A declared kind is doubted if the fine and the deep network give it less than this on average.
 DOUBTED = 0.15
 
 
@@ -35,7 +35,9 @@ class Verdict:
 
 def declared(skin: SkinKind, frames: Sequence[Sequence[Floats]]) -> Verdict:
     """Take the user's kind, and doubt it if the networks decide on the other one and give this one almost no chance."""
-    doubted = decide(frames).skin not in (skin, None) and np.mean(frames, axis=(0, 1))[KINDS.index(skin)] < DOUBTED
+    doubted = (
+        decide(frames).skin not in (skin, None) and np.mean(frames, axis=0)[:2, KINDS.index(skin)].mean() < DOUBTED
+    )
     return Verdict(skin, declared=True, doubted=bool(doubted))
 
 
