@@ -1,5 +1,6 @@
 """The bundled model on real scans."""
 
+import importlib
 import runpy
 from pathlib import Path
 
@@ -42,20 +43,25 @@ def test_other_scanners_are_measured_rightly_or_declined(shared_data):
     assert figures["skin_right"] >= 0.92
 
 
-@pytest.mark.parametrize(
-    ("model", "least", "most"),
-    [
-        ("bundled", {"found": 0.4, "ok": 0.75}, {"missed": 0.15, "silent": 0.05}),
-        ("lesional", {"found": 0.75}, {"missed": 0.1}),
-    ],
-)
-def test_lesions_planted_in_real_scans_are_followed_or_left_blank(shared_data, monkeypatch, model, least, most):
+def test_lesions_planted_in_real_scans_are_followed_or_left_blank(shared_data, monkeypatch):
     monkeypatch.syspath_prepend(shared_data.parent)
-    figures = runpy.run_path(str(shared_data.parent / "score_lesions.py"))["score"](
-        shared_data / "labelled-skin", model
-    )
-    assert all(figures[name] >= limit for name, limit in least.items()), figures
-    assert all(figures[name] <= limit for name, limit in most.items()), figures
+    script, planted = importlib.import_module("score_lesions"), {}
+    plant = script.lesions
+
+    def planted_once(pixels, *lines):
+        """Planting takes longer than measuring, so both models are given the same pictures."""
+        if (key := pixels.tobytes()) not in planted:
+            planted[key] = list(plant(pixels, *lines))
+        return planted[key]
+
+    monkeypatch.setattr(script, "lesions", planted_once)
+    default, lesional = (script.score(shared_data / "labelled-skin", model) for model in ("bundled", "lesional"))
+    assert default["found"] >= 0.4
+    assert default["missed"] <= 0.15
+    assert default["silent"] <= 0.05
+    assert default["ok"] >= 0.75
+    assert lesional["found"] >= 0.75
+    assert lesional["missed"] <= 0.1
 
 
 def test_the_lesional_model_gives_up_little_on_the_labelled_scans(shared_data):

@@ -52,7 +52,7 @@ LESIONAL = replace(
     most_bare=0.55,
 )
 # A click says that there is a junction to follow.
-EAGER = replace(ANY_SKIN, healthy_odds=0, healthy_weight=0.3, least_lesion_support=0.15)
+EAGER = replace(LESIONAL, least_support=0.1, least_lesion_support=0.15, most_bare=ANY_SKIN.most_bare)
 
 # Depths are in working rows. A DEJ nearer than this to the surface stands for bare dermis or an unresolved epidermis.
 BARE_ROWS = 6.0
