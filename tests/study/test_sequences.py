@@ -48,6 +48,7 @@ class Expected:
     measured_at: float | None = None
     accepted_at: float | None = None
     subject: str = ""
+    log: int = 0
     state: str = "automatic"
     is_removed: bool = False
     is_overwritten: bool = False
@@ -157,6 +158,7 @@ class Model:
             self.scans.remove(old)
             new, _ = self.made(old.folder, old.name)
             new.batch, new.listed, new.own, new.subject = old.batch, old.listed, old.own, old.subject
+            new.log = old.log
             if self.rng.random() < 0.5:
                 assert "Replaced" in self.measure(old.folder)[1]
             else:
@@ -169,12 +171,17 @@ class Model:
             self.measure(scan.folder)
 
     def log(self):
-        lines = ["file,subject,spacing_um", ",nobody,"]
+        """It replaces the logs that had any of its scans. Their other scans keep only their calibration."""
+        lines, number = ["file,subject,spacing_um", ",nobody,"], next(self.numbers)
+        named = [scan for scan in self.scans if scan.folder != "scanner" and self.rng.random() < 0.7]
+        replaced = {scan.log for scan in named}
         for scan in self.scans:
-            scan.subject, scan.listed = "", None
-            if scan.folder != "scanner" and self.rng.random() < 0.7:
+            if scan in named:
                 scan.subject, scan.listed = f"P{next(self.numbers)}", self.rng.choice([None, *SPACINGS])
+                scan.log = number
                 lines.append(f"{scan.name},{scan.subject},{f'{scan.listed} x 5' if scan.listed else ''}")
+            elif scan.log in replaced:
+                scan.subject, scan.batch, scan.listed, scan.log = "", scan.listed or scan.batch, None, 0
         self.app(self.out).log("\n".join([*lines, "never.png,absent,"]))
 
     def change(self):

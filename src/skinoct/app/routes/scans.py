@@ -206,7 +206,7 @@ async def set_log(request: Request, study: AskedStudy, name: str) -> None:
 
 @router.get("/log")
 def log(study: AskedStudy) -> Response:
-    """The last log that was given, by whichever route."""
+    """The last log that was given, by whichever route, and the names of the others that are in use."""
     state = study.state
     if not state.settings.logs:
         return JSONResponse(None)
@@ -225,6 +225,7 @@ def log(study: AskedStudy) -> Response:
     headings = list(manifest.rows[0].cells)[:SHOWN_LOG_COLUMNS] if rows else []
     unlisted = [scan.name for scan in state.present() if not scan.log]
     about = {"name": last.name, "used": last.in_use, "columns": headings, "rows": rows, "unlisted": unlisted}
+    about["others"] = [other.name or "an earlier log" for other in state.settings.logs[:-1]]
     return JSONResponse(about if rows else None)
 
 

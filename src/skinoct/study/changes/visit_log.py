@@ -119,7 +119,7 @@ def matched_now(store: Store, state: State, log: VisitLog) -> tuple[Manifest, di
 
 
 def set_log(store: Store, state: State, name: str, rows: list[Row]) -> None:
-    """Take a log that was given to the app, in place of all others. While it has a mistake, the others stay in use."""
+    """Take a log that was given to the app, beside the others. It is not used while it has a mistake."""
     log = VisitLog(new_id(), name, in_use=False)
     store.set_document(f"log {log.id}", rows_document(rows))
     _keep_logs(store, state, [*(other for other in state.settings.logs if other.in_use), log])
@@ -139,13 +139,46 @@ def give_rows(store: Store, state: State) -> None:
             log = replace(log, in_use=True, missed=tuple(manifest.missed.values()))
             removed = [scan for scan in state.scans.values() if scan.left == "removed"]
             free_rows = [row for row in manifest.rows if row.line not in scans]
-            _bind(state, log, manifest, {line: scan.id for line, scan in scans.items()})
+            found = [(manifest, scans)]
             if removed and free_rows:
-                manifest, scans = matched(store.folder, free_rows, removed, {})
+                found.append(matched(store.folder, free_rows, removed, {}))
+            named = [scan for _, scans in found for scan in scans.values()]
+            _unbind(state, _make_way(store, state, log, manifest.rows, named))
+            for manifest, scans in found:
                 _bind(state, log, manifest, {line: scan.id for line, scan in scans.items()})
-            _unbind(state, [scan for scan in state.scans.values() if scan.log not in ("", log.id)])
-            return _keep_logs(store, state, [log])
+            return give_rows(store, state)
     return None
+
+
+def _make_way(
+    store: Store, state: State, log: VisitLog, rows: Sequence[Row], named: Sequence[ScanRecord]
+) -> list[ScanRecord]:
+    """Put a log that has rows for the `named` scans in use. Returns the scans that only its earlier forms had rows for.
+
+    A file's name or place is not enough to make a log an earlier form, since each month's log may be saved alike. It
+    must also have had one of these scans or, if it has no scan yet, a row for one of the same files. Any other log
+    stays until its last scan is taken over.
+    """
+    ids, overlapping = {scan.id for scan in named}, {scan.log for scan in named}
+    others = [scan for scan in state.scans.values() if scan.id not in ids]
+    used = {scan.log for scan in others if scan.left in ("", "removed")}
+    files = set(filter(None, map(_typed, rows)))
+
+    def is_earlier_form(old: VisitLog) -> bool:
+        if old.place and log.place:
+            has_moved = old.id in overlapping and not (store.folder / old.place).is_file()
+            is_same_file = has_moved or old.place == log.place
+        else:
+            is_same_file = old.name in ("", log.name)
+        if not is_same_file or old.id in overlapping:
+            return is_same_file
+        return old.id not in used and not files.isdisjoint(map(_typed, stored_rows(store, old)))
+
+    logs = [old for old in state.settings.logs if old.in_use]
+    earlier = {old.id for old in logs if is_earlier_form(old)}
+    gone = earlier | (overlapping - used)
+    _keep_logs(store, state, [*(old for old in logs if old.id not in gone), log])
+    return [scan for scan in others if scan.log in earlier]
 
 
 def tell_copies_from_moves(store: Store, state: State, matches: Sequence[Match], pattern: str | None) -> None:
@@ -190,35 +223,22 @@ def follow_names(store: Store, state: State, moved: Collection[str]) -> None:
 def take_manifest(store: Store, state: State, manifest: Manifest, ids: Mapping[int, str]) -> list[str]:
     """Take a log that a command names, whose rows are the scans with these `ids`. Logs of other scans stay.
 
-    It replaces the log that was read from its file, and an earlier form of it that named the same scans. A scan that
-    only such a log brought, and that has no row now, leaves the study. Returns the names of those.
+    A scan that only an earlier form of this log brought, and that has no row now, leaves the study. Returns the names
+    of those.
     """
-    file, logs = manifest.rows[0].path, state.settings.logs
+    file = manifest.rows[0].path
     # A row stays with its scan after a scanner has used that scan's path for the next.
     earlier = {(scan.path, *scan.fields.values()): scan.id for scan in state.present() if scan.overwritten and scan.log}
     if earlier:
         rows = {line: (state.scans[key].path, *manifest.entries[line].fields.values()) for line, key in ids.items()}
         ids = {line: earlier.get(rows[line], key) for line, key in ids.items()}
-    place, overlapping = paths_for(store.folder, place_of(file))[1], {state.scans[key].log for key in ids.values()}
-
-    def is_replaced(log: VisitLog) -> bool:
-        is_gone = not (store.folder / log.place).is_file() if log.place else log.name in ("", file.name)
-        return log.place == place or not log.in_use or (log.id in overlapping and is_gone)
-
-    replaced = [log.id for log in logs if is_replaced(log)]
-    key = next((log.id for log in logs if log.place == place), new_id())
-    log = VisitLog(key, file.name, place, tuple(manifest.missed.values()))
-    store.set_document(f"log {key}", rows_document(manifest.rows))
-    listed = set(ids.values())
-    rowless = [scan for scan in state.scans.values() if scan.log in replaced and scan.id not in listed]
+    place = paths_for(store.folder, place_of(file))[1]
+    log = VisitLog(new_id(), file.name, place, tuple(manifest.missed.values()))
+    store.set_document(f"log {log.id}", rows_document(manifest.rows))
+    rowless = _make_way(store, state, log, manifest.rows, state.named(ids.values()))
     leaving = [state.put(scan, left="unlisted") for scan in rowless if not (scan.left or scan.trail)]
     _unbind(state, [state.scans[scan.id] for scan in rowless])
     _bind(state, log, manifest, ids)
-    used = {scan.log for scan in state.present()}
-    others = [old for old in logs if old.id not in replaced and (old.id in used or old.id not in overlapping)]
-    _keep_logs(store, state, [log if old.id == key else old for old in logs if old in others or old.id == key])
-    if log not in state.settings.logs:
-        state.set(logs=(*state.settings.logs, log))
     return [scan.name for scan in leaving]
 
 
@@ -234,8 +254,9 @@ def _bind(state: State, log: VisitLog, manifest: Manifest, ids: Mapping[int, str
 
 
 def _unbind(state: State, scans: Iterable[ScanRecord]) -> None:
+    """A scan that loses its row loses its fields. What the row said of its calibration still holds."""
     for scan in scans:
-        state.put(scan.with_row("", 0, NO_OPTIONS, {}))
+        state.put(scan.with_row("", 0, NO_OPTIONS, {}), batch=scan.batch.overridden(scan.listed))
 
 
 def _keep_logs(store: Store, state: State, logs: Sequence[VisitLog]) -> None:

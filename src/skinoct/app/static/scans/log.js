@@ -27,7 +27,7 @@ function tableRow({ line, cells, state, mistakes }, anyMistake) {
 
 async function load() {
   if (app.screen !== "scans") return;
-  /** @type {?{name: string, used: boolean, columns: string[], rows: LogRow[], unlisted: string[]}} */
+  /** @type {?{name: string, others: string[], used: boolean, columns: string[], rows: LogRow[], unlisted: string[]}} */
   const log = await api.get("log");
   if (!log) return;
   const order = Object.keys(STATES);
@@ -40,7 +40,7 @@ async function load() {
     log.unlisted.length ? `${counted(log.unlisted.length, "scan")} with no row.` : "",
   ];
   const stopped = `${counted(mistakes, "row")} with a mistake, so ${log.used ? "those rows are" : "this log is"} not used. Correct it, save it and choose it again.`;
-  $("log-name").textContent = log.name;
+  $("log-name").textContent = log.others.length ? `${log.name} (also in use: ${log.others.join(", ")})` : log.name;
   Object.assign($("log-summary"), { textContent: mistakes ? stopped : counts.filter(Boolean).join(" "), className: mistakes ? "error" : "" });
   log.rows.sort((one, other) => order.indexOf(one.state) - order.indexOf(other.state));
   const headings = ["Row", "", ...(mistakes ? ["What is wrong"] : []), ...log.columns.map(words)];
