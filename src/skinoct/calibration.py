@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from skinoct.errors import InputError
@@ -90,7 +90,8 @@ class Calibration:
     the stored whole numbers, and `db_range` the range if the user gave it. `squared` says that they were stored as
     amplitude. `despeckle` names the filter that they have been through. `refused_spacing` says what was wrong with the
     file's own spacing, which is not used. `flow` says where the scan's blood flow is from, and `refused_flow` what was
-    wrong with the flow that came with it, which is not used.
+    wrong with the flow that came with it, which is not used. `replaced_spacing_um` is what the file stated, if the
+    user's spacing is used in its place.
     """
 
     spacing_um: tuple[float, ...] | None = None
@@ -106,6 +107,7 @@ class Calibration:
     refused_spacing: str = ""
     flow: FlowSource | None = None
     refused_flow: str = ""
+    replaced_spacing_um: tuple[float, ...] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.spacing_um is not None:

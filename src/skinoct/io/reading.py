@@ -212,6 +212,7 @@ def _geometry(contents: Contents, options: ReadOptions) -> Calibration:
     elif spacing_um and spacing_problem(spacing_um):
         spacing_um = spacing_um[:2]
     given_um = options.spacing_um or (None if spacing_um else options.missing_spacing_um)
+    replaced_um = spacing_um if given_um else None
     index = options.refractive_index or contents.refractive_index or DEFAULT_REFRACTIVE_INDEX
     if given_um:
         if spacing_um and not math.isclose(given_um[0], spacing_um[0], rel_tol=SAME_STEP):
@@ -231,7 +232,14 @@ def _geometry(contents: Contents, options: ReadOptions) -> Calibration:
     check_index_is_used(options.refractive_index, depth)
     source = "user" if given_um else "file" if spacing_um else None
     return Calibration(
-        spacing_um, source, depth, index, focus=options.focus, despeckle=contents.despeckle, refused_spacing=refused
+        spacing_um,
+        source,
+        depth,
+        index,
+        focus=options.focus,
+        despeckle=contents.despeckle,
+        refused_spacing=refused,
+        replaced_spacing_um=replaced_um,
     )
 
 

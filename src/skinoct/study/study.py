@@ -125,7 +125,7 @@ class Study:
         return changes
 
     def _read_as_before(self, state: State, matches: Sequence[Match], given: StudyOptions, reused: bool) -> None:
-        options_for = calibrating.as_before(self.folder, state)
+        options_for = calibrating.as_before(self.folder, state, given.scans)
         for match in matches:
             is_new = not match.scan and (reused or not match.displaced)
             match.entry = replace(match.entry, given=options_for(match.place) if is_new else NO_OPTIONS)

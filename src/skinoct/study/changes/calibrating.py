@@ -1,17 +1,24 @@
 """Which options a new scan starts with, and how the options of a study's scans change."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from skinoct.calibration import check_index_is_used
 from skinoct.errors import InputError
 from skinoct.io.kinds import READERS, extension
+from skinoct.io.reading import SAME_SPACING, read_as
 from skinoct.io.sizes import kind_of
 from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.changes.originals import is_an_upload, likely_place
 from skinoct.study.options import OPTIONS, TYPED, ScanOptions, StudyOptions
 from skinoct.study.state.records import ModelRecord, ScanRecord, State
+
+Spacing = tuple[float, ...]
 
 
 def format_of(path: Path) -> str | None:
@@ -24,10 +31,11 @@ def kind_of_scan(folder: Path, scan: ScanRecord) -> str:
     return kind or ("{} {} x {}".format(format_of(Path(scan.path)), *scan.measured.shape[1:]) if scan.measured else "")
 
 
-def as_before(folder: Path, state: State) -> Callable[[Path], ScanOptions]:
+def as_before(folder: Path, state: State, given: ScanOptions) -> Callable[[Path], ScanOptions]:
     """A function that gives a new file the options of the latest scans like it, or else the study's.
 
-    The likest scans have its format and its size of picture, and lie in its folder.
+    The likest scans have its format and its size of picture, and lie in its folder. The options that are `given` now
+    come first. A spacing that is only inherited spares the file's own, unless it has replaced that same one before.
     """
     latest: dict[str | None, dict[tuple[Path, object, ScanOptions], ScanRecord]] = {}
     for scan in state.present():
@@ -38,18 +46,55 @@ def as_before(folder: Path, state: State) -> Callable[[Path], ScanOptions]:
         alike[key] = scan
     study = state.settings.options
     kind_by_id = cache(lambda key: kind_of_scan(folder, state.scans[key]))
+    corrections = cache(lambda: _corrections(folder, state))
 
-    def options_for(place: Path) -> ScanOptions:
-        # What was said of one format's pixel size must not replace what the first file of another states.
+    def inherited(place: Path) -> ScanOptions:
         if not (alike := latest.get(format_of(place))):
-            return study.sparing_the_file()
+            return study
         keys = list(reversed(alike))
         if len({options for *_, options in keys}) > 1:
             kind = kind_of(place)
             keys.sort(key=lambda key: (kind_by_id(alike[key].id) != kind, key[0] != place.parent))
         return keys[0][2]
 
+    def options_for(place: Path) -> ScanOptions:
+        options = inherited(place).sparing_the_file()
+        spacing_um = None if given.spacing_um else options.missing_spacing_um
+        if wrong := spacing_um and corrections().get((format_of(place), spacing_um)):
+            # A file that cannot be read yet is taken to be like the others.
+            stated_um = _stated_spacing(place, options, wrong[0])
+            if stated_um and any(np.allclose(stated_um[:2], each[:2], rtol=SAME_SPACING) for each in wrong):
+                return replace(options, spacing_um=spacing_um, missing_spacing_um=None)
+        return options
+
     return options_for
+
+
+def _corrections(folder: Path, state: State) -> dict[tuple[str | None, Spacing], list[Spacing]]:
+    """For each format and each spacing that was given with a batch, the files' own spacings that it has replaced."""
+    found: dict[tuple[str | None, Spacing], dict[Spacing, None]] = {}
+    tried: set[object] = set()
+    for scan in state.present():
+        if not scan.batch.spacing_um:
+            continue
+        place = likely_place(folder, scan.path, scan.relative_path)
+        key = format_of(place), scan.batch.spacing_um
+        stated_um = scan.measured.calibration.replaced_spacing_um if scan.measured else None
+        # Where the record does not say, one file speaks for those of its size in its folder.
+        if not stated_um and (like := (key, place.parent, scan.measured and scan.measured.shape)) not in tried:
+            tried.add(like)
+            stated_um = None if scan.overwritten else _stated_spacing(place, scan.options)
+        if stated_um:
+            found.setdefault(key, {})[stated_um] = None
+    return {key: list(spacings) for key, spacings in found.items()}
+
+
+def _stated_spacing(place: Path, options: ScanOptions, if_unreadable: Spacing | None = None) -> Spacing | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return read_as(place, options.without(["spacing_um", "depth", "repeats"])).spacing_um
+    except InputError:
+        return if_unreadable
 
 
 def latest_by_kind(folder: Path, state: State) -> dict[str, ScanOptions]:
