@@ -11,6 +11,9 @@ from skinoct.files import digest
 
 SURFACE, CORNEUM, EPIDERMIS = ("surface",), ("surface", "stratum_corneum"), ("surface", "dej")
 
+# The flag of a scan whose options or model have changed since it was measured.
+OUT_OF_DATE = "out_of_date"
+
 
 @dataclass(frozen=True)
 class Column:

@@ -76,6 +76,25 @@ def test_whatever_changes_a_product_marks_it_at_once(app, edit, results):
     assert [(results / product / "STALE.txt").exists() for product in ("stats", "agreement")] == [True, True]
 
 
+def test_scans_that_are_out_of_date_are_never_pooled(app, run, edit, results, tmp_path):
+    page, (scan, *_) = app(results), Study(results).results().scans.values()
+    page.ask("analysis", **ANALYSE)
+    page.study.set_options([scan.id], ScanOptions((5.5, 5)))
+    page.study.publish()
+    for command in (("stats", results), ("stats", results / "measurements.csv"), ("agreement", results)):
+        status, _, (*_, line) = run(*command, "--out", tmp_path / "refused")
+        assert (status, scan.name in line, "measure them again" in line) == (2, True, True)
+    with pytest.raises(skinoct.InputError, match="1 flagged out_of_date"):
+        skinoct.analyse_trial(results)
+    for route, body in (("analysis", ANALYSE), ("agreement", COMPARE)):
+        assert "measure them again" in page.post(route, json=body).json()["error"]
+    with pytest.warns(skinoct.SkinoctWarning):
+        export = skinoct.export_study(results, tmp_path / "export")
+    assert ("out_of_date" in export.statistics.problem, (tmp_path / "export/stats").exists()) == (True, False)
+    edit(results, scan.name, "exclude", cause="motion")
+    assert run("stats", results)[0] == 0
+
+
 def test_a_study_is_repeated_from_its_record_and_is_not_changed_by_that(run, edit, results, tmp_path):
     study = Study(results)
     removed, edited, recalibrated, *_ = study.results().scans.values()

@@ -32,6 +32,7 @@ STEP_TOLERANCE = 0.005
 
 def check_comparable(scans: Log, measure: str) -> None:
     """`scans` is the rows that are to be pooled. Columns that it lacks are not checked."""
+    check_up_to_date(scans)
     names = ["depth_basis", "refractive_index", "landmarks"]
     names += [name for words, alike in ALSO_ALIKE.items() if any(word in measure for word in words) for name in alike]
     for name in names if measure in columns.OWN else ():
@@ -44,6 +45,18 @@ def check_comparable(scans: Log, measure: str) -> None:
         steps = steps[np.isfinite(steps)]
         if len(steps) and steps.max() > (1 + STEP_TOLERANCE) * steps.min():
             _refuse("depth_step_um", scans.levels("depth_step_um"))
+
+
+def check_up_to_date(scans: Log) -> None:
+    """Refuse scans whose numbers are from other options or another model than those that now hold for them."""
+    flagged = zip(scans.labels("scan"), scans.labels("flags"), strict=True)
+    if behind := [name for name, flags in flagged if columns.OUT_OF_DATE in flags]:
+        example = f", such as {behind[0]}" if behind[0] else ""
+        raise InputError(
+            f"the options or the model have changed since some scans were measured ({len(behind)} flagged "
+            f"{columns.OUT_OF_DATE}{example}), so their values cannot be pooled; put their files back in reach and "
+            "measure them again, or exclude them"
+        )
 
 
 def _refuse(name: str, labels: Iterable[str]) -> None:

@@ -9,7 +9,8 @@ import pandas as pd
 from skinoct.errors import InputError
 from skinoct.report.pages.agreement import agreement_files
 from skinoct.stats.agreement import Agreement, agreement_of
-from skinoct.stats.log import read_tidy
+from skinoct.stats.comparable import check_up_to_date
+from skinoct.stats.log import Log, read_tidy
 from skinoct.stats.plan_file import PLAN_FILE
 from skinoct.study import layout
 from skinoct.study.results.folder import Results
@@ -67,12 +68,12 @@ def analyse_agreement(
 
 def _counted_readings(results: Results) -> pd.DataFrame:
     """Not those of a copy, or of a scan that its rater or the final reading excluded."""
-    results.check_is_of_one_model()
     scans, readings = results.table, results.readings
     if readings.empty:
         raise InputError(f"{results.folder}: no scan was measured, so there are no readings")
-    counted = scans.loc[(scans["status"] != "excluded") & (scans["duplicate_of"] == ""), "scan"]
-    return readings[readings["scan"].isin(counted) & (readings["status"] != "excluded")]
+    counted = scans[(scans["status"] != "excluded") & (scans["duplicate_of"] == "")]
+    check_up_to_date(Log(counted[["scan", "flags"]]))
+    return readings[readings["scan"].isin(counted["scan"]) & (readings["status"] != "excluded")]
 
 
 def write_agreement(agreement: Agreement, source: Results | Path, out: Path | None = None) -> Path:

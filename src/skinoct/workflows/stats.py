@@ -73,7 +73,6 @@ def draft_plan(source: Source, plan: Plan | None = None) -> Draft:
     """The plan as far as it can be drafted, with its open questions or else its design. Nothing is fitted."""
     found, plan = opened(source), plan or Plan()
     if isinstance(found, Results):
-        found.check_is_of_one_model()
         return draft(with_missed(found.table, found.missed), plan)
     return draft(found if isinstance(found, pd.DataFrame) else read_tidy(found, plan.measures), plan)
 

@@ -23,7 +23,6 @@ SHEETS = ("estimates", "differences", "changes", "means")
 def exported_statistics(results: Results, disclosure: Disclosure, key: Key, tables: Tables) -> Statistics:
     """The last run's plan, followed on the measurements as they now are. `tables` are the export's."""
     try:
-        results.check_is_of_one_model()
         plan = remembered_plan(results.folder / layout.STATS)
         trial = analyse(with_missed(results.table, results.missed), plan)
         if disclosure.mask_arms or not disclosure.real_names:

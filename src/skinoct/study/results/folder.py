@@ -18,7 +18,7 @@ from skinoct.study import layout
 from skinoct.study.changes.adding import Changes
 from skinoct.study.opening.folder import open_store
 from skinoct.study.results.cache import Columns
-from skinoct.study.results.scan_result import OLD_SCALE, OUT_OF_DATE, ScanResult, Workbench
+from skinoct.study.results.scan_result import OLD_SCALE, ScanResult, Workbench
 from skinoct.study.state import raters
 from skinoct.study.state.edits import Review
 from skinoct.study.state.records import Cell, Row, ScanRecord
@@ -292,7 +292,7 @@ class Results:
         flags = Counter(flag for row in self.rows.values() for flag in str(row.get("flags")).split())
         counts = {
             "that have not been measured yet, and are left out": len(self.state.present()) - len(self.scans),
-            "whose options or model have changed since they were measured": flags[OUT_OF_DATE],
+            "whose options or model have changed since they were measured": flags[columns.OUT_OF_DATE],
             "whose lines were accepted or corrected at another pixel size": flags[OLD_SCALE],
         }
         return [f"Scans {words}: {count}." for words, count in counts.items() if count]
@@ -326,18 +326,6 @@ class Results:
         """Whether nothing that could alter it has changed since a product got that stamp. All else asks here."""
         as_migrated = (stamp, raters.stamp(self.state, with_readings=True)) == self.state.settings.migrated_stamp
         return stamp == self.stamp(product) or as_migrated
-
-    def check_is_of_one_model(self) -> None:
-        """Refuse to compare scans while only some of them have been measured with the study's model."""
-        methods = {name: scan.measured.method for name, scan in self.measured.items() if scan.measured}
-        if len(set(methods.values())) > 1:
-            counted = {name: methods[name] for name in methods if self.rows[name]["status"] != "excluded"}
-            behind = [name for name, method in counted.items() if method != self.state.settings.method]
-            if behind and len(set(counted.values())) > 1:
-                raise InputError(
-                    f"{len(behind)} of the scans, such as {behind[0]}, were measured with another model than the rest; "
-                    "measure them again, or exclude them"
-                )
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}, {len(self.scans)} scans)"

@@ -30,9 +30,9 @@ from skinoct.vessels.angiogram import Angiogram
 
 FLOW_IS_LOST = "its flow file has been moved or changed; run `skinoct measure` on it again"
 # The flags that a study adds to those of the measurements.
-OUT_OF_DATE, OLD_SCALE = "out_of_date", "lines_at_old_scale"
+OLD_SCALE = "lines_at_old_scale"
 EXPLANATIONS = {
-    OUT_OF_DATE: "its options or the model have changed, and it has not yet been measured again",
+    columns.OUT_OF_DATE: "its options or the model have changed, and it has not yet been measured again",
     OLD_SCALE: "its lines were accepted or corrected at another pixel size; find them again, or accept them anew",
 }
 
@@ -213,7 +213,7 @@ class ScanResult:
         """Its row of measurements.csv, without its name and its fields."""
         review, frames = self.review, self.frame_count
         row = self.summary().row | {"review": review.state(frames)}
-        flags = [OUT_OF_DATE] if self.state.is_out_of_date(self.record) else []
+        flags = [columns.OUT_OF_DATE] if self.state.is_out_of_date(self.record) else []
         flags += [OLD_SCALE] if review.is_at_another_scale(frames, self.calibration.working_step_um) else []
         if flags and row["status"] != "excluded":
             row["flags"] = " ".join([*str(row["flags"]).split(), *flags])
