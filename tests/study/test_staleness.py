@@ -13,6 +13,7 @@ from skinoct.study.options import ScanOptions
 from skinoct.study.study import Study
 
 ANALYSE, COMPARE = {"stated": {}}, {"against": []}
+FOLDERS = ("stats", "agreement", "to-send")
 PACKAGE = {"include": [], "keep": [], "mask_arms": False}
 
 
@@ -56,6 +57,7 @@ def test_whatever_changes_a_product_marks_it_at_once(app, edit, results):
     def make_all():
         page.ask("analysis", **ANALYSE), page.ask("agreement", **COMPARE), page.ask("package", **PACKAGE)
         assert stale(page) == (False, False, False)
+        assert not list(results.glob("*/STALE.txt"))
 
     make_all()
     page.study.publish(), page.ask("notices/clear"), page.log(log)
@@ -70,10 +72,12 @@ def test_whatever_changes_a_product_marks_it_at_once(app, edit, results):
         make_all()
         change()
         assert stale(page) == (True, True, True)
+        page.study.publish()
+        assert (results / "to-send/STALE.txt").exists()
         page.log(log)
     page.ask("calibration", codes=codes[:1], texts={"skin": "auto"})
     page.study.publish()
-    assert [(results / product / "STALE.txt").exists() for product in ("stats", "agreement")] == [True, True]
+    assert [(results / product / "STALE.txt").exists() for product in FOLDERS] == [True, True, True]
 
 
 def test_scans_that_are_out_of_date_are_never_pooled(app, run, edit, results, tmp_path):

@@ -29,7 +29,7 @@ from skinoct.study.export.contents import Disclosure, Statistics, Tables, checke
 from skinoct.study.export.scan_files import PARTS, ScanFiles
 from skinoct.study.options import check_names
 from skinoct.study.results.folder import Results
-from skinoct.study.results.publishing import PUBLISHING, libraries, refreshed, write_key
+from skinoct.study.results.publishing import PUBLISHING, STALE_MARK, libraries, refreshed, write_key
 from skinoct.study.state.codes import CODES, Key
 from skinoct.tables.writing import write_content, write_table, write_workbook
 
@@ -130,7 +130,8 @@ def export_study(
         if parts:
             _write_scan_files(study, tables, real_names, parts, path_for, progress)
         written.sort()
-        stand_in(out / layout.EXPORT_MARK).write_bytes(encoded(versioned(KIND, FORMAT_VERSION, {"files": written})))
+        mark = versioned(KIND, FORMAT_VERSION, {"source": stamp, "files": written})
+        stand_in(out / layout.EXPORT_MARK).write_bytes(encoded(mark))
     for place in sorted((path for path in out.rglob("*") if path.is_dir()), reverse=True):
         with suppress(OSError):
             place.rmdir()
@@ -207,7 +208,7 @@ def _earlier_files(out: Path) -> set[str]:
     earlier: set[str] = set()
     if (out / layout.EXPORT_MARK).exists():
         with read_versioned(out / layout.EXPORT_MARK, KIND, FORMAT_VERSION) as mark:
-            earlier = set(mark["files"])
+            earlier = {*mark["files"], STALE_MARK}
     files = [path for path in out.rglob("*") if path.is_file()]
     # Excel's mark that a workbook is open is left to it: that workbook cannot be replaced anyway.
     litter = {path for path in files if path.name.startswith((PARTIAL, "._")) or path.name in SYSTEM_LITTER}

@@ -22,10 +22,10 @@ def stored_settings(folder: Path, kind: str = KIND, version: int = FORMAT_VERSIO
         return {}
 
 
-def stored_stamp(folder: Path) -> object:
-    """The stamp of the results that the folder's files were made from, or None if there are no such files."""
+def stored_stamp(record: Path) -> object:
+    """The stamp of the results that the files in this `record` were made from, or None if there are no such files."""
     try:
-        return json.loads((folder / layout.STATS_SETTINGS).read_bytes()).get("source") or ""
+        return json.loads(record.read_bytes()).get("source") or ""
     except OSError, ValueError, AttributeError:
         return None
 

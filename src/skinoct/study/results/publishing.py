@@ -31,6 +31,13 @@ STALE_MARK = "STALE.txt"
 STALE: dict[Product, str] = {
     "stats": "These statistics are stale: the measurements have changed since they were made. Run skinoct stats again.",
     "agreement": "This report is stale: the readings have changed since it was made. Run skinoct agreement again.",
+    "package": f"The package in {layout.TO_SEND} is stale: the study has changed since it was made. Prepare it again.",
+}
+# Each product's folder, with the file in it that says what it was made from.
+RECORDS: dict[Product, Path] = {
+    "stats": Path(layout.STATS, layout.STATS_SETTINGS),
+    "agreement": Path(layout.AGREEMENT, layout.STATS_SETTINGS),
+    "package": Path(layout.TO_SEND, layout.EXPORT_MARK),
 }
 DERIVED = (*layout.TABLES_AND_REPORT, layout.PROVENANCE)
 
@@ -141,8 +148,8 @@ def _report(results: Results, stats: str) -> str:
 
 
 def state_of(results: Results, product: Product) -> str:
-    """Whether the study's statistics, or its report of agreement, are `current` or `stale`, or there are `none`."""
-    if (stamp := stored_stamp(results.folder / product)) is None:
+    """Whether the study's statistics, report of agreement or package are `current` or `stale`, or there are `none`."""
+    if (stamp := stored_stamp(results.folder / RECORDS[product])) is None:
         return "none"
     return "current" if results.is_current(product, stamp) else "stale"
 
@@ -154,7 +161,7 @@ def marked(results: Results, product: Product, page: str) -> str:
 
 def _mark_stale(results: Results) -> None:
     for product, warning in STALE.items():
-        place, is_stale = results.folder / product, state_of(results, product) == "stale"
+        place, is_stale = results.folder / RECORDS[product].parent, state_of(results, product) == "stale"
         if is_stale != (place / STALE_MARK).exists():
             if (report := place / layout.REPORT).is_file():
                 write_whole(report, marked(results, product, report.read_text(encoding="utf-8")))
