@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import skinoct
+from skinoct.errors import SkinoctWarning
 from skinoct.study.options import ScanOptions
 from skinoct.study.study import Study
 
@@ -92,7 +93,7 @@ def test_scans_that_are_out_of_date_are_never_pooled(app, run, edit, results, tm
         skinoct.analyse_trial(results)
     for route, body in (("analysis", ANALYSE), ("agreement", COMPARE)):
         assert "measure them again" in page.post(route, json=body).json()["error"]
-    with pytest.warns(skinoct.SkinoctWarning):
+    with pytest.warns(SkinoctWarning):
         export = skinoct.export_study(results, tmp_path / "export")
     assert ("out_of_date" in export.statistics.problem, (tmp_path / "export/stats").exists()) == (True, False)
     edit(results, scan.name, "exclude", cause="motion")

@@ -157,8 +157,9 @@ def _as_tabled(state: State, key: str) -> object:
     return scan.name, scan.first_fields, scan.further_from_log, outcome, state.is_out_of_date(scan)
 
 
-def _missed(state: State) -> list[dict[str, str]]:
-    return [fields for log in state.settings.logs if log.in_use for fields in log.missed]
+def _missed(state: State) -> list[list[tuple[str, str]]]:
+    """They are sorted, since giving a log again changes only the order of the logs."""
+    return sorted(list(fields.items()) for log in state.settings.logs if log.in_use for fields in log.missed)
 
 
 class Store:
