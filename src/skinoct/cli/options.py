@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from skinoct.workflows.features import Extraction
 
 SPACING = ReadOptions.declarations()["spacing_um"]
-MODEL_HELP = "A built-in model's name, or a model's folder."
+MODEL_HELP = "A built-in model's name, such as lesional for diseased skin, or a model's folder."
 
 
 def model_argument(folder: Path) -> str:

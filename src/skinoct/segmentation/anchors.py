@@ -98,7 +98,7 @@ class Pins:
         return (self.across * width).astype(int), self.down * rows
 
     def nearness(self, width: int, reach_um: float = REACH_UM) -> Floats:
-        """For each column, 1 at an anchor, falling to 0 at `reach_um` from the nearest."""
+        """Each column gets 1 at an anchor, falling to 0 at `reach_um` from the nearest."""
         if not self:
             return np.zeros(width)
         return np.clip(1 - np.minimum(*self._distances_um(width)) / reach_um, 0, 1)
