@@ -39,7 +39,7 @@ def segmentation(work: Path) -> None:
         "`segment`, a frame of 120 x 460 x 1355": (partial(skinoct.segment, volume()), 120),
         **{
             f"`segment` with `{model}`, 460 x 1500": (partial(skinoct.segment, b_scan(), model), 1)
-            for model in ("cnn-gs-skin", "hmm", "attenuation-path")
+            for model in ("lesional", "cnn-gs-skin", "hmm", "attenuation-path")
         },
     }
     alone = {

@@ -123,7 +123,7 @@ def measured(
     flagged = {name: frames & counted for name, frames in found.flags.items()}
     least = FLAGGED_FRAME_SHARE * max(int(counted.sum()), 1)
     raised = {name: bool(frames.sum() >= least) for name, frames in flagged.items()}
-    raised |= {"motion": flagged["motion"].any(), "low_coverage": 0 < found.whole["coverage"] < LOW_COVERAGE}
+    raised |= {"motion": bool(flagged["motion"].any()), "low_coverage": 0 < found.whole["coverage"] < LOW_COVERAGE}
     raised |= found.scan_flags
     whole = verdict(range(count), [name for name in raised if raised[name]]) | {"frames": count} | found.whole
     verdicts = [verdict(range(at, at + 1), [name for name in flagged if flagged[name][at]]) for at in range(count)]
