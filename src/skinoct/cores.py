@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,7 +27,8 @@ def threads() -> int:
 def collect_less() -> None:
     """For a process of skinoct's own. Most of its objects are from imports, and the collector need never see them."""
     gc.set_threshold(FEWER_COLLECTIONS)
-    atexit.register(gc.freeze)
+    # Torch brings libraries that list every object of theirs that was not collected.
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
 
 
 def in_order[Item, Result](job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -20,11 +20,13 @@ from skinoct.training import patch_network, unet_network
 from skinoct.training.ablations import RETRAINED, ablations
 from skinoct.training.built_in import built_in
 from skinoct.training.export import weights_of
+from skinoct.training.learner import TrainingTask
 from skinoct.training.loop import until_plateau
 from skinoct.training.patch_network import PatchNet, dense_graph
 from skinoct.training.pretrain_patch_cnn import PatchRecipe, pretrained_patch_cnn
 from skinoct.training.pretrain_unet import UNetRecipe, pretrained_unet
 from skinoct.training.train import Interrupted, hold_out, trained
+from skinoct.training.two_stage.fine_tune import FineTuner
 from skinoct.training.two_stage.network import band_network, exported, restored
 from skinoct.training.two_stage.pretrain import PretrainingRecipe, pretrained
 
@@ -76,6 +78,16 @@ def test_the_exported_graph_equals_the_network_and_gives_it_back():
     expected = network(band)[0].softmax(-1).detach()[0]
     np.testing.assert_allclose(Graph(graph)(band[0].numpy())[0], expected, atol=1e-6)
     np.testing.assert_allclose(restored(band_network(), graph)(band)[0].softmax(-1).detach()[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("deeper_px", "is_kept"), [(0, True), (30, False)])
+def test_fine_tuning_leaves_the_lesion_network_alone_unless_the_labels_contradict_it(scans, deeper_px, is_kept):
+    base = registry.load_model("lesional").bundle
+    learner = FineTuner(TrainingTask("two-stage", {"updates": 2}, 0, (4.4, 4.4), base))
+    learner.learn([replace(one, labels=one.labels.changed(dej=one.labels.dej + deeper_px)) for one in scans[:2]], [])
+    tuned = learner.bundle()
+    assert (tuned.graphs["lesion"] == base.graphs["lesion"], tuned.settings["lesional"]) == (is_kept, True)
+    assert tuned.graphs["band"] != base.graphs["band"]
 
 
 def test_pretraining_is_seeded_and_gives_a_usable_model(sample):

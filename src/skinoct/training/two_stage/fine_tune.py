@@ -25,6 +25,9 @@ PEAK_LEARNING_RATE = 6e-4
 MOST_SIMULATED_SCANS = 150
 # Of the updates. The surface network only has to land the bands on the skin, and the last two only have to agree.
 SHARES = {"surface": 0.25, "band": 1.0, "deep": 0.5, "lesion": 0.5}
+# Labels of healthy skin teach the lesion network to draw that through a lesion. So it is left as it is if the base
+# model's DEJ is already this near to this share of the labels.
+NEAR_UM, NEAR_SHARE = 50.0, 0.6
 # A second round, with the held-out scans, carries on from the first for this share of its updates.
 LATER_SHARE = 0.5
 TILES_PER_SCAN = 4
@@ -50,6 +53,8 @@ class FineTuner(Learner[TwoStageSettings]):
 
     def learn(self, scans: Sequence[Labelled], held_out: Sequence[Labelled]) -> None:
         if not self._simulated:
+            if LESION in self._networks and self._is_followed_already(scans):
+                del self._networks[LESION]
             count, kinds = (
                 min(max(self._updates, 20), MOST_SIMULATED_SCANS),
                 {name == LESION for name in self._networks},
@@ -67,6 +72,14 @@ class FineTuner(Learner[TwoStageSettings]):
                 pools = labelled, self._simulated[name == LESION]
                 fit(network, partial(self._parts[name][1], pools, self.rng), updates[name], PEAK_LEARNING_RATE, advance)
         self._updates = round(LATER_SHARE * self.settings.updates)
+
+    def _is_followed_already(self, scans: Sequence[Labelled]) -> bool:
+        base, near, labelled = registry.build("base", self.task.base), 0, 0
+        for example in scans:
+            error = np.abs(segment(example.scan, base).dej - example.labels.dej)
+            near += np.count_nonzero(error * example.scan.calibration.working_step_um[0] < NEAR_UM)
+            labelled += np.count_nonzero(np.isfinite(example.labels.dej))
+        return near >= NEAR_SHARE * labelled
 
     def _tiles(self, labelled: Labelled) -> list[tuple[Floats, Floats, Floats, int]]:
         """Pieces of the size of a simulated example, with the labels moved back to the physical boundaries."""
@@ -94,7 +107,7 @@ class FineTuner(Learner[TwoStageSettings]):
         return tiles
 
     def bundle(self) -> ModelBundle | None:
-        graphs = {}
+        graphs = {name: graph for name, graph in self.task.base.graphs.items() if name in self._parts}
         for name, tuned in self._networks.items():
             blend = restored(self._parts[name][0](), self.task.base.graphs[name])
             for weights, new in zip(blend.parameters(), tuned.parameters(), strict=True):
