@@ -80,7 +80,7 @@ def test_the_exported_graph_equals_the_network_and_gives_it_back():
     np.testing.assert_allclose(restored(band_network(), graph)(band)[0].softmax(-1).detach()[0], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(("deeper_px", "is_kept"), [(0, True), (30, False)])
+@pytest.mark.parametrize(("deeper_px", "is_kept"), [(-LABEL_DEPTH_PX, True), (30, False)])
 def test_fine_tuning_leaves_the_lesion_network_alone_unless_the_labels_contradict_it(scans, deeper_px, is_kept):
     base = registry.load_model("lesional").bundle
     learner = FineTuner(TrainingTask("two-stage", {"updates": 2}, 0, (4.4, 4.4), base))

@@ -55,10 +55,8 @@ class FineTuner(Learner[TwoStageSettings]):
         if not self._simulated:
             if LESION in self._networks and self._is_followed_already(scans):
                 del self._networks[LESION]
-            count, kinds = (
-                min(max(self._updates, 20), MOST_SIMULATED_SCANS),
-                {name == LESION for name in self._networks},
-            )
+            count = min(max(self._updates, 20), MOST_SIMULATED_SCANS)
+            kinds = {name == LESION for name in self._networks}
             with self.task.progress("Simulating", count * len(kinds)) as advance:
                 for diseased in kinds:
                     self._simulated[diseased] = simulate_examples(count, self.task.seed + 1, advance, diseased)
