@@ -27,8 +27,13 @@ def threads() -> int:
 def collect_less() -> None:
     """For a process of skinoct's own. Most of its objects are from imports, and the collector need never see them."""
     gc.set_threshold(FEWER_COLLECTIONS)
-    # Torch brings libraries that list every object of theirs that was not collected.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(_skip_the_last_collection)
+
+
+def _skip_the_last_collection() -> None:
+    # Torch brings libraries that print a list of every object of theirs that was not collected.
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def in_order[Item, Result](job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -80,11 +80,12 @@ def test_the_exported_graph_equals_the_network_and_gives_it_back():
     np.testing.assert_allclose(restored(band_network(), graph)(band)[0].softmax(-1).detach()[0], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(("deeper_px", "is_kept"), [(-LABEL_DEPTH_PX, True), (30, False)])
-def test_fine_tuning_leaves_the_lesion_network_alone_unless_the_labels_contradict_it(scans, deeper_px, is_kept):
+@pytest.mark.parametrize(("deeper_px", "is_kept"), [(0, True), (30, False)])
+def test_fine_tuning_leaves_the_lesion_network_alone_unless_the_labels_contradict_it(sample, deeper_px, is_kept):
     base = registry.load_model("lesional").bundle
     learner = FineTuner(TrainingTask("two-stage", {"updates": 2}, 0, (4.4, 4.4), base))
-    learner.learn([replace(one, labels=one.labels.changed(dej=one.labels.dej + deeper_px)) for one in scans[:2]], [])
+    labels = Layers(sample.layers.surface, sample.layers.dej + deeper_px)
+    learner.learn([Labelled("arm", "s0", "", sample.scan, labels, {})], [])
     tuned = learner.bundle()
     assert (tuned.graphs["lesion"] == base.graphs["lesion"], tuned.settings["lesional"]) == (is_kept, True)
     assert tuned.graphs["band"] != base.graphs["band"]

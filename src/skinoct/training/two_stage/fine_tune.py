@@ -75,8 +75,8 @@ class FineTuner(Learner[TwoStageSettings]):
         base, near, labelled = registry.build("base", self.task.base), 0, 0
         for example in scans:
             error = np.abs(segment(example.scan, base).dej - example.labels.dej)
-            near += np.count_nonzero(error * example.scan.calibration.working_step_um[0] < NEAR_UM)
-            labelled += np.count_nonzero(np.isfinite(example.labels.dej))
+            near += int(np.sum(error * example.scan.calibration.working_step_um[0] < NEAR_UM))
+            labelled += int(np.isfinite(example.labels.dej).sum())
         return near >= NEAR_SHARE * labelled
 
     def _tiles(self, labelled: Labelled) -> list[tuple[Floats, Floats, Floats, int]]:
