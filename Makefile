@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
-# Most of what is installed is never imported, so Python compiles the rest as it goes, and must be let keep it.
+# Most of what is installed is never imported, so Python compiles what it needs and keeps that.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-firefox lint pytest test-windows model benchmark

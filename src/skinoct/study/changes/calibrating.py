@@ -71,7 +71,7 @@ def as_before(folder: Path, state: State, given: ScanOptions) -> Callable[[Path]
 
 
 def _corrections(folder: Path, state: State) -> dict[tuple[str | None, Spacing], list[Spacing]]:
-    """For each format and each spacing that was given with a batch, the files' own spacings that it has replaced."""
+    """List the files' own spacings that a batch's spacing has replaced, by the format and that spacing."""
     found: dict[tuple[str | None, Spacing], dict[Spacing, None]] = {}
     tried: set[object] = set()
     for scan in state.present():

@@ -167,7 +167,6 @@ class Look:
         """
         stretch = float(np.clip(USUAL_ROWS / thickness, *STRETCH_RANGE))
         mirrored = np.asarray(cv2.flip(self._image, 1)), self._guide[::-1].copy()
-        stretched = ask(
-            self._networks.band, FINE, FINE.channels(FINE.flattened(*mirrored, stretch)), self._alone
-        ).lines[2]
+        channels = FINE.channels(FINE.flattened(*mirrored, stretch))
+        stretched = ask(self._networks.band, FINE, channels, self._alone).lines[2]
         return FINE.rebinned(stretched.depth_probability, FINE.edges * stretch)[::-1]

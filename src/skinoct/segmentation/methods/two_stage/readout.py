@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skinoct.layers import Depths, Floats
 from skinoct.segmentation import declining
@@ -13,12 +12,17 @@ from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence
 from skinoct.segmentation.methods.two_stage.opinions import Line
 from skinoct.segmentation.methods.two_stage.physics import Surroundings, is_an_underside
-from skinoct.segmentation.methods.two_stage.spans import EAGER, Caution, Spans, judged_by_span, with_clicked_lesions
+from skinoct.segmentation.methods.two_stage.spans import (
+    EAGER,
+    Caution,
+    Columns,
+    Spans,
+    judged_by_span,
+    with_clicked_lesions,
+)
 from skinoct.segmentation.methods.two_stage.verdict import Verdict
 from skinoct.segmentation.model import FramePins, Trace
 from skinoct.segmentation.tracing import smoothed_path
-
-Columns = NDArray[np.bool_]
 
 # A buried boundary is read at the mean of these quantiles, which moves smoothly where two depths compete.
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
