@@ -345,3 +345,14 @@ def test_the_cache_can_be_deleted_and_is_pruned(study, tmp_path):
     study.edit("a.tif", "exclude", frame=0, cause="motion")
     study.rows()
     assert (len(list(study.out.glob("cache/*"))), len(list(study.out.glob("cache/*/*/")))) == (1, 1)
+
+
+def test_two_scans_that_had_one_row_in_turn_do_not_both_come_back_with_it(page, picture, tmp_path):
+    page.log(LOG + "arm.png,P1,4 x 5\n")
+    codes = []
+    for number in (0, 1):
+        (name,) = page.add(picture(f"try {number}/arm.png", number).parent)
+        codes.append(page.code(name))
+        page.ask("removal", codes=codes[-1:])
+    page.ask("removal", codes=codes, undo=True)
+    assert list(page.study.results().table["subject"]) == ["P1", ""]

@@ -175,6 +175,7 @@ class Study:
                 names.add(name := next(name for name in numbered if name not in names))
                 if scan.line and (scan.log, scan.line) in rows:
                     scan = scan.with_row("", 0, NO_OPTIONS, {})
+                rows.add((scan.log, scan.line))
                 is_there = originals.is_there(self.folder, scan)
                 scan = (
                     replace(scan, overwritten=True) if is_there and not originals.find_file(self.folder, scan) else scan
