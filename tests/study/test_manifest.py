@@ -92,6 +92,12 @@ def test_a_row_with_no_file_is_a_missed_visit(read, tmp_path):
     assert (missed["subject"], missed["visit"]) == ("008", "2026-03-01")
 
 
+@pytest.mark.parametrize("units", [",,,date,µm,µm,mg", "-,-,-,date,µm,µm,mg"])
+def test_a_row_of_units_is_not_a_missed_visit(read, tmp_path, units):
+    assert read(CLEAN) == read(CLEAN.replace("dose\n", f"dose\n{units}\n"))
+    assert not find_inputs([tmp_path / "log.csv"], ScanOptions()).manifests[0].missed
+
+
 @pytest.mark.parametrize(
     ("name", "encoding", "separator"),
     [("a.csv", "cp1252", ","), ("a.csv", "cp1252", ";"), ("a.csv", "utf-8-sig", ","), ("a.txt", "utf-16", "\t")],

@@ -77,7 +77,13 @@ def read_manifest(
 def read_rows(path: Path) -> list[Row]:
     if not any(map(_names_a_file, rows := read_table(path, ALIASES, [("file",)]))):
         raise ReadError(f"{path}: it has no rows under its header that name a file")
-    return rows
+    return list(filter(_is_a_visit, rows))
+
+
+def _is_a_visit(row: Row) -> bool:
+    """A row of units or a note is not one. It has no file and no subject or, in a log without subjects, no design."""
+    names = ("subject",) if "subject" in row.cells else DESIGN_NAMES
+    return any(re.search(r"\w", row.text(name)) for name in ("file", *names))
 
 
 def checked_manifest(
