@@ -49,6 +49,19 @@ def test_a_spacing_that_was_given_for_arrays_does_not_replace_a_later_files_own(
     assert skinoct.measure_study(tmp_path, tmp_path / "out").table["depth_step_um"].tolist() == [3, 4]
 
 
+def test_a_remembered_spacing_is_named_only_where_it_is_used(tmp_path, sample, write_dicom):
+    def remembered(*names):
+        return skinoct.measure_study([tmp_path / name for name in names], tmp_path / "out").last_run.remembered
+
+    np.save(tmp_path / "a.npy", sample.scan.pixels)
+    skinoct.measure_study(tmp_path / "a.npy", tmp_path / "out", (3, 5))
+    write_dicom(tmp_path / "b.dcm", sample.scan.pixels)
+    np.save(tmp_path / "c.npy", sample.scan.pixels[..., ::-1])
+    assert remembered("a.npy") == ["--spacing-um 3,5"]
+    assert remembered("b.dcm") == []
+    assert remembered("b.dcm", "c.npy") == ["--spacing-um 3,5 (for files that state none)"]
+
+
 def test_physical_landmarks_take_the_stated_offset_off(study):
     traced = study.measure()
     physical = study.measure("--landmarks", "physical")

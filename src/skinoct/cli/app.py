@@ -137,7 +137,7 @@ def watch(
     with opened(study, watching=True) as stop:
         study.pause(False)
         study.keep_workers_ready()
-        if before := remembered(state, [state.scans[key] for key in inside] or state.present(), given):
+        if before := remembered(state, [scan.batch for scan in state.named(inside) or state.present()], given):
             typer.echo(f"As before: {' '.join(before)}")
         _say_changing(sum(map(state.is_out_of_date, state.present())))
         typer.echo(f"Watching {folder}")

@@ -169,20 +169,27 @@ def _account(study: Study, before: State, given: StudyOptions, changes: Changes)
                 old.measured.reading,
                 old.measured.method,
             )
-    changes.remembered = remembered(state, named, given)
+    batches = [
+        scan.batch if scan.origins().get("spacing_um") == "batch" else scan.batch.without(["spacing_um"])
+        for scan in named
+    ]
+    changes.remembered = remembered(state, batches, given)
 
 
-def remembered(state: State, scans: Sequence[ScanRecord], given: StudyOptions) -> list[str]:
-    """The settings that hold for these scans and were not given this time, as options."""
-    settings, batches = state.settings, dict.fromkeys(scan.batch for scan in scans) or [state.settings.options]
+def remembered(state: State, batches: Sequence[ScanOptions], given: StudyOptions) -> list[str]:
+    """The settings of the study and of these batches that were not given this time, as options."""
+    settings, batches = state.settings, list(dict.fromkeys(batches)) or [state.settings.options]
     texts = {name: dict.fromkeys(filter(None, (batch.text(name) for batch in batches))) for name in TYPED}
-    values = [(name, " or ".join(texts[name])) for name in TYPED if texts[name] and not given.scans.text(name)]
+    values = {name: " or ".join(texts[name]) for name in TYPED if texts[name] and not given.scans.text(name)}
+    if "spacing_um" in values and not any(batch.spacing_um for batch in batches):
+        values["spacing_um"] += " (for files that state none)"
+    options = list(values.items())
     if model := settings.model:
-        values += [("model", model.source)] if model.source != "bundled" and not given.model else []
-        values += [
+        options += [("model", model.source)] if model.source != "bundled" and not given.model else []
+        options += [
             ("set", f"{name}={text}") for name, text in model.changes.items() if name not in given.model_settings
         ]
-    values += [("despeckle", settings.despeckle)] if settings.despeckle != "none" and not given.despeckle else []
-    values += [("pattern", settings.pattern)] if settings.pattern and not given.pattern else []
-    values += [("stack", "")] if settings.stack and given.stack is None else []
-    return [f"--{name.replace('_', '-')} {text}".strip() for name, text in values]
+    options += [("despeckle", settings.despeckle)] if settings.despeckle != "none" and not given.despeckle else []
+    options += [("pattern", settings.pattern)] if settings.pattern and not given.pattern else []
+    options += [("stack", "")] if settings.stack and given.stack is None else []
+    return [f"--{name.replace('_', '-')} {text}".strip() for name, text in options]
