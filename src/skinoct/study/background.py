@@ -62,7 +62,7 @@ class OpenStudy(Study):
 
     def keep_workers_ready(self) -> None:
         """Start the workers now and keep them, so that a scanner's next file is measured at once."""
-        workers = Workers(min(cores.available(), cores.MAX_THREADS))
+        workers = Workers(cores.threads())
         workers.call(warm_up, editing.tracer(self.state))
         self._ready = workers
 
@@ -107,9 +107,9 @@ class OpenStudy(Study):
             self._wake.clear()
 
     def _measure(self) -> None:
-        count = min(cores.available(), cores.MAX_THREADS)
         known = {scan.id for scan in self.state.scans.values() if scan.measured}
-        with nullcontext(self._ready) if self._ready is not None else closing(Workers(count, True)) as workers:
+        ready = self._ready
+        with closing(Workers(cores.threads(), in_background=True)) if ready is None else nullcontext(ready) as workers:
             self.measure_pending(workers, is_wanted=self._is_wanted)
         firsts: dict[str, str] = {}
         copies = {
