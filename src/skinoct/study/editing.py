@@ -1,9 +1,7 @@
 """Turning what a reviewer asks for into an edit, and giving scans to independent raters."""
 
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
-from functools import singledispatch
 from typing import Annotated, Literal
 
 import numpy as np
@@ -110,71 +108,49 @@ def made(result: ScanResult, request: EditRequest) -> Made:
         cause=request.cause,
         reason=" ".join(request.text.split()),
     )
-    return _completed(edit, request, result)
-
-
-@singledispatch
-def _completed(edit: Edit, request: EditRequest, result: ScanResult) -> Made:
+    match edit:
+        case Correct():
+            return _corrected(edit, request, result)
+        case Accept():
+            if None in review.excluded or frame in review.excluded:
+                raise InputError("it is excluded; include it before you accept it")
+            return edit, result.layers() if frame is None else result.frame_layers(result.automatic_layers(), frame)
+        case Mark():
+            edit = replace(edit, roi=request.roi) if edit.action == "remove_roi" else _marked(edit, request, result)
+        case Revisit():
+            if not (edits := edit.stacks(review)[0]):
+                raise InputError(f"there is nothing to {edit.action}")
+            if request.target not in (None, edits[-1].revision):
+                raise InputError(f"this scan was edited elsewhere since, so there is nothing of yours to {edit.action}")
+        case Exclude():
+            if request.cause not in CAUSES or (request.cause == OTHER and not edit.reason):
+                raise InputError(f"give a reason for leaving it out: a note, or one of {', '.join(CAUSES[:-1])}")
+            edit = replace(edit, frame=None if result.frame_count == 1 else frame)
+        case Include():
+            frame = None if result.frame_count == 1 else frame
+            edit = replace(edit, frame=frame, every_frame=(frame is None and None not in review.excluded) or None)
     return edit, None
 
 
-@_completed.register
-def _revisited(edit: Revisit, request: EditRequest, result: ScanResult) -> Made:
-    if not (edits := edit.stacks(result.review)[0]):
-        raise InputError(f"there is nothing to {edit.action}")
-    if request.target not in (None, edits[-1].revision):
-        raise InputError(f"this scan was edited elsewhere since, so there is nothing of yours to {edit.action}")
-    return edit, None
-
-
-@_completed.register
-def _excluded(edit: Exclude, request: EditRequest, result: ScanResult) -> Made:
-    if request.cause not in CAUSES or (request.cause == OTHER and not edit.reason):
-        raise InputError(f"give a reason for leaving it out: a note, or one of {', '.join(CAUSES[:-1])}")
-    return replace(edit, frame=None) if result.frame_count == 1 else edit, None
-
-
-@_completed.register
-def _included(edit: Include, request: EditRequest, result: ScanResult) -> Made:
-    frame = None if result.frame_count == 1 else edit.frame
-    return replace(edit, frame=frame, every_frame=(frame is None and None not in result.review.excluded) or None), None
-
-
-@_completed.register
-def _accepted(edit: Accept, request: EditRequest, result: ScanResult) -> Made:
-    if None in result.review.excluded or edit.frame in result.review.excluded:
-        raise InputError("it is excluded; include it before you accept it")
-    return edit, result.layers() if edit.frame is None else result.frame_layers(result.automatic_layers(), edit.frame)
-
-
-@_completed.register
-def _marked(edit: Mark, request: EditRequest, result: ScanResult) -> Made:
-    if edit.action == "remove_roi":
-        return replace(edit, roi=request.roi), None
+def _marked(edit: Mark, request: EditRequest, result: ScanResult) -> Mark:
     frame, points = _place(result, request)
     (left, top), (right, bottom) = np.round([points.min(axis=0), points.max(axis=0)]).astype(int).tolist()
     box = [top, left, bottom - top, right - left]
     as_regions([(frame, *box)], result.scan())
-    return replace(edit, box=box, label=" ".join(request.text.split())), None
+    return replace(edit, box=box, label=" ".join(request.text.split()))
 
 
-@_completed.register
 def _corrected(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
     (frame, points), automatic = _place(result, request), result.automatic_layers()
     edit, lines = replace(edit, points=points.tolist()), result.frame_layers(automatic, frame)
-
-    def retraced() -> Layers:
-        anchors, by_hand = marks(result.review.after([edit]), frame, result.measured.shape[2])
-        model = tracer(result.state).load()
-        return corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model)
-
-    lateral_um = result.calibration.working_step_um[1]
-    tools: dict[str, Callable[[], Layers]] = {
-        "anchor": retraced,
-        "draw": lambda: corrections.drawn(lines, edit.boundary, points, lateral_um, automatic.frame(frame)),
-        "erase": lambda: corrections.erased(lines, points[:, 0].min(), points[:, 0].max()),
-    }
-    return edit, tools[edit.action]()
+    if edit.action == "erase":
+        return edit, corrections.erased(lines, points[:, 0].min(), points[:, 0].max())
+    if edit.action == "draw":
+        lateral_um = result.calibration.working_step_um[1]
+        return edit, corrections.drawn(lines, edit.boundary, points, lateral_um, automatic.frame(frame))
+    anchors, by_hand = marks(result.review.after([edit]), frame, result.measured.shape[2])
+    model = tracer(result.state).load()
+    return edit, corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model)
 
 
 def _place(result: ScanResult, request: EditRequest) -> tuple[int, Floats]:
