@@ -6,15 +6,17 @@ import re
 import shutil
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from skinoct import columns
+from skinoct.calibration import Calibration
 from skinoct.despeckling import despeckle
 from skinoct.files import digest, naming_the_file, sweep, write_together
 from skinoct.layers import Layers, Offsets
@@ -27,13 +29,15 @@ from skinoct.segmentation.settings import Settings
 from skinoct.study import layout
 from skinoct.study.options import Despeckle, ScanOptions
 from skinoct.study.state.records import Cell, Summary
-from skinoct.study.state.store import SUMMARY
 
 BOUNDARIES, FRAMES, PROFILE, SUMMARY_FILE = "boundaries.npz", "frames.json", "profile.json", "summary.json"
 # The libraries whose versions can move a number.
 NUMERICAL_LIBRARIES = ("numpy", "numba", "onnxruntime", "opencv-python-headless")
 
 Columns = dict[str, list[Cell]]
+# A scan's figures, with the shape and the calibration that it was read with.
+Cached = tuple[Summary, tuple[int, int, int], Calibration]
+CACHED: TypeAdapter[Cached] = TypeAdapter(Cached)
 
 
 def find_boundaries(
@@ -74,17 +78,15 @@ def write_results(root: Path, scan: Scan, summary: Summary, contents: Mapping[st
     write_together({root / summary.place / name: content for name, content in files.items()})
 
 
-def read_results(root: Path, place: str) -> tuple[Summary, dict[str, Any]] | None:
-    """A folder's summary and all that is stored with it, unless a file is damaged or it was made with other columns."""
-    try:
+def read_results(root: Path, place: str) -> Cached | None:
+    """What a folder's summary holds, unless any of its files is damaged or it was made with other columns."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         stored = json.loads((root / place / SUMMARY_FILE).read_bytes())
-        if stored.pop("check") != digest(stored) or stored.get("signature") != columns.SIGNATURE:
-            return None
-        summary = SUMMARY.validate_python(stored | {"place": place})
-        contents = ((root / place / Path(name).name).read_bytes() for name in summary.checksums)
-        return (summary, stored) if list(map(zlib.crc32, contents)) == list(summary.checksums.values()) else None
-    except OSError, ValueError, LookupError, TypeError, AttributeError:
-        return None
+        checksums = {name: zlib.crc32((root / place / Path(name).name).read_bytes()) for name in stored["checksums"]}
+        is_sound = stored.pop("check") == digest(stored) and checksums == stored["checksums"]
+        if is_sound and stored["signature"] == columns.SIGNATURE:
+            return CACHED.validate_python((stored | {"place": place}, stored["shape"], stored["calibration"]))
+    return None
 
 
 def read_table(root: Path, summary: Summary, name: str) -> Columns | None:

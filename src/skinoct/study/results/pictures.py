@@ -21,7 +21,6 @@ from skinoct.study.results.scan_result import ScanResult
 
 INDEX, PROFILES = "pictures.json", "profiles.svg"
 
-
 # What needs the scan's pixels: its overlays, with the caption and checksum of each file, and its mean A-scan.
 Pictures = tuple[dict[str, tuple[str, int]], MeanAScan | None]
 INDEX_READER: TypeAdapter[Pictures] = TypeAdapter(Pictures)

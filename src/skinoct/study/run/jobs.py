@@ -4,10 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from skinoct import __version__
-from skinoct.calibration import Calibration
 from skinoct.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from skinoct.files import digest, naming_the_file, safe_name
 from skinoct.io.kinds import flow_files
@@ -24,8 +21,6 @@ from skinoct.study.options import Despeckle
 from skinoct.study.results import cache
 from skinoct.study.results.pictures import draw_pictures
 from skinoct.study.state.records import Measured, ModelRecord, ScanRecord, Summary, is_read_alike
-
-CALIBRATION = TypeAdapter(Calibration)
 
 # The scan's record as the job leaves it, and its figures. A record with no figures has an `error`.
 Outcome = tuple[ScanRecord, Summary | None]
@@ -86,18 +81,13 @@ class ScanJob:
         scan = scan if found else scan or read_as(path, options)
         if signatures != (originals.signature_of(path), originals.flow_signature(flow_files(path, options.flow))):
             raise InputError("it changed while it was being read; measure it again")
-        if found:
-            summary, shape, calibration = (
-                found[0],
-                found[1]["shape"],
-                CALIBRATION.validate_python(found[1]["calibration"]),
-            )
-        else:
+        if not found:
             assert scan
-            summary, shape, calibration = self._measure(scan, place, advance), scan.pixels.shape, scan.calibration
+            found = self._measure(scan, place, advance)
+        summary, shape, calibration = found
         made = Measured(
             folder=place,
-            shape=(shape[0], shape[1], shape[2]),
+            shape=shape,
             calibration=calibration,
             reading=options,
             method=self.method,
@@ -108,7 +98,7 @@ class ScanJob:
         )
         return replace(self.scan, sha256=sha256, signature=signatures[0], measured=made, error=""), summary
 
-    def _measure(self, scan: Scan, place: str, advance: Advance) -> Summary:
+    def _measure(self, scan: Scan, place: str, advance: Advance) -> cache.Cached:
         options = self.scan.options
         if not (boundaries := self._found_before()):
             model = self.model.choice().load()
@@ -119,7 +109,8 @@ class ScanJob:
         summary, contents = cache.summarised(place, measurements, boundaries)
         cache.write_results(self.cache, scan, summary, contents)
         draw_pictures(self.cache / place, measurements.depths)  # Later, the file would have to be read again for them.
-        return summary
+        frames, rows, width = scan.pixels.shape
+        return summary, (frames, rows, width), scan.calibration
 
     def _found_before(self) -> bytes | None:
         """The boundaries stay as they are when only the flow or what is measured has changed."""
