@@ -16,7 +16,7 @@ from skinoct.files import read_versioned, versioned
 from skinoct.study import layout
 from skinoct.study.inputs.entry import NO_OPTIONS
 from skinoct.study.options import OPTIONS
-from skinoct.study.state.records import ScanRecord, Settings, State, VisitLog, new_id
+from skinoct.study.state.records import ScanRecord, Settings, State, new_id
 from skinoct.study.state.store import FORMAT_VERSION, SCAN, SETTINGS
 
 KIND = "results"
@@ -76,8 +76,8 @@ def _add_old_scans(folder: Path, state: State, stored: Mapping[str, Any]) -> Non
         differing = [name for name in OPTIONS if len({getattr(options, name) for options in every}) > 1]
         state.set(options=every[0].without(differing))
     if stored.get("missed") or any(scan.log for scan in state.scans.values()):
-        missed = SETTINGS.validate_python({"logs": [{"id": "", "name": "", "missed": stored.get("missed", ())}]})
-        state.set(logs=(VisitLog(EARLIER_LOG, "", missed=missed.logs[0].missed),))
+        log = {"id": EARLIER_LOG, "name": "", "missed": stored.get("missed", ())}
+        state.set(logs=SETTINGS.validate_python({"logs": [log]}).logs)
 
 
 def old_scan(state: State, name: str, record: Mapping[str, Any], version: str) -> ScanRecord:

@@ -1,7 +1,6 @@
 """What a study knows of each scan, and of itself."""
 
 import json
-import re
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator, PositiveInt
 
 from skinoct.calibration import Calibration
 from skinoct.errors import InputError
@@ -53,8 +52,9 @@ class Measured:
     its flow came from.
     """
 
-    folder: str
-    shape: tuple[int, int, int]
+    # A results folder may come from someone else, and must not lead outside itself.
+    folder: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    shape: tuple[PositiveInt, PositiveInt, PositiveInt]
     calibration: Calibration
     reading: Options
     method: str
@@ -62,11 +62,6 @@ class Measured:
     offsets_um: Offsets = NO_OFFSETS
     flow_hash: str = ""
     flow_signature: str = ""
-
-    def __post_init__(self) -> None:
-        # A results folder may come from someone else, and must not lead outside itself.
-        if not re.fullmatch(r"[\w-]+", self.folder) or min(self.shape) < 1:
-            raise ValueError("a scan has no size, or its folder is not in the cache")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,16 +72,12 @@ class Summary:
     and lists its pictures under `figures`.
     """
 
-    place: str
+    place: Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)?$")]
     row: Row
     libraries: dict[str, str]
     signature: str = ""
     checksums: dict[str, int] = field(default_factory=dict)
     figures: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[\w-]+(/[\w-]+)?", self.place):
-            raise ValueError("a scan's figures are not in the cache")
 
 
 @dataclass(frozen=True, kw_only=True)
