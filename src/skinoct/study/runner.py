@@ -14,7 +14,7 @@ from skinoct.study import layout
 from skinoct.study.changes import calibrating, originals
 from skinoct.study.changes.adding import Changes
 from skinoct.study.changes.identity import frame_test, scans_by_place
-from skinoct.study.inputs.finding import Inputs, Paths, as_paths, find_inputs, say_skipped
+from skinoct.study.inputs.finding import Inputs, Paths, as_paths, find_inputs
 from skinoct.study.inputs.pattern import with_pattern
 from skinoct.study.options import TYPED, Despeckle, ScanOptions, StudyOptions
 from skinoct.study.results.folder import Results
@@ -142,7 +142,6 @@ def _found(paths: Sequence[Path], folder: Path, state: State, given: StudyOption
     else:
         is_frame = frame_test(folder, State(), bool(given.stack))
     inputs = find_inputs(paths, options, is_frame, known=scans_by_place(folder, state))
-    say_skipped(inputs.skipped, options)
     if given.pattern:
         with_pattern([replace(entry, fields={}) for entry in inputs.entries], given.pattern)
     return inputs
@@ -164,11 +163,8 @@ def _account(study: Study, before: State, given: StudyOptions, changes: Changes)
             now.settings, now.scans = before.settings, dict(before.scans)
         raise NothingDone("\n".join([*changes.failures, f"no scan could be measured, so {study.folder} is as it was"]))
     for scan in state.present():
-        if scan.measured and (old := before.scans.get(scan.id)) and old.measured:
-            changes.changed += (scan.measured.reading, scan.measured.method) != (
-                old.measured.reading,
-                old.measured.method,
-            )
+        if (made := scan.measured) and (old := before.scans.get(scan.id)) and old.measured:
+            changes.changed += (made.reading, made.method) != (old.measured.reading, old.measured.method)
     batches = [
         scan.batch if scan.origins().get("spacing_um") == "batch" else scan.batch.without(["spacing_um"])
         for scan in named

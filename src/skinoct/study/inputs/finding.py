@@ -24,10 +24,9 @@ RAW_NEEDS = "Raw files are read only with --shape, --dtype and --axes."
 
 @dataclass(frozen=True)
 class Inputs:
-    """`skipped` holds the files in folders that are not scans, and `manifests` the visit logs that were read."""
+    """The scans that were found, and the visit logs that were read."""
 
     entries: list[Entry]
-    skipped: list[Path]
     manifests: list[Manifest]
 
 
@@ -41,17 +40,7 @@ class InputSearch:
 
     def entries(self, paths: Iterable[Path], regions: bool = False) -> list[Entry]:
         found = find_inputs(paths, self.options, lambda file: self.stack, regions)
-        say_skipped(found.skipped, self.options)
         return with_pattern(found.entries, self.pattern) if self.pattern else found.entries
-
-
-def say_skipped(skipped: Sequence[Path], options: ScanOptions) -> None:
-    if skipped:
-        files = "1 file" if len(skipped) == 1 else f"{len(skipped)} files"
-        message = f"Skipped {files} that held no scan, such as {skipped[0].name}."
-        if not options.shape and any(path.suffix.lower() == ".raw" for path in skipped):
-            message += f" {RAW_NEEDS}"
-        warnings.warn(message, SkinoctWarning, stacklevel=3)
 
 
 def as_paths(given: Paths) -> list[Path]:
@@ -103,7 +92,13 @@ def find_inputs(
     name, uses = Counter(entry.name for entry in entries).most_common(1)[0]
     if uses > 1 and not regions:
         raise InputError(f"{name}: two manifests name it; give each scan one row")
-    return Inputs(entries, skipped, manifests)
+    if skipped:
+        files = "1 file" if len(skipped) == 1 else f"{len(skipped)} files"
+        message = f"Skipped {files} that held no scan, such as {skipped[0].name}."
+        if not options.shape and any(path.suffix.lower() == ".raw" for path in skipped):
+            message += f" {RAW_NEEDS}"
+        warnings.warn(message, SkinoctWarning, stacklevel=3)
+    return Inputs(entries, manifests)
 
 
 def found_under(root: Path, file: Path, is_frame: Callable[[Path], bool], options: ScanOptions = NO_OPTIONS) -> Entry:
