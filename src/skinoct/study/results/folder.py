@@ -25,6 +25,7 @@ from skinoct.study.state.records import Cell, Row, ScanRecord
 
 # In the table even if no scan could be read.
 ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
+ALWAYS_IN_PROFILES = ("reference", "depth_um", "depth_px", "level")
 # The long tables are written in parts of about this many cells, so that a large study is never held whole.
 CELLS_IN_A_PART = 4_000_000
 PROFILE_CELLS = 2000
@@ -204,29 +205,21 @@ class Results:
         """`frames`, a few scans at a time."""
         most_frames = max((self.result_of(scan).frame_count for scan in self.measured.values()), default=1)
         cells_each = most_frames * (len(columns.OWN) + len(self.field_columns))
-        for found, present in self._in_parts(ScanResult.frames, cells_each):
-            counts = {name: len(table.get("frame", ())) for name, table in found.items()}
-            yield self._with_fields(counts, {name: _joined(found, counts, name) for name in columns.in_order(present)})
+        for counts, cells in self._in_parts(ScanResult.frames, cells_each):
+            yield self._with_fields(counts, {name: cells[name] for name in columns.in_order(cells)})
 
     def profiles_in_parts(self) -> Iterator[pd.DataFrame]:
         """`profiles`, a few scans at a time."""
         design = [name for name in self.field_columns if name in columns.DESIGN_NAMES]
-        for found, present in self._in_parts(ScanResult.profile, PROFILE_CELLS):
-            counts = {name: len(table.get("reference", ())) for name, table in found.items()}
-            yield self._with_fields(counts, {}, design).assign(
-                **{
-                    column.name: pd.Series(
-                        _joined(found, counts, column.name), dtype=object if column.digits is None else float
-                    )
-                    for column in columns.PROFILE
-                    if column.name in {"reference", "depth_um", "depth_px", "level", *present}
-                }
-            )
+        types = {column.name: object if column.digits is None else float for column in columns.PROFILE}
+        for counts, cells in self._in_parts(ScanResult.profile, PROFILE_CELLS, ALWAYS_IN_PROFILES):
+            profiles = {name: pd.Series(cells[name], dtype=types[name]) for name in types if name in cells}
+            yield self._with_fields(counts, {}, design).assign(**profiles)
 
     def _in_parts(
-        self, table_of: Callable[[ScanResult], Columns], cells_each: int
-    ) -> Iterator[tuple[dict[str, Columns], set[str]]]:
-        """Some scans' tables at a time, with the columns that any scan in the study has."""
+        self, table_of: Callable[[ScanResult], Columns], cells_each: int, always: Sequence[str] = ()
+    ) -> Iterator[tuple[dict[str, int], Columns]]:
+        """Some scans at a time: how many rows each has, and their cells in each column that any scan at all has."""
         names, step = list(self.measured), max(CELLS_IN_A_PART // cells_each, 1)
 
         @lru_cache(maxsize=1)
@@ -235,7 +228,9 @@ class Results:
 
         starts = range(0, max(len(names), 1), step)
         present = {column for start in reversed(starts) for table in part(start).values() for column in table}
-        return ((part(start), present) for start in starts)
+        for tables in map(part, starts):
+            counts = {name: max(map(len, table.values()), default=0) for name, table in tables.items()}
+            yield counts, {column: _joined(tables, counts, column) for column in present.union(always)}
 
     @cached_property
     def reviews_by_scan(self) -> dict[str, list[Review]]:
