@@ -7,7 +7,7 @@ import secrets
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -119,34 +119,28 @@ def read_reviews(database: sqlite3.Connection, known: Mapping[str, Review], afte
 def write_state(database: sqlite3.Connection, before: State, after: State) -> None:
     """Write what differs, and bring the counters of `after` up to date. Nothing is written if nothing differs."""
     scans, summaries = _differing(before.scans, after.scans), _differing(before.summaries, after.summaries)
-    gone = {"scans": before.scans.keys() - after.scans, "summaries": before.summaries.keys() - after.summaries}
-    if not (scans or summaries or any(gone.values())) and (after.settings, after.changes) == (
-        before.settings,
-        before.changes,
-    ):
+    if not (scans or summaries) and (after.settings, after.changes) == (before.settings, before.changes):
         return
     after.version = before.version + 1
-    touched = after.scans if after.settings.method != before.settings.method else scans
-    after.changes += sum(_as_tabled(before, key) != _as_tabled(after, key) for key in {*touched, *gone["scans"]})
+    touched = after.scans if after.settings.method != before.settings.method else ()
+    after.changes += sum(_as_tabled(before, key) != _as_tabled(after, key) for key in {*touched, *scans})
     after.changes += _missed(before) != _missed(after)
-    database.executemany(
-        "REPLACE INTO scans VALUES (?, ?, ?)",
-        ((key, after.version, SCAN.dump_json(scan, exclude_defaults=True).decode()) for key, scan in scans.items()),
-    )
-    database.executemany(
-        "REPLACE INTO summaries VALUES (?, ?, ?)",
-        ((key, after.version, SUMMARY.dump_json(summary).decode()) for key, summary in summaries.items()),
-    )
-    for table, keys in gone.items():
-        database.executemany(f"DELETE FROM {table} WHERE id = ?", ([key] for key in keys))
-    settings = SETTINGS.dump_json(after.settings, exclude_defaults=True).decode()
-    database.execute(
-        "UPDATE study SET version = ?, changes = ?, settings = ?", (after.version, after.changes, settings)
-    )
+
+    def write(table: str, records: Mapping[str, Any], dump: Callable[[Any], bytes]) -> None:
+        rows = ((key, after.version, dump(record).decode()) for key, record in records.items() if record)
+        database.executemany(f"REPLACE INTO {table} VALUES (?, ?, ?)", rows)
+        database.executemany(f"DELETE FROM {table} WHERE id = ?", ([key] for key in records if not records[key]))
+
+    write("scans", scans, lambda scan: SCAN.dump_json(scan, exclude_defaults=True))
+    write("summaries", summaries, SUMMARY.dump_json)
+    row = after.version, after.changes, SETTINGS.dump_json(after.settings, exclude_defaults=True).decode()
+    database.execute("UPDATE study SET version = ?, changes = ?, settings = ?", row)
 
 
-def _differing[Record](before: Mapping[str, Record], after: Mapping[str, Record]) -> dict[str, Record]:
-    return {key: record for key, record in after.items() if (old := before.get(key)) is not record and old != record}
+def _differing[Record](before: Mapping[str, Record], after: Mapping[str, Record]) -> dict[str, Record | None]:
+    """The records that are new or changed, and None for each that has gone."""
+    changed = {key: record for key, record in after.items() if (old := before.get(key)) is not record and old != record}
+    return changed | dict.fromkeys(before.keys() - after.keys())
 
 
 def _as_tabled(state: State, key: str) -> object:
@@ -224,14 +218,10 @@ class Store:
                 if edit_count != state.edit_count:
                     state = replace(state, reviews=read_reviews(database, state.reviews, state.edit_count))
                 if version != state.version:
-                    state = replace(
-                        state,
-                        settings=SETTINGS.validate_json(database.execute("SELECT settings FROM study").fetchone()[0]),
-                        scans=_updated(database, "scans", state.scans, state.version, SCAN.validate_json),
-                        summaries=_updated(
-                            database, "summaries", state.summaries, state.version, SUMMARY.validate_json
-                        ),
-                    )
+                    settings = SETTINGS.validate_json(database.execute("SELECT settings FROM study").fetchone()[0])
+                    scans = _updated(database, "scans", state.scans, state.version, SCAN.validate_json)
+                    summaries = _updated(database, "summaries", state.summaries, state.version, SUMMARY.validate_json)
+                    state = replace(state, settings=settings, scans=scans, summaries=summaries)
                 if state is not self._state:
                     self._state = replace(state, version=version, changes=changes, edit_count=edit_count)
                 return self._state
