@@ -73,8 +73,6 @@ def _inspect_if_sound(path: Path) -> tuple[int, int] | None:
 
 def open_store(folder: Path) -> Store:
     """A folder of an earlier version is migrated, once. If it is read-only, that is done in memory each time."""
-    if not layout.is_results_folder(folder):
-        raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
     store = Store(folder)
     if _inspect(store.path)[0] < FORMAT_VERSION:
         _migrate(store)
@@ -115,8 +113,6 @@ def restore_record(folder: Path, accept_loss: bool) -> int:
 
     If the backup is lost too, the scans and settings are taken from provenance.json, and the codes from key.csv.
     """
-    if not layout.is_results_folder(folder):
-        raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
     store = Store(folder)
     own, backup = _inspect_if_sound(store.path), _inspect_if_sound(store.backup)
     spare = backup or (0, 0)

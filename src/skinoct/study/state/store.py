@@ -160,6 +160,8 @@ class Store:
     """Safe to use from several threads and processes. Each use opens the file anew, so a loss is noticed at once."""
 
     def __init__(self, folder: Path) -> None:
+        if not layout.is_results_folder(folder):
+            raise InputError(f"{folder}: not a results folder; name the one that `skinoct measure --out` wrote")
         self.folder = folder = folder.resolve()
         self.cache = folder / layout.CACHE
         self.path, self.backup = folder / layout.DATABASE, folder / layout.BACKUP / layout.DATABASE
