@@ -22,7 +22,7 @@ from skinoct.study.options import TYPED
 from skinoct.study.results.folder import Results
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
-from skinoct.study.state.edits import Edit, Exclude
+from skinoct.study.state.edits import Edit
 from skinoct.study.state.records import Row, ScanRecord
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should look at the Scans screen"
@@ -69,9 +69,6 @@ class Replies:
             causes = (exclusion.cause for exclusion in result.review.exclusions(result.frame_count).values())
             figures["reason"] = "; ".join(dict.fromkeys(causes))
         return figures
-
-    def _reason(self, exclusion: Exclude) -> str:
-        return exclusion.cause if self.blind else str(exclusion)
 
     def scan(self, result: ScanResult, can_wait: bool = True) -> dict[str, Any]:
         """Unless it `can_wait`, a large scan whose figures have yet to be worked out is `pending`, and has none."""
@@ -124,7 +121,7 @@ class Replies:
 
     def frame(self, result: ScanResult, frame: int) -> dict[str, Any]:
         review, automatic = result.review, result.automatic_layers()
-        layers = result.frame_layers(automatic, frame)
+        layers, exclusion = result.frame_layers(automatic, frame), review.excluded.get(frame)
         mean = float(known_mean(first_layer(layers)[0].ravel())) * result.calibration.ruler.row
         return {
             "frame": frame,
@@ -134,7 +131,7 @@ class Replies:
             "automatic": _lines(automatic.frame(frame).boundaries) if frame in review.corrections else None,
             "anchors": [vars(anchor) for anchor in editing.marks(review, frame, layers.dej.shape[1])[0]],
             "mean": mean if math.isfinite(mean) else None,
-            "excluded": self._reason(review.excluded[frame]) if frame in review.excluded else None,
+            "excluded": exclusion and (exclusion.cause if self.blind else str(exclusion)),
         }
 
 

@@ -4,9 +4,7 @@ All that a blinded reviewer may ask for is in `review` and `flow`. The rest is r
 """
 
 import mimetypes
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -37,7 +35,8 @@ def create_app(session: Session) -> Guard:
     app.include_router(review.router, prefix="/api")
     for screen in (studies, scans, readings, analysis, downloads):
         app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])
-    _explain_errors(app, session)
+    for kind in (SkinoctError, OSError, Refusal, ClientDisconnect, RequestValidationError):
+        app.add_exception_handler(kind, _error_reply)
 
     @app.get("/")
     def page() -> Response:
@@ -46,23 +45,19 @@ def create_app(session: Session) -> Guard:
     return Guard(app, session.token, session.port)
 
 
-def _explain_errors(app: FastAPI, session: Session) -> None:
-    def own(error: Exception) -> tuple[int, str]:
-        # Any message that has a path in it could unblind the reviewer.
-        names_a_file = isinstance(error, ReadError) or any(mark in str(error) for mark in "/\\")
-        return 409 if isinstance(error, Conflict) else 400, UNREADABLE if session.blind and names_a_file else str(error)
-
-    explanations: dict[type[Exception], Callable[[Any], tuple[int, str]]] = {
-        SkinoctError: own,
-        OSError: lambda error: (507, f"nothing was saved: {error.strerror}; check the free space and permissions"),
-        Refusal: lambda error: (error.status_code, error.detail),
-        ClientDisconnect: lambda error: (400, "the upload was cut short"),
-        RequestValidationError: lambda error: (422, "{loc[0]}: {msg}".format(**error.errors()[0])),
-    }
-    for kind, explain in explanations.items():
-
-        def reply(request: Request, error: Exception, explain: Callable[[Any], tuple[int, str]] = explain) -> Response:
-            status, message = explain(error)
-            return JSONResponse({"error": message}, status)
-
-        app.add_exception_handler(kind, reply)
+def _error_reply(request: Request, error: Exception) -> Response:
+    match error:
+        case SkinoctError():
+            # Any message that has a path in it could unblind the reviewer.
+            names_a_file = isinstance(error, ReadError) or any(mark in str(error) for mark in "/\\")
+            status = 409 if isinstance(error, Conflict) else 400
+            message = UNREADABLE if request.app.state.session.blind and names_a_file else str(error)
+        case OSError():
+            status, message = 507, f"nothing was saved: {error.strerror}; check the free space and permissions"
+        case Refusal():
+            status, message = error.status_code, error.detail
+        case RequestValidationError():
+            status, message = 422, "{loc[0]}: {msg}".format(**error.errors()[0])
+        case _:  # ClientDisconnect
+            status, message = 400, "the upload was cut short"
+    return JSONResponse({"error": message}, status)

@@ -81,7 +81,7 @@ async def upload(request: Request, study: AskedStudy, name: str) -> None:
     name, partial = batches.kept_name(name), study.folder / layout.UPLOADS / f"{PARTIAL}{secrets.token_hex(4)}"
     partial.parent.mkdir(exist_ok=True)
     try:
-        await _receive(request, partial, MAX_BYTES)
+        await _receive(request, partial)
         await run_in_threadpool(batches.keep, study, name, partial)
     except HTTPException as refusal:
         await run_in_threadpool(batches.tell, study, {name: refusal.detail})
@@ -90,14 +90,14 @@ async def upload(request: Request, study: AskedStudy, name: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-async def _receive(request: Request, path: Path, most_bytes: int) -> None:
-    if (stated := int(request.headers.get("content-length", 0))) > most_bytes:
+async def _receive(request: Request, path: Path) -> None:
+    if (stated := int(request.headers.get("content-length", 0))) > MAX_BYTES:
         raise HTTPException(413, TOO_LARGE)
     if stated > shutil.disk_usage(path.parent).free:
         raise HTTPException(507, NO_ROOM)
     with path.open("wb") as file:
         async for chunk in request.stream():
-            if file.write(chunk) and file.tell() > most_bytes:
+            if file.write(chunk) and file.tell() > MAX_BYTES:
                 raise HTTPException(413, TOO_LARGE)
 
 
