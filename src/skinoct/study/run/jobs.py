@@ -19,6 +19,7 @@ from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.changes import originals
 from skinoct.study.options import Despeckle
 from skinoct.study.results import cache
+from skinoct.study.results.cache import Cached
 from skinoct.study.results.pictures import draw_pictures
 from skinoct.study.state.records import Measured, ModelRecord, ScanRecord, Summary, is_read_alike
 
@@ -98,7 +99,7 @@ class ScanJob:
         )
         return replace(self.scan, sha256=sha256, signature=signatures[0], measured=made, error=""), summary
 
-    def _measure(self, scan: Scan, place: str, advance: Advance) -> cache.Cached:
+    def _measure(self, scan: Scan, place: str, advance: Advance) -> Cached:
         options = self.scan.options
         if not (boundaries := self._found_before()):
             model = self.model.choice().load()
