@@ -179,13 +179,10 @@ def remembered(state: State, batches: Sequence[ScanOptions], given: StudyOptions
     values = {name: " or ".join(texts[name]) for name in TYPED if texts[name] and not given.scans.text(name)}
     if "spacing_um" in values and not any(batch.spacing_um for batch in batches):
         values["spacing_um"] += " (for files that state none)"
-    options = list(values.items())
+    options = [f"--{name.replace('_', '-')} {text}" for name, text in values.items()]
     if model := settings.model:
-        options += [("model", model.source)] if model.source != "bundled" and not given.model else []
-        options += [
-            ("set", f"{name}={text}") for name, text in model.changes.items() if name not in given.model_settings
-        ]
-    options += [("despeckle", settings.despeckle)] if settings.despeckle != "none" and not given.despeckle else []
-    options += [("pattern", settings.pattern)] if settings.pattern and not given.pattern else []
-    options += [("stack", "")] if settings.stack and given.stack is None else []
-    return [f"--{name.replace('_', '-')} {text}".strip() for name, text in options]
+        options += [f"--model {model.source}"] if model.source != "bundled" and not given.model else []
+        options += [f"--set {name}={text}" for name, text in model.changes.items() if name not in given.model_settings]
+    options += [f"--despeckle {settings.despeckle}"] if settings.despeckle != "none" and not given.despeckle else []
+    options += [f"--pattern {settings.pattern}"] if settings.pattern and not given.pattern else []
+    return options + (["--stack"] if settings.stack and given.stack is None else [])
