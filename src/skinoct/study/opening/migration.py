@@ -54,13 +54,11 @@ def fill(database: sqlite3.Connection, store: Store, state: State) -> None:
         with read_versioned(folder / INTAKE, "intake", 1) as intake:
             _take_intake(folder, state, intake, documents)
     documents[CODES] = _codes(folder, state)
-    database.executemany(
-        "INSERT INTO documents VALUES (?, ?)", [(key, json.dumps(documents[key])) for key in documents]
-    )
+    for name, record in documents.items():
+        database.execute("INSERT INTO documents VALUES (?, ?)", (name, json.dumps(record)))
     write_state(database, State(), state)
-    marked = replace(
-        state, settings=replace(state.settings, migrated_stamp=(fingerprint, raters.stamp(state, with_readings=True)))
-    )
+    marked = replace(state)
+    marked.set(migrated_stamp=(fingerprint, raters.stamp(state, with_readings=True)))
     write_state(database, state, marked)
 
 
