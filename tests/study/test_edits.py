@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from skinoct import InputError
+from skinoct import InputError, open_results
 
 
 def test_excluding_either_of_two_copies_leaves_the_other_counting(study, tmp_path):
@@ -50,3 +50,15 @@ def test_a_copy_under_a_scans_old_name_does_not_share_its_edits(study, tmp_path)
     rows = study.rows()
     assert (rows["a.tif"]["status"], rows["b.tif"]["review"]) == ("excluded", "accepted")
     assert rows["b.tif"]["status"] != "excluded"
+
+
+def test_a_region_can_be_taken_away_and_brought_back(study):
+    def regions():
+        return list(open_results(study.out).result("a.tif").review.rois)
+
+    study.measure()
+    study.edit("a.tif", "roi", frame=0, points=[(10, 60), (50, 100)])
+    study.edit("a.tif", "remove_roi", roi=1)
+    assert regions() == []
+    study.edit("a.tif", "undo")
+    assert regions() == [1]

@@ -199,3 +199,15 @@ def test_a_read_only_folder_can_be_exported_and_used_for_features(run, table, st
     assert run("features", study.out, "--out", tmp_path / "features.csv")[0] == 0
     assert len(skinoct.open_results(study.out).frames) == 3
     assert sorted(study.out.rglob("*")) == files
+
+
+@pytest.mark.parametrize(
+    ("records", "part", "value"),
+    [("scans", "$.measured.folder", "../in"), ("scans", "$.measured.shape[0]", 0), ("summaries", "$.place", "../in")],
+)
+def test_a_record_that_leads_out_of_the_cache_or_has_no_size_is_damage(study, records, part, value):
+    study.measure()
+    with closing(sqlite3.connect(study.out / layout.DATABASE)) as database, database:
+        database.execute(f"UPDATE {records} SET record = json_set(record, ?, ?)", (part, value))
+    with pytest.raises(skinoct.SkinoctError, match="damaged"):
+        skinoct.open_results(study.out)
