@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 Floats = NDArray[np.float64]
 
@@ -35,58 +36,71 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Problem:
-    """A missed visit is zeros throughout. `slopes` is (parameters, subjects, visits, visits): the derivative of each
-    subject's covariance by each parameter."""
+    """The data, in which a missed visit is zeros throughout.
+
+    `patterns` is (parameters of a group, visits, visits), with ones where each parameter stands in the covariance.
+    """
 
     values: Floats
     design: Floats
-    slopes: Floats
-    padding: Floats
+    seen: NDArray[np.bool_]
+    groups: NDArray[np.intp]
+    patterns: Floats
+
+    @cached_property
+    def members(self) -> list[NDArray[np.bool_]]:
+        return [self.groups == group for group in range(self.groups.max() + 1)]
+
+    def covariances(self, parameters: Floats) -> Floats:
+        return np.tensordot(parameters.reshape(len(self.members), -1), self.patterns, 1)
+
+    def sandwiches(self, first: Floats, second: Floats) -> Floats:
+        """Sum `first.T @ slope @ second` over subjects, for the covariance's slope by each parameter."""
+        products = (np.tensordot(first[own], second[own], (0, 0)) for own in self.members)
+        return np.concatenate([np.tensordot(self.patterns, product, ((1, 2), (0, 2))) for product in products])
+
+    def traces(self, first: Floats, second: Floats) -> Floats:
+        """Sum the trace of `slope @ first @ other slope @ second` over subjects, for each two parameters."""
+        products = (np.tensordot(first[own], second[own], (0, 0)) for own in self.members)
+        halves = (np.tensordot(self.patterns, product, ((1, 2), (0, 2))) for product in products)
+        return np.asarray(block_diag(*(_inner(half, self.patterns) for half in halves)))
 
 
 class _Likelihood:
     """The restricted likelihood at one covariance. It raises LinAlgError unless that is positive definite."""
 
     def __init__(self, problem: _Problem, parameters: Floats) -> None:
-        self.problem, self.parameters = problem, parameters
-        covariance = np.tensordot(parameters, problem.slopes, 1) + problem.padding
+        self.problem, self.parameters, seen = problem, parameters, problem.seen
+        padding = np.eye(seen.shape[1]) * ~seen[..., None]
+        covariance = problem.covariances(parameters)[problem.groups] * (seen[:, :, None] & seen[:, None, :]) + padding
         root = np.linalg.cholesky(covariance)
-        self.precision = np.linalg.inv(covariance) - problem.padding
+        self.precision = np.linalg.inv(covariance) - padding
         self.weighted_design = self.precision @ problem.design
         information = np.tensordot(problem.design, self.weighted_design, ((0, 1), (0, 1)))
         self.coefficient_covariance = np.linalg.inv(information)
         self.coefficients = self.coefficient_covariance @ np.tensordot(problem.values, self.weighted_design, 2)
-        residuals = problem.values - problem.design @ self.coefficients
-        self.weighted_residuals = (self.precision @ residuals[..., None])[..., 0]
+        residuals = (problem.values - problem.design @ self.coefficients)[..., None]
+        self.weighted_residuals = self.precision @ residuals
         log_determinants = 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum() + np.linalg.slogdet(information)[1]
         self.value = -(log_determinants + (residuals * self.weighted_residuals).sum()) / 2
 
     @cached_property
-    def sloped_design(self) -> Floats:
-        return self.problem.slopes @ self.weighted_design
+    def information_slopes(self) -> Floats:
+        """This is Kenward and Roger's P, but for its sign: (parameters, coefficients, coefficients)."""
+        return self.problem.sandwiches(self.weighted_design, self.weighted_design)
 
     @cached_property
-    def information_slopes(self) -> Floats:
-        """Kenward and Roger's P, but for its sign: (parameters, coefficients, coefficients)."""
-        return np.tensordot(self.sloped_design, self.weighted_design, ((1, 2), (0, 1)))
-
     def derivatives(self) -> tuple[Floats, Floats, Floats]:
-        """The score, the expected information and the observed information."""
-        covariance = self.coefficient_covariance
-        whole = self.precision @ self.problem.slopes
+        """These are the score, the expected information and the observed information."""
+        problem, precision, covariance = self.problem, self.precision, self.coefficient_covariance
+        leverage = self.weighted_design @ covariance @ self.weighted_design.mT
+        scatter = self.weighted_residuals @ self.weighted_residuals.mT
         fitted = covariance @ self.information_slopes
-        sloped_residuals = (self.problem.slopes @ self.weighted_residuals[..., None])[..., 0]
-
-        traces = np.einsum("kstt->k", whole) - np.einsum("kcc->k", fitted)
-        score = (np.tensordot(sloped_residuals, self.weighted_residuals, 2) - traces) / 2
-        expected = (
-            _inner(whole, whole.swapaxes(-1, -2))
-            - 2 * _inner(self.sloped_design @ covariance, self.precision @ self.sloped_design)
-            + _inner(fitted, fitted.swapaxes(-1, -2))
-        ) / 2
-        explained = np.tensordot(sloped_residuals, self.weighted_design, 2)
-        empirical = _inner(sloped_residuals, self.precision @ sloped_residuals[..., None])
-        return score, expected, empirical - explained @ covariance @ explained.T - expected
+        excess = np.array([(scatter + leverage - precision)[own].sum(axis=0) for own in problem.members])
+        expected = (problem.traces(precision, precision - 2 * leverage) + _inner(fitted, fitted.mT)) / 2
+        explained = problem.sandwiches(self.weighted_residuals, self.weighted_design)[:, 0]
+        observed = problem.traces(precision, scatter) - explained @ covariance @ explained.T - expected
+        return _inner(excess, problem.patterns).ravel() / 2, expected, observed
 
 
 def _inner(first: Floats, second: Floats) -> Floats:
@@ -116,11 +130,9 @@ def fit_unstructured(values: Floats, design: Floats, groups: NDArray[np.intp]) -
     if scale <= NO_SCATTER * np.abs(values).max():
         return None
 
-    patterns = _patterns(int(groups.max()) + 1, values.shape[1])
-    slopes = patterns[:, groups] * (seen[:, :, None] & seen[:, None, :])
-    problem = _Problem(values / scale, design, slopes, np.eye(values.shape[1]) * ~seen[..., None])
+    problem = _Problem(values / scale, design, seen, groups, _patterns(values.shape[1]))
     try:
-        best = _maximised(_Likelihood(problem, np.einsum("kgtt->k", patterns)))
+        best = _maximised(_Likelihood(problem, np.tile(np.einsum("ktt->k", problem.patterns), len(problem.members))))
         adjusted, degrees = _kenward_roger(best)
     except np.linalg.LinAlgError:
         return None
@@ -132,23 +144,21 @@ def fit_unstructured(values: Floats, design: Floats, groups: NDArray[np.intp]) -
         np.sqrt(adjusted) * units,
         np.sqrt(np.diag(best.coefficient_covariance)) * units,
         degrees,
-        np.tensordot(best.parameters, patterns, 1) * scale**2,
+        problem.covariances(best.parameters) * scale**2,
     )
 
 
-def _patterns(groups: int, visits: int) -> Floats:
-    """(parameters, groups, visits, visits), with ones where each parameter stands."""
-    places = [(group, row, column) for group in range(groups) for row in range(visits) for column in range(row + 1)]
-    patterns = np.zeros((len(places), groups, visits, visits))
-    for pattern, (group, row, column) in zip(patterns, places, strict=True):
-        pattern[group, row, column] = pattern[group, column, row] = 1
+def _patterns(visits: int) -> Floats:
+    rows, columns = np.tril_indices(visits)
+    patterns = np.zeros((len(rows), visits, visits))
+    patterns[range(len(rows)), rows, columns] = patterns[range(len(rows)), columns, rows] = 1
     return patterns
 
 
 def _maximised(current: _Likelihood) -> _Likelihood:
     """Newton's method, with Fisher's scoring where the likelihood is not concave."""
     for _ in range(MOST_STEPS):
-        score, expected, observed = current.derivatives()
+        score, expected, observed = current.derivatives
         concave = np.linalg.eigvalsh(observed)[0] > 0
         step = np.asarray(np.linalg.solve(observed if concave else expected, score), float)
         if concave and score @ step < CONVERGED:
@@ -170,11 +180,14 @@ def _uphill(current: _Likelihood, step: Floats) -> _Likelihood:
 
 def _kenward_roger(best: _Likelihood) -> tuple[Floats, Floats]:
     """Each coefficient's adjusted variance and degrees of freedom. For one coefficient those are Satterthwaite's."""
-    covariance, slopes = best.coefficient_covariance, best.information_slopes
-    uncertainty = np.linalg.inv(best.derivatives()[2])
-    mixed = best.precision @ np.tensordot(uncertainty, best.sloped_design, 1)
-    bias = np.tensordot(best.sloped_design, mixed, ((0, 1, 2), (0, 1, 2)))
-    bias -= (slopes @ covariance @ np.tensordot(uncertainty, slopes, 1)).sum(axis=0)
+    covariance, slopes, patterns = best.coefficient_covariance, best.information_slopes, best.problem.patterns
+    uncertainty = np.linalg.inv(best.derivatives[2])
+    bias = -(slopes @ covariance @ np.tensordot(uncertainty, slopes, 1)).sum(axis=0)
+    for group, own in enumerate(best.problem.members):
+        block = slice(group * len(patterns), (group + 1) * len(patterns))
+        of_entries = np.tensordot(patterns, np.tensordot(uncertainty[block, block], patterns, 1), (0, 0))
+        design, weights = best.weighted_design[own], np.tensordot(best.precision[own], of_entries, ((1, 2), (1, 2)))
+        bias += np.tensordot(design, weights @ design, ((0, 1), (0, 1)))
     gradients = np.einsum("kcc->ck", covariance @ slopes @ covariance)
     degrees = 2 * np.diag(covariance) ** 2 / np.einsum("ck,kl,cl->c", gradients, uncertainty, gradients)
     return np.diag(covariance + 2 * covariance @ bias @ covariance), degrees
