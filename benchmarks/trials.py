@@ -65,7 +65,7 @@ def simulated(design: str, subjects: int, seed: int, effect_um: float = 0, repea
 
 
 def analysed(design: str, table: pd.DataFrame) -> skinoct.Trial:
-    lines = {"crossover": True} if design == "crossover" else {"covariates": ["age"]}
+    lines = {"crossover": True, "off_treatment": ["None", "Washout"]} if design == "crossover" else {"covariates": ["age"]}
     return skinoct.analyse_trial(table, control="Vehicle", adjust_for_baseline=True, **lines)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-VISITS = ("Day 1", "Day 15", "Day 29")
+VISITS = ("Day 0", "Day 15", "Day 29")
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from PIL import Image
 
 import skinoct
 from skinoct.report.pages.trial import trial_files
-from skinoct.study.results.analyses import remembered_plan
+from skinoct.study.results.analyses import confirmed_plan
 
 RELEASED = {
     "differences": "site visit of factor within level reference subjects difference low high p test",
@@ -53,7 +54,8 @@ def test_a_second_endpoint_joins_the_first(stats):
     assert set(stats("--measure", "epidermis_um", "--measure", "tewl")["measure"]) == {"epidermis_um", "tewl"}
     assert set(stats("--fresh")["measure"]) == {"epidermis_um"}
     assert not list(Path("log-stats/figures").glob("tewl*"))
-    assert stats("--measure", "tewl")["measure"].unique().tolist() == ["tewl", "epidermis_um"]
+    assert stats("--measure", "tewl").query("primary")["measure"].tolist() == ["epidermis_um"]
+    assert stats("--primary-measure", "tewl").query("primary")["measure"].tolist() == ["tewl"]
 
 
 def test_the_plan_repeats_the_run_and_can_be_edited(stats):
@@ -63,21 +65,48 @@ def test_the_plan_repeats_the_run_and_can_be_edited(stats):
     assert stats()["estimate"].tolist() == pytest.approx((-first["estimate"]).tolist())
 
 
-def test_what_was_only_drafted_is_drafted_again_when_the_log_grows(stats, log):
-    log.assign(exclude=["moved", *[""] * (len(log) - 1)]).query("visit != 'Day 29'").to_csv("log.csv", index=False)
-    stats("--leave-out", "subject=012")
-    log.assign(exclude=["moved", "", "blurred", *[""] * (len(log) - 3)]).to_csv("log.csv", index=False)
-    assert stats()["visit"].tolist() == ["Day 15", "Day 29"]
-    assert set(pd.read_csv("log-stats/left_out.csv")["reason"]) == {
-        "exclude: moved",
-        "exclude: blurred",
-        "subject: 012",
-    }
+def test_a_confirmed_plan_is_frozen_and_each_new_label_is_asked_about_in_one_round(run, stats, log):
+    first = log.assign(exclude=["moved", *[""] * (len(log) - 1)]).query("visit != 'Day 29'")
+    first.to_csv("log.csv", index=False)
+    stats("--leave-out", "subject=012", "--accept")
+    plan = Path("log-stats/plan.toml").read_bytes()
+    pd.concat([first, first.query("subject == '002'").assign(subject="013")]).to_csv("log.csv", index=False)
+    assert stats()["subjects"].item() == 12
+    assert Path("log-stats/plan.toml").read_bytes() == plan
+
+    later = log.assign(exclude=["moved", "", "blurred", *[""] * (len(log) - 3)])
+    later.loc[later["subject"] == "005", "site"] = "Wrist"
+    later.to_csv("log.csv", index=False)
+    status, _, complaints = run("stats", "log.csv")
+    assert (status, Path("log-stats/plan.toml").read_bytes()) == (2, plan)
+    assert all(label in "\n".join(complaints) for label in ("blurred", "Wrist", "Day 29"))
+    assert stats("--accept")["visit"].tolist() == ["Day 15", "Day 29"]
+    reasons = set(pd.read_csv("log-stats/left_out.csv")["reason"])
+    assert reasons == {"exclude: moved", "exclude: blurred", "subject: 012"}
+
+
+def test_a_plan_moves_with_its_folder_and_is_not_lent_to_another_table(run, stats, tmp_path, monkeypatch):
+    before = stats("--leave-out", "subject=003")
+    for copy in (shutil.copytree, shutil.move):
+        (project := tmp_path / copy.__name__).mkdir()
+        copy("log-stats", project / "log-stats")
+        (shutil.copy if copy is shutil.copytree else shutil.move)("log.csv", project)
+        monkeypatch.chdir(project)
+        pd.testing.assert_frame_equal(stats(), before)
+    status, _, (line,) = run("stats", shutil.copy("log.csv", "other.csv"), "--out", "log-stats")
+    assert (status, "holds the plan of" in line) == (2, True)
+
+
+def test_a_plan_can_be_confirmed_with_no_figure_shown(run, stats):
+    status, printed, _ = run("stats", "log.csv", "--design-only", "--accept", "--leave-out", "subject=003")
+    assert (status, "interval" in printed) == (0, False)
+    assert [path.name for path in Path("log-stats").iterdir()] == ["plan.toml"]
+    assert stats()["subjects"].tolist() == [11, 11]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("baseline = Day 1", "double quotes"), ('base = "x"', "no line base"), ("format_version = 9", "newer skinoct")],
+    [("baseline = Day 0", "double quotes"), ('base = "x"', "no line base"), ("format_version = 9", "newer skinoct")],
 )
 def test_a_wrong_plan_is_refused_with_its_cause(run, stats, text, cause):
     Path("plan.toml").write_text(text)
@@ -86,16 +115,23 @@ def test_a_wrong_plan_is_refused_with_its_cause(run, stats, text, cause):
     assert cause in line
 
 
-def test_the_stored_plan_and_settings_still_open(run, stats):
-    stored = Path(__file__).parents[1] / "stored/2/stats"
-    assert skinoct.analyse_trial("log.csv", plan=stored / "plan.toml").differences["subjects"].tolist() == [11] * 4
-    assert set(remembered_plan(stored).stated()) == {"measures", "leave_out"}
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_plan_keeps_its_model_and_asks_nothing(stats, make_log, version):
+    """Both are of arms that share one covariance, which is no longer the rule."""
+    shutil.copytree(Path(__file__).parents[1] / f"stored/{version}/stats", "log-stats")
+    log = make_log(parallel=True).replace({"Day 0": "Day 1"}).assign(tewl=lambda log: log["epidermis_um"] / 10)
+    log.to_csv("log.csv", index=False)
+    wide = log.query("subject != '003'").pivot_table("epidermis_um", ["subject", "treatment"], "visit").reset_index()
+    ancova = smf.ols("Q('Day 29') ~ Q('Day 1') + I(treatment == 'Active')", wide).fit()
+    last = stats().query("primary").iloc[0]
+    assert [last["estimate"], last["se"]] == pytest.approx([ancova.params.iloc[1], ancova.bse.iloc[1]], rel=1e-4)
+    assert not confirmed_plan(Path("log-stats")).unequal_variances
 
 
-@pytest.mark.parametrize("kept", ["subject == '001'", "visit == 'Day 1'", "treatment == 'Active'", "subject < '003'"])
+@pytest.mark.parametrize("kept", ["subject == '001'", "visit == 'Day 0'", "treatment == 'Active'", "subject < '003'"])
 def test_a_small_or_partial_study_still_gets_its_means_and_report(stats, log, kept):
     log.query(kept).drop(columns="side").to_csv("log.csv", index=False)
-    stats()
+    stats("--accept")
     assert pd.read_csv("log-stats/means.csv")["mean"].mean() == pytest.approx(
         log.query(kept)["epidermis_um"].mean(), 1e-5
     )
@@ -104,7 +140,7 @@ def test_a_small_or_partial_study_still_gets_its_means_and_report(stats, log, ke
 
 def test_the_report_leads_with_the_answer_and_users_text_stays_text(log):
     arm, visit = "<script>alert(1)</script>", r"Day 29 $\frac$ & <i>"
-    trial = skinoct.analyse_trial(log.replace({"Active": arm, "Day 29": visit}))
+    trial = skinoct.analyse_trial(log.replace({"Active": arm, "Day 29": visit}), accept=True)
     files, last = trial_files(trial), trial.differences.iloc[-1]
     lead = files["report.html"].split('<p class="lead">')[1].split("</p>")[0]
     assert f"{last['estimate']:.1f} µm (95% interval {last['low']:.1f} to {last['high']:.1f}" in lead

@@ -1,6 +1,5 @@
-"""One trial, typed in the ways that people type it. Each gives the same answer, or a question that leads to it."""
+"""One trial, typed as people type it. Each gives the same answer, at once or after one round of questions."""
 
-import re
 import shlex
 
 import numpy as np
@@ -41,13 +40,10 @@ def in_fields(log):
     return log.assign(field=log["side"].map({"L": "A", "R": "B"})).drop(columns="side")
 
 
-DAY_1, DAY_29, ONE = "visit == 'Day 1'", "visit == 'Day 29'", "subject == '003' and visit == 'Day 15'"
+DAY_0, DAY_29, ONE = "visit == 'Day 0'", "visit == 'Day 29'", "subject == '003' and visit == 'Day 15'"
 READ_AS_THEY_ARE = {
-    **{f"baseline says {text!r}": written("treatment", text, DAY_1) for text in ("Pre-treatment", "", "n/a", "Vorher")},
-    "baseline says untreated": written("treatment", "Untreated", DAY_1),
-    "everyone runs in on the vehicle": written("treatment", "Vehicle", DAY_1),
-    **{f"follow-up says {text!r}": written("treatment", text, DAY_29) for text in ("None", "Washout", "", "keine")},
-    "one subject stops": written("treatment", "Stopped", "subject == '003' and visit == 'Day 29'"),
+    **{f"baseline says {text!r}": written("treatment", text, DAY_0) for text in ("", "n/a")},
+    "follow-up says nothing": written("treatment", "", DAY_29),
     "one arm is blank": written("treatment", "", ONE),
     "leading zero": written("visit", "Day 015", ONE),
     "abbreviated visit": written("visit", "d15", ONE),
@@ -55,27 +51,59 @@ READ_AS_THEY_ARE = {
     "side in full": written("side", "left", "side == 'L' and subject == '002' and visit == 'Day 15'"),
     "side inside site": lambda log: log.assign(site=log.pop("side").map({"L": "Left arm", "R": "Right arm"})),
     "site is the centre": written("site", "North clinic", "subject < '007'"),
-    "no side": lambda log: log.drop(columns="side"),
-    "no side, and a product": lambda log: log.drop(columns="side").rename(columns={"treatment": "Product"}),
-    "fields under another name": in_fields,
     "no repeat numbers": lambda log: log.drop(columns="repeat"),
-    "other headings": headed(subject="Participant ID", visit="Timepoint", repeat="Replicate"),
-    "visits in weeks": renamed("visit", {"Day 1": "Baseline", "Day 15": "Week 2", "Day 29": "Month 1"}),
-    "visits as numbers": renamed("visit", {"Day 1": "0", "Day 15": "4", "Day 29": "12"}),
-    "visits as dates": renamed("visit", {"Day 1": "2026-01-30", "Day 15": "2026-02-13", "Day 29": "2026-03-01"}),
+    "a score and a note, and no repeat numbers": lambda log: log.drop(columns="repeat").assign(
+        score=np.random.default_rng(0).integers(0, 9, len(log)), sex=log["subject"].map(lambda n: "FM"[int(n) % 2])
+    ),
+    "other headings": headed(subject="Participant ID", visit="Timepoint", repeat="Replicate", treatment=" TREATMENT"),
+    "visits in weeks": renamed("visit", {"Day 0": "Baseline", "Day 15": "Week 2", "Day 29": "Week 12"}),
+    "visits in German weeks": renamed("visit", {"Day 0": "Woche 0", "Day 15": "Woche 2", "Day 29": "Woche 12"}),
+    "visits as numbers": renamed("visit", {"Day 0": "0", "Day 15": "4", "Day 29": "12"}),
+    "visits as dates": renamed("visit", {"Day 0": "baseline", "Day 15": "13/02/2026", "Day 29": "01/03/2026"}),
     "shuffled": lambda log: log.sample(frac=1, random_state=0),
     "decimal commas": lambda log: log.assign(epidermis_um=log["epidermis_um"].astype(str).str.replace(".", ",")),
     "use": with_rescan("Use", "Yes", "No"),
     "include": with_rescan("Include", "", "n"),
-    "exclude": with_rescan("Exclude", "", "subject moved"),
+    "exclude": with_rescan("Exclude", "no", "x"),
     "use as a truth value": with_rescan("use", True, False),
     "a screening visit": lambda log: pd.concat(
-        [log, log.query(DAY_1).assign(visit="Day -7", epidermis_um=50.0, treatment="")]
-    ).replace({"Day 1": "Baseline"}),
+        [log, log.query(DAY_0).assign(visit="Day -7", epidermis_um=50.0, treatment="")]
+    ).replace({"Day 0": "Baseline"}),
 }
+
+
+def visits(*names):
+    return renamed("visit", dict(zip(("Day 0", "Day 15", "Day 29"), names, strict=True)))
+
+
+def then(first, second):
+    return lambda log: second(first(log))
+
+
+# Each with a line of the plan that one of its questions is about.
 ASKED_ABOUT = {
-    "arms under product": (headed(treatment="Product"), "treatment"),
+    **{
+        f"baseline says {text}": (written("treatment", text, DAY_0), "off_treatment")
+        for text in ("Pre-treatment", "Vorher", "Untreated")
+    },
+    **{f"follow-up says {text}": (written("treatment", text, DAY_29), "off_treatment") for text in ("None", "keine")},
+    "everyone runs in on the vehicle": (written("treatment", "Vehicle", DAY_0), "off_visits"),
+    "one subject stops": (written("treatment", "Stopped", "subject == '003' and " + DAY_29), "off_treatment"),
+    "no side": (lambda log: log.drop(columns="side"), "area"),
+    "no side, and a product": (then(lambda log: log.drop(columns="side"), headed(treatment="Product")), "area"),
+    "fields under another name": (in_fields, "area"),
+    "arms under product": (headed(treatment="Product"), "adjust_for_baseline"),
     "arms under a word of no list": (headed(treatment="Salbe"), "treatment"),
+    "no heading is the usual one": (
+        headed(subject="Volunteer", visit="Assessment", treatment="Product", side="Forearm", repeat="Scan no."),
+        "subject",
+    ),
+    **{
+        f"visits under {heading}": (then(visits(0, 4, 8), headed(visit=heading)), "visit")
+        for heading in ("Woche", "VISITNUM", "Tydzień")
+    },
+    "visits numbered from 1": (then(visits(1, 2, 3), headed(visit="VISITNUM")), "baseline"),
+    "a control of no convention": (renamed("treatment", {"Vehicle": "Normal saline"}), "control"),
     "misspelt once": (written("treatment", "Activ", f"{ONE} and treatment == 'Active'"), "rename"),
     "misspelt throughout": (written("treatment", "Vehical", "subject == '003' and treatment == 'Vehicle'"), "rename"),
     "another name for an arm": (written("treatment", "Verum", "subject == '003' and treatment == 'Active'"), "rename"),
@@ -86,7 +114,15 @@ ASKED_ABOUT = {
     "qc": (with_rescan("QC", "pass", "fail"), "leave_out"),
     "a note": (with_rescan("Notes", "", "rejected, moved"), "leave_out"),
     "usable": (with_rescan("Usable?", "Y", "N"), "leave_out"),
-    "no evident baseline": (renamed("visit", {"Day 1": "Start", "Day 15": "Middle", "Day 29": "End"}), "baseline"),
+    "a mark under a heading of no list": (with_rescan("Gut", "ja", "nein"), "leave_out"),
+    "exclude says keep": (with_rescan("Exclude", "keep", "subject moved"), "leave_out"),
+    "day 1": (visits("Day 1", "Day 15", "Day 29"), "baseline"),
+    "no evident baseline": (visits("Start", "Middle", "End"), "baseline"),
+    "two units": (visits("Baseline", "Week 2", "Month 1"), "visits"),
+    "immediately after": (visits("Baseline", "Immediately after", "Day 7"), "visits"),
+    "hours within a day": (visits("D0", "D0 T1h", "D7"), "visits"),
+    "after the treatment's end": (visits("Day 0", "Day 15", "1 week post-treatment"), "visits"),
+    "dates that read two ways": (visits("baseline", "11/01/2026", "01/02/2026"), "visits"),
     "sides swapped once": (
         lambda log: log.assign(treatment=swapped(log, "subject == '003' and " + DAY_29)),
         "crossover",
@@ -118,14 +154,17 @@ def test_a_log_with_one_reading_gives_the_answer_as_it_is(log, clean, name):
 
 
 @pytest.mark.parametrize("name", ASKED_ABOUT)
-def test_a_log_with_two_readings_stops_and_the_first_answer_settles_it(log, clean, name):
+def test_any_other_log_asks_once_and_its_suggestions_give_the_answer(log, clean, name):
     change, line = ASKED_ABOUT[name]
     table = change(log)
-    (question,) = draft_plan(table).questions
-    assert question.field == line
-    with pytest.raises(skinoct.InputError, match=f"--(no-)?{line.replace('_', '-')}"):
+    with pytest.raises(skinoct.InputError, match="accept") as asked:
         skinoct.analyse_trial(table)
-    np.testing.assert_allclose(figures(table, **{line: question.candidates[0]}), clean, rtol=1e-6)
+    assert any(line in question.chosen.lines for question in asked.value.questions)
+    trial = skinoct.analyse_trial(table, accept=True)
+    np.testing.assert_allclose(trial.differences[FIGURES], clean, rtol=1e-6)
+    assert trial.differences["primary"].tolist() == [False, True]
+    again = draft_plan(table, trial.plan)
+    assert (again.questions, again.problem, again.plan) == ([], "", trial.plan)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +172,6 @@ def test_a_log_with_two_readings_stops_and_the_first_answer_settles_it(log, clea
     [
         (written("side", "", ONE), "has no side"),
         *((written("epidermis_um", code, ONE), "code for a missing value") for code in (0, 999, -99)),
-        (lambda log: log.replace({"Day 29": "1 week post-treatment"}), "counted from the treatment's end"),
         (written("visit", "", ONE), "has no visit"),
         (written("subject", "", ONE), "has no subject"),
         (written("treatment", "Active", f"{ONE} and repeat == 1"), "Active and Vehicle on one area"),
@@ -165,9 +203,9 @@ def test_a_crossover_may_name_its_visits_alike_in_each_period(log):
     periods = log.assign(period=log.pop("side").map({"L": 1, "R": 2}))
     with pytest.raises(skinoct.InputError, match="--crossover"):
         skinoct.analyse_trial(periods)
-    later = periods.assign(epidermis_um=periods["epidermis_um"] + 20 * periods.eval("period == 2 and visit != 'Day 1'"))
-    found = figures(later, crossover=True)
-    np.testing.assert_allclose(found, figures(periods, crossover=True), rtol=1e-6)
+    later = periods.assign(epidermis_um=periods["epidermis_um"] + 20 * periods.eval("period == 2 and visit != 'Day 0'"))
+    found = figures(later, crossover=True, period="period")
+    np.testing.assert_allclose(found, figures(periods, accept=True), rtol=1e-6)
     assert found[:, 0] == pytest.approx([-5, -10], abs=1.5)
 
 
@@ -187,7 +225,7 @@ def test_centres_of_a_parallel_trial_are_pooled_and_adjusted_for(make_log):
     log = make_log(24, parallel=True)
     north = (log["subject"] < "010").to_numpy()
     centres = log.assign(site=np.where(north, "North", "South"))
-    drifting = centres.assign(epidermis_um=log["epidermis_um"] + 30 * (north & (log["visit"] != "Day 1")))
+    drifting = centres.assign(epidermis_um=log["epidermis_um"] + 30 * (north & (log["visit"] != "Day 0")))
     np.testing.assert_allclose(figures(drifting), figures(centres), rtol=1e-5)
     assert figures(centres)[:, 3].tolist() == [24, 24]
 
@@ -208,10 +246,10 @@ def test_lesions_are_compared_with_clear_skin_and_do_not_regress_to_it(log, colu
     lesion = log.pop("treatment") == "Active"
     table = log.drop(columns=["site", "side"]).assign(epidermis_um=log["epidermis_um"] + 30 * lesion)
     table[column] = np.where(lesion, *names)
-    (at_first,) = skinoct.analyse_trial(table.query(DAY_1)).differences.itertuples()
+    (at_first,) = skinoct.analyse_trial(table.query(DAY_0), accept=True).differences.itertuples()
     assert (at_first.treatment, at_first.control, at_first.paired) == (*names, True)
     assert at_first.estimate == pytest.approx(30, abs=3)
-    assert figures(table)[:, 0] == pytest.approx([-5, -10], abs=1.5)
+    assert figures(table, accept=True)[:, 0] == pytest.approx([-5, -10], abs=1.5)
 
 
 def test_two_body_sites_are_not_averaged_unasked(log):
@@ -250,6 +288,7 @@ def test_every_line_comes_back_from_its_options():
         "leave_out": [{"column": "qc", "values": ["bad, very", ""], "whole_subject": False}],
         "rename": [{"column": "treatment", "typed": "a=b", "meant": "c:d"}],
         "labels": {"score": "x = y"},
+        "known": {"site": ["a, b", "c"]},
     }
     plan = Plan.from_data(lines)
     assert plan_from_options({line: options_of(line, value)[1::2] for line, value in plan.stated().items()}) == plan
@@ -265,10 +304,12 @@ def test_every_line_comes_back_from_its_options():
 def test_the_shared_logs_give_their_planted_answers(run, shared_data, name, tmp_path, without_figures):
     command = ["stats", shared_data / "trial-logs" / f"{name}.csv", "--out", tmp_path]
     status, _, complaints = run(*command)
-    if name in ("arms-under-product", "misspelt"):
-        assert status == 2
-        status, *_ = run(*command, *shlex.split(re.search(r"Give (--\S+ \S+)", complaints[0])[1]))
-    assert status == 0
+    assert (status, list(tmp_path.iterdir())) == (2, [])
+    suggested = [shlex.split(line[line.rindex(" (--") + 2 : -1]) for line in complaints if "Suggested:" in line]
+    assert run(*command, *(word for words in suggested for word in words))[0] == 0
+    answered = (tmp_path / "estimates.csv").read_bytes()
+    assert run(*command, "--fresh", "--accept")[0] == 0
+    assert (tmp_path / "estimates.csv").read_bytes() == answered
     main, plain = (
         pd.read_csv(tmp_path / f"{table}.csv", keep_default_na=False) for table in ("estimates", "differences")
     )

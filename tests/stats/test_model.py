@@ -48,7 +48,7 @@ def test_a_complete_trial_agrees_with_r(design, package):
 
 def test_a_crossover_without_baselines_is_the_textbook_mixed_model():
     log = pd.read_csv(REFERENCE / "crossover.csv").query("visit in ('Week 4', 'Week 8')")
-    ours = skinoct.analyse_trial(log, crossover=True).differences
+    ours = skinoct.analyse_trial(log, crossover=True, baseline="").differences
     assert_agrees(ours, from_r("estimates.csv", "crossover values", "lmerTest"), ["estimate", "se", "df"])
 
 
@@ -92,7 +92,7 @@ def test_the_plain_tests_are_scipys(make_log, parallel):
     log = make_log(parallel=parallel)
     log["epidermis_um"] += np.random.default_rng(0).normal(0, 8, len(log))
     wide = log.pivot_table("epidermis_um", ["treatment", "subject"], "visit")
-    arms = [(wide["Day 29"] - wide["Day 1"]).loc[arm] for arm in ("Active", "Vehicle")]
+    arms = [(wide["Day 29"] - wide["Day 0"]).loc[arm] for arm in ("Active", "Vehicle")]
     t = stats.ttest_ind(*arms, equal_var=False) if parallel else stats.ttest_rel(*arms)
     ranks = stats.mannwhitneyu(*arms) if parallel else stats.wilcoxon(*arms)
     row = skinoct.analyse_trial(log).tables["differences"].iloc[-1]
@@ -116,17 +116,20 @@ def test_more_repeats_do_not_narrow_an_interval(log):
         pd.testing.assert_frame_equal(once[name], thrice[name])
 
 
-def test_p_is_adjusted_by_holm_over_all_endpoints_and_visits(log):
+def test_the_primary_test_is_not_adjusted_and_holm_covers_the_rest(log):
     log["tewl"] = np.random.default_rng(0).normal(10, 1, len(log))
     rows = skinoct.analyse_trial(log, ["epidermis_um", "tewl"]).differences
     assert rows["measure"].tolist() == ["epidermis_um", "epidermis_um", "tewl", "tewl"]
-    assert rows["p_adjusted"].tolist() == pytest.approx(multipletests(rows["p"], method="holm")[1])
+    assert rows["primary"].tolist() == [False, True, False, False]
+    assert rows.loc[1, "p_adjusted"] == rows.loc[1, "p"]
+    rest = rows.drop(index=1)
+    np.testing.assert_allclose(rest["p_adjusted"], multipletests(rest["p"], method="holm")[1])
 
 
 def test_a_percentage_is_of_the_thickness_without_the_landmarks_offset(log):
     physical = skinoct.analyse_trial(log)
     traced = skinoct.analyse_trial(log.assign(epidermis_um=log["epidermis_um"] + 21.5, epidermis_offset_um=21.5))
-    last, baseline = physical.differences.iloc[-1], log.query("visit == 'Day 1'")["epidermis_um"].mean()
+    last, baseline = physical.differences.iloc[-1], log.query("visit == 'Day 0'")["epidermis_um"].mean()
     assert last["percent"] == pytest.approx(100 * last["estimate"] / baseline)
     for name in ("estimates", "changes"):
         np.testing.assert_allclose(traced.tables[name]["percent"], physical.tables[name]["percent"])
@@ -163,7 +166,7 @@ def test_a_covariate_is_taken_at_baseline_and_may_be_written_once(make_log):
     log = make_log(20, parallel=True)
     expected = skinoct.analyse_trial(log, covariates=["age"]).differences
     once = log.assign(age=log["age"].mask(log["subject"].duplicated(keep="last")))
-    changed_later = log.assign(age=log["age"] + (log["visit"] != "Day 1") * (log.index % 3))
+    changed_later = log.assign(age=log["age"] + (log["visit"] != "Day 0") * (log.index % 3))
     for table in (once, changed_later):
         pd.testing.assert_frame_equal(skinoct.analyse_trial(table, covariates=["age"]).differences, expected)
 

@@ -80,7 +80,7 @@ def test_an_export_has_the_same_statistics_under_its_own_codes(run, results, eve
     ("column", "options"), [("treatment", ["--mask-arms"]), ("product", ["--mask-arms"]), ("product", [])]
 )
 def test_arms_are_coded_if_masked_or_not_on_the_list(run, table, results, everything_in, tmp_path, column, options):
-    run("stats", results, "--treatment", column)
+    run("stats", results, "--treatment", column, "--accept")
     out = tmp_path / "export"
     assert run("export", results, "--out", out, *options)[0] == 0
     assert not found_in(everything_in(out if options else out / "stats"), SECRETS + b"|" + ARMS)

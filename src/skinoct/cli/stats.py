@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skinoct.cli.options import group
+from skinoct.errors import InputError
 
 if TYPE_CHECKING:
     from skinoct.stats.design import Design
     from skinoct.stats.plan import Plan
+    from skinoct.stats.questions import OpenQuestions
     from skinoct.study.results.folder import Results
 
 Source = Annotated[
@@ -20,9 +22,10 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="The folder to write, if not in the results or named after the table."),
 ]
 PlanFile = Annotated[
-    Path | None, typer.Option("--plan", metavar="FILE", help="A plan to follow, in place of the last run's.")
+    Path | None, typer.Option("--plan", metavar="FILE", help="A plan to follow, in place of the confirmed one.")
 ]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Forget the earlier runs' endpoints and options.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Forget the confirmed plan, and start again.")]
+Accept = Annotated[bool, typer.Option("--accept", help="Take the suggested answer to every open question.")]
 
 
 def _one(metavar: str, meaning: str) -> Any:
@@ -42,12 +45,16 @@ def lines(
     labels: Annotated[
         list[str] | None, typer.Option("--label", metavar="COLUMN=TEXT", help="What figures call an endpoint.")
     ] = None,
+    log_scale: Annotated[list[str] | None, _one("COLUMNS", "Endpoints to analyse as ratios.")] = None,
+    primary_measure: Annotated[str | None, _one("COLUMN", "The primary endpoint, if not the first.")] = None,
+    primary_visit: Annotated[str | None, _one("VISIT", "The primary test's visit, if not the last.")] = None,
+    primary_arm: Annotated[str | None, _one("NAME", "The primary test's arm, if not the first.")] = None,
+    primary_level: Annotated[str | None, _one("NAME", "Its level of --by, if not the first.")] = None,
     subject: Annotated[str | None, _one("COLUMN", "Names the person.")] = None,
     numbered_within: Annotated[str | None, _one("COLUMN", "Subjects are numbered anew in each of its levels.")] = None,
     visit: Annotated[str | None, _one("COLUMN|none", "Names the visit.")] = None,
     visits: Annotated[list[str] | None, _one("LIST", "The visits in order.")] = None,
     baseline: Annotated[str | None, _one("VISIT|none", "The visit that changes are from.")] = None,
-    primary_visit: Annotated[str | None, _one("VISIT", "The visit to lead with, if not the last.")] = None,
     treatment: Annotated[str | None, _one("COLUMN|none", "Names the arms to compare.")] = None,
     arms: Annotated[list[str] | None, _one("LIST", "The arms.")] = None,
     control: Annotated[str | None, _one("NAME", "The arm to compare with.")] = None,
@@ -75,6 +82,7 @@ def lines(
     leave_out_subject: Annotated[list[str] | None, _one("COLUMN[=LIST]", "Leave out the subjects marked so.")] = None,
     reason: Annotated[str | None, _one("COLUMN", "Says why they were left out.")] = None,
     rename: Annotated[list[str] | None, _one("COLUMN:TYPED=MEANT", "Read one label as another.")] = None,
+    known: Annotated[list[str] | None, _one("COLUMN=LIST", "Confirm labels as they stand.")] = None,
 ) -> Plan:
     given = dict(locals())
     from skinoct.stats.plan_options import plan_from_options
@@ -96,19 +104,31 @@ def _stated(source: Results | Path, given: Plan, plan_file: Path | None, fresh: 
         return read_plan(plan_file).updated(**given.stated())
     if fresh:
         return given
-    remembered = last_plan(source, out)
-    if kept := [name for name in remembered.stated() if not given.states(name) and name != "measures"]:
-        typer.echo(f"Kept from the earlier plan, unless you add --fresh: {', '.join(kept)}.")
-    return added_to(remembered, given)
+    if (confirmed := last_plan(source, out)).stated():
+        typer.echo("The confirmed plan is followed, with any options that you gave. --fresh forgets it.")
+    return added_to(confirmed, given)
 
 
-def _shown_design(source: Results | Path, plan: Plan) -> Design:
+def _shown_design(source: Results | Path, plan: Plan, accept: bool) -> Design:
+    from skinoct.stats.questions import OpenQuestions
     from skinoct.stats.wording import design_sentences
     from skinoct.workflows.stats import draft_plan
 
-    design = draft_plan(source, plan).settled()
+    draft = draft_plan(source, plan)
+    try:
+        design = draft.settled(accept)
+    except OpenQuestions as error:
+        raise _listed(error) from None
+    for question in draft.questions:
+        typer.echo(f"{question.text} Accepted: {question.chosen.text}.")
     typer.echo("\n".join([*design_sentences(design), "", design.table.to_string(index_names=False), ""]))
     return design
+
+
+def _listed(error: OpenQuestions) -> InputError:
+    """Print the questions, and return the one line that the command ends with."""
+    typer.echo(error.listing, err=True)
+    return InputError(error.summary)
 
 
 def stats(
@@ -116,23 +136,28 @@ def stats(
     out: Out = None,
     plan_file: PlanFile = None,
     fresh: Fresh = False,
-    design_only: Annotated[bool, typer.Option("--design-only", help="Show the design, and stop.")] = False,
+    accept: Accept = False,
+    design_only: Annotated[
+        bool, typer.Option("--design-only", help="Show the design, and stop. With --accept, confirm its plan.")
+    ] = False,
     given: Plan = lines,
 ) -> None:
-    """Compare a trial's arms. What the options do not state is drafted, shown, and kept in plan.toml."""
+    """Compare a trial's arms. What the log leaves open is asked once, and the answers are kept in plan.toml."""
     from skinoct.stats import wording
+    from skinoct.stats.cautions import cautions
     from skinoct.stats.counting import COUNTED
     from skinoct.stats.trial import Trial
     from skinoct.study.layout import REPORT
-    from skinoct.workflows.stats import write_trial
+    from skinoct.workflows.stats import confirm, write_trial
 
     found = _opened(source)
-    plan = _stated(found, given, plan_file, fresh, out)
-    design = _shown_design(found, plan)
+    design = _shown_design(found, _stated(found, given, plan_file, fresh, out), accept)
     if design_only:
+        if accept:
+            typer.echo(f"The plan is confirmed, in {confirm(design.plan, found, out)}")
         return
     trial = Trial(design)
-    folder = write_trial(trial, found, plan, out)
+    folder = write_trial(trial, found, out)
     if design.log.has_statuses:
         typer.echo(wording.rule_sentence(trial.plan))
     for measure, endpoint in trial.endpoints.items():
@@ -140,29 +165,31 @@ def stats(
         typer.echo(f"{endpoint.label}: {counted.sum()} of {len(counted)} rows count.")
         for sentence in (*wording.answers(trial, measure), *wording.plain_answers(trial, measure)):
             typer.echo(f"  {sentence}")
-    typer.echo(
-        "\n".join([*wording.cautions(trial), f"Tables and plan: {folder}", f"Report: {(folder / REPORT).absolute()}"])
-    )
+    for caution in cautions(trial):
+        typer.echo(f"Caution: {caution}")
+    typer.echo(f"Tables and plan: {folder}\nReport: {(folder / REPORT).absolute()}")
 
 
 def sample_size(
     source: Source,
-    difference: Annotated[float, typer.Option(help="The smallest that matters, in the endpoint's unit.")],
+    difference: Annotated[float, typer.Option(help="The smallest that matters, in the endpoint's unit or as a ratio.")],
     power: Annotated[float, typer.Option(help="The chance of detecting it.")] = 0.8,
     alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
     dropout: Annotated[float, typer.Option(help="The share of subjects who will drop out.")] = 0.0,
+    two_arms: Annotated[bool, typer.Option("--two-arms", help="Plan two arms from a pilot of one.")] = False,
     plan_file: PlanFile = None,
     fresh: Fresh = False,
+    accept: Accept = False,
     given: Plan = lines,
 ) -> None:
-    """The subjects that a trial needs, from a pilot's scatter. It takes the options of `stats`."""
+    """Find the subjects that a trial's primary test needs, from a pilot's scatter. It takes the options of `stats`."""
     from skinoct.stats.sample_size import sample_size as subjects_needed
     from skinoct.stats.trial import Trial
     from skinoct.stats.wording import sample_size_sentences
 
     found = _opened(source)
-    pilot = Trial(_shown_design(found, _stated(found, given, plan_file, fresh, None)))
-    needed = subjects_needed(pilot, difference, power, alpha, dropout)
+    pilot = Trial(_shown_design(found, _stated(found, given, plan_file, fresh, None), accept))
+    needed = subjects_needed(pilot, difference, power, alpha, dropout, two_arms)
     typer.echo(f"For {power:.0%} power at a two-sided level of {alpha:g}, with {dropout:.0%} dropping out:")
     typer.echo("\n".join(sample_size_sentences(pilot, needed)))
 
@@ -175,19 +202,24 @@ def agreement(
     ] = None,
     scan: Annotated[str, _one("COLUMN", "In a table, names what was read.")] = "scan",
     rater: Annotated[str, _one("COLUMN", "In a table, names who read it.")] = "rater",
+    subject: Annotated[str | None, _one("COLUMN|none", "Names the person, if the plan or a heading does not.")] = None,
+    accept: Accept = False,
     out: Out = None,
 ) -> None:
     """ICC and limits of agreement: between raters, against the model, and against a column of the log."""
     from skinoct.report.pages.agreement import agreement_sentences
+    from skinoct.stats.questions import OpenQuestions
     from skinoct.study.layout import REPORT
     from skinoct.workflows.agreement import analyse_agreement, write_agreement
 
     found = _opened(source)
-    result = analyse_agreement(found, measure, against or (), scan, rater)
+    try:
+        result = analyse_agreement(found, measure, against or (), scan, rater, subject, accept)
+    except OpenQuestions as error:
+        raise _listed(error) from None
     folder = write_agreement(result, found, out)
-    typer.echo(
-        "\n".join([*agreement_sentences(result), f"Tables: {folder}", f"Report: {(folder / REPORT).absolute()}"])
-    )
+    typer.echo("\n".join([*agreement_sentences(result), *result.cautions]))
+    typer.echo(f"Tables: {folder}\nReport: {(folder / REPORT).absolute()}")
 
 
 COMMANDS = (stats, sample_size, agreement)

@@ -12,6 +12,12 @@ from skinoct.stats.log import MISSED
 from skinoct.stats.plain import in_visit_order
 
 
+def causes(scans: pd.DataFrame) -> str:
+    """Say why these scans do not count, with the number for each cause."""
+    counts = scans["outcome"][scans["outcome"] != COUNTED].value_counts()
+    return ", ".join(f"{CAUSES[str(outcome)]} ({count})" for outcome, count in counts.items())
+
+
 def by_arm_and_visit(endpoint: Endpoint) -> pd.DataFrame:
     """The scans by their outcome. `missing` is the arm's areas that have no scan at the visit."""
     plan, scans = endpoint.design.plan, endpoint.scans

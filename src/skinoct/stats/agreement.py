@@ -1,5 +1,7 @@
 """How well raters agree with each other, with the model, and with a number from the log."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,10 +11,13 @@ import pandas as pd
 from scipy import stats
 
 from skinoct.errors import InputError
-from skinoct.stats.drafting import words
-from skinoct.stats.drafting.names import listed
+from skinoct.stats import suggesting
+from skinoct.stats.drafting.draft import Draft, listed
+from skinoct.stats.drafting.roles import subject_columns
 from skinoct.stats.inference import CONFIDENCE
 from skinoct.stats.log import Log
+from skinoct.stats.plan import Plan
+from skinoct.stats.questions import OpenQuestions
 from skinoct.stats.reml import Floats
 
 AUTOMATIC, FINAL, ALL_RATERS = "automatic", "final", "all raters"
@@ -35,6 +40,8 @@ class Agreement:
     table : pandas.DataFrame
         A row for each pair of those, with ICC(2,1), and the bias and limits of agreement of `first` less `second`.
         Each has its 95% interval. With three raters or more, the first row is their ICC together.
+    cautions : list of str
+        A sentence for each rater whose readings are in no pair.
 
     Examples
     --------
@@ -47,6 +54,7 @@ class Agreement:
     measure: str
     readings: pd.DataFrame
     table: pd.DataFrame
+    cautions: list[str]
 
 
 def independent_count(values: pd.Series[float], subjects: pd.Series[str]) -> float:
@@ -111,45 +119,70 @@ def limits_of_agreement(differences: pd.Series[float], subjects: pd.Series[str])
     return found
 
 
-def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: str, rater: str) -> Agreement:
-    """`table` has a row for each scan and rater. With no column of raters, it has one reading of each scan."""
+def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: str, rater: str, plan: Plan) -> Agreement:
+    """Compare a table's readings. It has a row for each scan and rater or, with no column of raters, for each scan.
+
+    Of the plan, only who is one person is used.
+    """
     log = Log(table)
-    log.exact = log.column(scan) or ""
-    for option, name in (("--measure", measure), *(("--against", name) for name in against)):
+    for name in (measure, *against, *filter(None, plan.person)):
         if not log.column(name):
-            raise InputError(f"{option} {name}: there is no such column; give one of {listed(log.typed_columns)}")
+            raise InputError(f"there is no column {name}; give one of {listed(log.typed_columns)}")
+    person = [log.column(name) or "" for name in (plan.person if plan.states("subject") else ["subject"])]
+    log = Log(table, plan.rename, exact=log.column(scan) or "")
+    if not (plan.states("subject") or any(person)):
+        _ask_for_subjects(log, scan, [scan, rater, measure, *against])
     readings = _by_rater(log, measure, scan, rater)
     ours = list(readings.columns)
     raters = [name for name in ours if name not in (AUTOMATIC, FINAL)]
     for name in against:
         if name in readings:
-            raise InputError(f"--against {name}: a rater has that name too; rename one")
+            raise InputError(f"a rater and a column are both called {name}; rename one")
         readings[name] = pd.Series(log.numbers(log.column(name) or "")).groupby(_scans(log, scan)).mean()
     pairs = [*combinations(raters, 2), *((name, AUTOMATIC) for name in ours if name != AUTOMATIC and AUTOMATIC in ours)]
     pairs += [(name, other) for other in against for name in ours]
-    rows = list(_rows(readings, _subjects(log, scan), raters, pairs))
+    rows = list(_rows(readings, _subjects(log, scan, person), raters, pairs))
     if not rows:
         raise InputError(
             f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, or compare with a "
             "column of the log" + ("" if log.column(rater) else "; --against names it, and --rater the raters' column")
         )
-    return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS))
+    compared = {row[place] for row in rows for place in ("first", "second")}
+    cautions = [
+        f"{name} shares fewer than {LEAST_SCANS} scans with any other reading, so these are left out: "
+        f"{listed(readings[name].dropna().index)}. If the name is a slip, correct it."
+        for name in readings.columns
+        if name not in compared
+    ]
+    return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS), cautions)
+
+
+def _ask_for_subjects(log: Log, scan: str, taken: list[str]) -> None:
+    """One person's scans are alike, so ask which column names the person if any could."""
+    scans = _scans(log, scan).nunique()
+    free = [name for name in log.typed_columns if name not in map(log.column, taken)]
+    found = [name for name in subject_columns(log, free) if 1 < len(log.levels(name)) <= 0.8 * scans]
+    if found := [name for name in found if not (log.column(scan) and log.varies(name, [log.column(scan) or ""]))]:
+        draft = Draft(log.table, Plan(), {})
+        draft.ask_for("subject", "Which column names the person?", [*found, ""], "None: each scan is of another")
+        raise OpenQuestions(draft.questions)
 
 
 def _scans(log: Log, scan: str) -> pd.Series[str]:
     return pd.Series(log.labels(log.column(scan) or "") if log.column(scan) else log.row_names())
 
 
-def _subjects(log: Log, scan: str) -> pd.Series[str]:
-    """By scan. One with no subject is taken to be of a subject of its own."""
-    scans, subjects = _scans(log, scan), pd.Series(log.labels(log.column("subject") or ""))
+def _subjects(log: Log, scan: str, person: list[str]) -> pd.Series[str]:
+    """Give each scan's subject. One with no subject is taken to be of a subject of its own."""
+    scans, subjects = _scans(log, scan), pd.Series([" ".join(key) if all(key) else "" for key in log.keys(person)])
     return subjects.mask(subjects == "", "scan " + scans).groupby(scans).first()
 
 
 def _rater_names(typed: list[str]) -> list[str]:
-    """Only case is no difference: the initials NA are no blank, and RT is not R."""
-    usual = {AUTOMATIC: AUTOMATIC}
-    return [usual.setdefault(name.casefold(), name) for name in typed]
+    """Only case, spaces and stops are no difference: the initials NA are no blank, and RT is not R."""
+    keys = {name: re.sub(r"[\s.]", "", name.casefold()) for name, _ in Counter(typed).most_common()}
+    usual = {key: name for name, key in reversed(keys.items())} | {AUTOMATIC: AUTOMATIC}
+    return [usual[keys[name]] for name in typed]
 
 
 def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
@@ -159,7 +192,8 @@ def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
         raise InputError(f"--scan {scan}: no such column; name what was read by one of {listed(log.typed_columns)}")
     names = _rater_names(log.texts(column)) if column else measure
     rows = pd.DataFrame({"scan": _scans(log, scan), "rater": names, "value": log.numbers(log.column(measure) or "")})
-    rows = rows.assign(final=[words.is_one_of(label, words.YES) for label in log.labels(FINAL)]).dropna(subset="value")
+    finals = [suggesting.is_one_of(label, suggesting.YES + suggesting.OTHER_YES) for label in log.labels(FINAL)]
+    rows = rows.assign(final=finals).dropna(subset="value")
     for problem, wrong in (
         ("has no scan or no rater; fill it in", (rows[["scan", "rater"]] == "").any(axis=1)),
         ("is a second reading of its scan by one rater; keep one", rows.duplicated(["scan", "rater"])),

@@ -9,15 +9,15 @@ from skinoct.errors import InputError
 from skinoct.stats.log import Log
 
 REMEDIES = {
-    "depth_basis": "give every scan a --depth",
-    "refractive_index": "measure them all with one --refractive-index",
-    "landmarks": "measure them with one model and the same --landmarks",
-    "intensity_scale": "give them all the same --intensity and --db-range",
-    "focus_correction": "give them all the same --focus",
+    "depth_basis": "give every scan a depth basis",
+    "refractive_index": "measure them all with one refractive index",
+    "landmarks": "measure them with one model and the same landmarks",
+    "intensity_scale": "give them all the same intensity scale and dB range",
+    "focus_correction": "give them all the same focus",
     "depth_step_um": "use the column in µm",
-    "level_at_um": "give them all the same --level-at-um",
+    "level_at_um": "measure the level at the same depth in all",
     "flow_source": "export them all in the same way",
-    "flow_threshold_source": "give them all a --flow-threshold, or none of them",
+    "flow_threshold_source": "give them all a flow threshold, or none of them",
 }
 # What else must be alike, for a measurement with any of these words in its name.
 ALSO_ALIKE = {

@@ -25,7 +25,7 @@ class Comparison:
     """`values` is what was modelled, with a row for each subject and a column for each stage.
 
     `reference` is, for each stage, what a percentage is of: the mean baseline, or else the control's mean.
-    `terms` lacks the covariates that are the same for both of a subject's arms.
+    `terms` lacks the covariates that are the same for both of a subject's arms. `fitted` is laid out as `values` is.
     """
 
     measure: str
@@ -33,6 +33,7 @@ class Comparison:
     arm: str
     paired: bool
     values: pd.DataFrame
+    fitted: pd.DataFrame
     reference: Floats
     terms: list[str]
     estimates: list[Estimate]
@@ -92,4 +93,10 @@ def _compared(endpoint: Endpoint, part: str, arm: str) -> Comparison:
     physical = np.concatenate([np.where(usable, own[..., PHYSICAL], np.nan) for own in arms])
     reference = np.where((physical <= 0).any(), np.nan, np.ma.masked_invalid(physical).mean(axis=0).filled(np.nan))
     modelled = pd.DataFrame(values, subjects, stages).dropna(how="all")
-    return Comparison(endpoint.measure, part, arm, paired, modelled, reference, names, fit_visits(sample))
+    estimates, fitted = fit_visits(sample, stages.index(endpoint.design.primary_stage)), np.zeros(values.shape)
+    for estimate in estimates:
+        coefficient = np.nan if estimate.model == NO_TEST else estimate.estimate
+        fitted[:, estimate.visit] += coefficient * design[estimate.term][:, estimate.visit]
+    fitted[:, sorted(set(range(len(stages))) - {estimate.visit for estimate in estimates})] = np.nan
+    expected = pd.DataFrame(fitted, subjects, stages).loc[modelled.index]
+    return Comparison(endpoint.measure, part, arm, paired, modelled, expected, reference, names, estimates)

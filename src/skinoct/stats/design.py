@@ -1,11 +1,12 @@
 """A trial's design: each row's subject, area, arm and visit, as a complete plan reads them. No word list has a say."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from skinoct.stats.counting import informative
+from skinoct.stats.counting import informative, left_out
 from skinoct.stats.inference import mostly_shared
 from skinoct.stats.log import Log
 from skinoct.stats.periods import Period, find_periods, stages_of
@@ -22,11 +23,11 @@ def named_arms(log: Log, plan: Plan) -> list[str]:
 
 
 def periods_of(log: Log, plan: Plan) -> list[Period]:
-    """Of a crossover that has no column for them."""
+    """Find the periods of a crossover that has no column for them."""
     arms: dict[str, dict[Hashable, str]] = {visit: {} for visit in plan.visits}
     areas = log.keys([*plan.person, *plan.places])
     for visit, area, arm in zip(log.labels(plan.visit), areas, named_arms(log, plan), strict=True):
-        arms[visit][area] = arm
+        arms.get(visit, {})[area] = arm
     return find_periods(arms, plan.baseline)
 
 
@@ -54,6 +55,8 @@ class Design:
         For each row of the table: `scan`, `subject`, `site`, `side`, `area`, `group`, `treatment` (its arm, if it has
         one), `period` and `visit`; `part`, the level of the plan's `by`; and `stage`, the visit as it is compared,
         which is blank unless it is a follow-up.
+    kept, informative : numpy.ndarray
+        The rows that are not left out, which alone shape the model, and those of them that have any endpoint.
     stages : list of str
         The visits that are compared, in order. In a crossover each stands for one visit of every period.
     baselines : dict
@@ -63,8 +66,10 @@ class Design:
     def __init__(self, log: Log, plan: Plan) -> None:
         self.log, self.plan = log, plan
         self.informative = informative(log, plan)
+        self.kept = np.array([not cause for cause in left_out(log, plan)[0]], bool)
+        self.kept &= np.array(log.labels(plan.subject), object) != ""
         visits = log.labels(plan.visit)
-        self.periods = periods_of(log.only(self.informative), plan) if plan.crossover and not plan.period else []
+        self.periods = periods_of(log.only(self.kept), plan) if plan.crossover and not plan.period else []
         stages = stages_of(self.periods) if self.periods else {visit: visit for visit in plan.follow_ups}
         numbers = {
             visit: str(at)
@@ -74,6 +79,7 @@ class Design:
         }
         periods = [numbers.get(visit, "") for visit in visits] if self.periods else log.labels(plan.period)
         self.stages = list(dict.fromkeys(stages.values())) or ([] if plan.visit else [""])
+        self.primary_stage = stages.get(plan.primary_visit) or "".join(self.stages[-1:])
         self.baselines = self._baselines(periods)
         labels = {
             "scan": log.row_names(),
@@ -102,7 +108,7 @@ class Design:
         order = {visit: position for position, visit in enumerate(plan.visits)}
         positions = [order.get(visit, len(order)) for visit in log.labels(plan.visit)]
         first: dict[Hashable, str] = {}
-        for row in sorted(range(len(log)), key=lambda row: (not self.informative[row], positions[row])):
+        for row in sorted(range(len(log)), key=lambda row: (not self.kept[row], positions[row])):
             if named[row]:
                 first.setdefault(areas[row], named[row])
         return [first.get(area, "") for area in areas]
@@ -128,17 +134,19 @@ class Design:
         return {period: (period, own[period]) if period in own else (first, own[first]) for period in set(periods)}
 
     def subjects_in(self, arm: str, part: str | None = None) -> set[str]:
-        """Of one part, or of all."""
-        rows = zip(self.rows["treatment"], self.rows["part"], self.rows["subject"], self.informative, strict=True)
-        return {subject for own, where, subject, used in rows if used and own == arm and part in (None, where)}
+        """Name those whom the log puts in an arm, in one part or in all, whether or not they have a value."""
+        rows = self.rows[self.kept & (self.rows["treatment"] == arm)]
+        return set(rows["subject"] if part is None else rows["subject"][rows["part"] == part])
 
     @property
     def subject_count(self) -> int:
         return self.rows["subject"][self.informative].nunique()
 
-    @property
+    @cached_property
     def compared_arms(self) -> list[str]:
-        return [arm for arm in self.plan.arms if arm != self.plan.control]
+        """These are compared with the control. Healthy skin that is scanned only at baseline is compared with none."""
+        followed = set(self.rows["treatment"][self.kept & self.rows["follow_up"]]) or set(self.plan.arms)
+        return [arm for arm in self.plan.arms if arm != self.plan.control and {arm, self.plan.control} <= followed]
 
     def is_paired(self, arm: str, part: str | None = None) -> bool:
         """Whether an arm is compared with the control within subjects."""
@@ -170,4 +178,4 @@ class Design:
         counts = counts[list(dict.fromkeys(name for _, _, name in order))].sort_index()
         unnamed = "no arm" if plan.arms else "all"
         counts = counts.rename(index={"": unnamed}, columns={"": "subjects"}).rename_axis(columns=None)
-        return counts.rename_axis([plan.by, "arm"] if plan.by else ["arm"])
+        return counts.rename_axis([self.log.named(plan.by), "arm"] if plan.by else ["arm"])

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skinoct import columns
+from skinoct.errors import InputError
 from skinoct.stats.comparable import check_comparable
 from skinoct.stats.counting import COUNTED, LEFT_OUT, SUBJECT_LEFT_OUT, outcomes, values_of
 from skinoct.stats.design import Design
@@ -21,6 +22,8 @@ from skinoct.stats.reml import Floats
 from skinoct.tables.typed import plain_name
 
 CELL = ["subject", "part", "area", "group", "treatment", "period", "visit"]
+LOGARITHMS = ("estimate", "difference", "mean", "low", "high", "sd", "value", "change", "within_sd")
+LOGARITHMS += ("smallest_detectable_change",)
 Key = tuple[str, ...]
 Columns = pd.DataFrame | Mapping[str, NDArray[Any]]
 
@@ -47,6 +50,8 @@ class Endpoint:
         A row for each set of repeats, with `repeats`, `value`, `baseline`, `change` and `percent_change`.
     of : str
         What is compared: `change`, or `value` where there is no baseline.
+    is_log : bool
+        Whether all of these are natural logarithms, of the values less their offsets.
     """
 
     def __init__(self, design: Design, measure: str) -> None:
@@ -58,15 +63,30 @@ class Endpoint:
         outcome[(outcome == COUNTED) & self._lacks_an_arm()] = "no_arm"
         offsets = log.numbers(self.declared.offset or "absent")
         self.knows_offset = not self.declared.offset or bool(np.isfinite(offsets[outcome == COUNTED]).all())
-        self.scans = design.rows.assign(
-            value=values_of(log, plan, measure), offset=np.nan_to_num(offsets), outcome=outcome
-        )
+        self.is_log = self.column in map(log.column, plan.log_scale)
+        values, offsets = values_of(log, plan, measure), np.nan_to_num(offsets)
+        self.scans = design.rows.assign(value=values, offset=offsets, outcome=outcome)
+        if self.is_log:
+            for row in np.flatnonzero((outcome == COUNTED) & (values <= offsets)):
+                problem = f"{measure} is {values[row]:g}, which has no logarithm"
+                raise InputError(f"{log.row_names()[row]}: {problem}; correct it, or do without the log scale")
+            self.scans["value"] = np.log(np.where(outcome == COUNTED, values - offsets, np.nan))
         check_comparable(log.only(outcome == COUNTED), self.column)
         self.cells = self._cells()
 
     @property
     def label(self) -> str:
-        return label_of(self.measure, self.design.plan.labels)
+        return label_of(self.measure, self.design.plan.labels, self.design.log.named(self.measure))
+
+    def unlogged(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Turn a table's means of logarithms into geometric means, and its differences into ratios."""
+        if self.is_log:
+            table = table.assign(**{name: np.exp(table[name].astype(float)) for name in LOGARITHMS if name in table})
+            shown = table["estimate" if "estimate" in table else "mean"] if "percent" in table else None
+            if shown is not None:
+                ratios = {"percent": shown, "percent_low": table["low"], "percent_high": table["high"]}
+                table = table.assign(**{name: 100 * (ratio - 1) for name, ratio in ratios.items()})
+        return table.assign(scale="log" if self.is_log else "linear")
 
     def _lacks_an_arm(self) -> list[bool]:
         """A baseline may be shared between the arms."""
@@ -85,6 +105,7 @@ class Endpoint:
         change, physical = value - baseline, baseline - offset
         # A share of a quantity that can be 0 or less, such as a score, means nothing.
         percent = np.nan if (physical <= 0).any() else 100 * change / physical
+        percent = 100 * np.expm1(change) if self.is_log else percent
         numbers = {"repeats": np.bincount(sets), "value": value, "offset": offset, "baseline": baseline}
         return pd.DataFrame({**cells, **numbers, "change": change, "percent_change": percent})
 
@@ -179,8 +200,8 @@ def _constants(subjects: Iterable[str], values: Floats) -> dict[str, float]:
     return {subject: value for subject, value in distinct if counts[subject] == 1}
 
 
-def label_of(measure: str, labels: dict[str, str]) -> str:
-    """What figures call a column: as the plan says, as skinoct declares it, or as it was typed.
+def label_of(measure: str, labels: Mapping[str, str], heading: str = "") -> str:
+    """Name a column for a figure: as the plan says, as skinoct declares it, or as its `heading` was typed.
 
     Examples
     --------
@@ -190,6 +211,6 @@ def label_of(measure: str, labels: dict[str, str]) -> str:
     plain = plain_name(measure)
     if given := {plain_name(name): label for name, label in labels.items()}.get(plain):
         return given
-    if plain not in columns.OWN and measure != plain:
-        return measure
+    if plain not in columns.OWN and (typed := [name for name in (heading, measure) if name not in ("", plain)]):
+        return typed[0]
     return re.sub(r" um$", " (µm)", columns.described(plain).heading)

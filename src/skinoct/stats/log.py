@@ -24,6 +24,8 @@ ALIASES = {
     **dict.fromkeys(("rep", "replicate", "repetition"), "repeat"),
 }
 MISSED = "missed"
+# The attribute of a table that gives its columns' headings as they were typed.
+HEADINGS = "headings"
 STATUSES = {"ok", "flagged", "not_measurable", "excluded", "failed", MISSED}
 # "None" is a treatment, or a level of a covariate.
 BLANKS = frozenset(MISSING) - {"none"}
@@ -40,7 +42,8 @@ def read_tidy(path: Path, wanted: Sequence[str]) -> pd.DataFrame:
     if not rows:
         raise InputError(f"{path}: it has no rows under its header")
     cells = [{name: _unambiguous(row, cell) for name, cell in row.cells.items()} for row in rows]
-    return pd.DataFrame(cells, pd.Index([row.line for row in rows], name="row"), dtype=object)
+    table = pd.DataFrame(cells, pd.Index([row.line for row in rows], name="row"), dtype=object)
+    return table.rename(columns=rows[0].headings)
 
 
 def _unambiguous(row: Row, cell: str) -> str:
@@ -50,14 +53,14 @@ def _unambiguous(row: Row, cell: str) -> str:
     return cell
 
 
-def with_missed(table: pd.DataFrame, missed: Sequence[Mapping[str, str]]) -> pd.DataFrame:
-    """A table of measurements, with a row for each row of the visit log that named no file."""
-    if not missed:
-        return table
-    rows = pd.DataFrame(missed, dtype=object).rename(
-        columns=lambda name: f"manifest_{name}" if name in columns.OWN else name
-    )
-    return pd.concat([table, rows.assign(status=MISSED)], ignore_index=True)
+def with_missed(table: pd.DataFrame, missed: Sequence[Mapping[str, str]], headings: Mapping[str, str]) -> pd.DataFrame:
+    """Add to a table of measurements a row for each row of the visit log that named no file, and the log's headings."""
+    if missed:
+        rows = pd.DataFrame(missed, dtype=object).assign(**{"": MISSED})
+        rows = rows.rename(columns={name: f"manifest_{name}" for name in columns.OWN} | {"": "status"})
+        table = pd.concat([table, rows], ignore_index=True)
+    table.attrs[HEADINGS] = {name: heading for name, heading in headings.items() if name not in columns.OWN}
+    return table
 
 
 class Log:
@@ -69,6 +72,7 @@ class Log:
         if twice := [name for name, count in Counter(self.names).items() if name and count > 1]:
             raise InputError(f"two of the table's columns both mean {twice[0]}; remove or rename one")
         self.table = table.set_axis(self.names, axis=1)
+        self.headings = dict(zip(self.names, map(str, table.columns), strict=True)) | table.attrs.get(HEADINGS, {})
         self.renames, self.exact = list(renames), exact
         self._kept = [True] * len(table)
         self._labels: dict[str, list[str]] = {"": [""] * len(table)}
@@ -98,6 +102,10 @@ class Log:
         own = set(columns.OWN) - (set() if self.has_statuses else {"status", "reason"})
         return [name for name in self.names if name and name not in own]
 
+    def named(self, column: str) -> str:
+        """Return a column's heading as it was typed."""
+        return self.headings.get(self.column(column) or "", column)
+
     def labels(self, column: str) -> list[str]:
         """Blank where the table has no such column."""
         return list(compress(self._all(column), self._kept))
@@ -109,7 +117,7 @@ class Log:
             if not exact:
                 texts = ["" if text.casefold() in BLANKS else text for text in texts]
             key = str if exact else spelling_key
-            if meant := {key(each.typed): each.meant for each in self.renames if each.column == column}:
+            if meant := {key(each.typed): each.meant for each in self.renames if self.column(each.column) == column}:
                 renamed = {text: meant.get(key(text), text) for text in set(texts)}
                 texts = [renamed[text] for text in texts]
             self._labels[column] = texts if exact else list(map(usual_spellings(texts).__getitem__, texts))

@@ -1,5 +1,6 @@
 """A mixed model for repeated measures, in which every term has its own coefficient at each visit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,8 +15,8 @@ BASELINE = "baseline"
 # The degrees of freedom that must remain in regressing one visit on the terms and on all other visits. With none the
 # likelihood has no maximum, and with one its tests are too liberal.
 SPARE = 2
-# The covariance has 78 parameters by now, and the time to fit it grows with their square.
-MOST_VISITS = 12
+# A covariance has 210 parameters by now, and the time to fit it grows with their square.
+MOST_VISITS = 20
 JOINT, ALONE, NO_TEST = "mixed model", "one visit", "no test"
 
 
@@ -34,7 +35,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`sd` is that of a subject's value at the visit, given the terms. `model` says how it was fitted."""
+    """`sd` is that of a subject's value at the visit, given the terms. The `model` held so many `visits`."""
 
     visit: int
     term: str
@@ -43,6 +44,7 @@ class Estimate:
     df: float
     sd: float
     model: str
+    visits: int = 0
 
     def tested(self) -> dict[str, float]:
         half = self.se * stats.t.ppf((1 + CONFIDENCE) / 2, self.df)
@@ -57,28 +59,45 @@ class Estimate:
         }
 
 
-def fit_visits(sample: Sample) -> list[Estimate]:
-    """The coefficients at each visit at which the effect can be told from the other terms.
+def fit_visits(sample: Sample, primary: int) -> list[Estimate]:
+    """Estimate the coefficients at each visit at which the effect can be told from the other terms.
 
-    As many visits are fitted together as there are subjects for. Each of the rest is fitted by itself.
+    All visits are fitted together if there are subjects enough. Otherwise the primary visit is fitted with those that
+    say most about the subjects who missed it, and then so is each visit that is left over.
     """
     terms = {visit: kept for visit in range(sample.values.shape[1]) if (kept := _terms_at(sample, visit))}
-    together = dict(terms)
-    while len(together) > MOST_VISITS or (len(together) > 1 and not _has_enough_subjects(sample, together)):
-        del together[min(reversed(together), key=lambda visit: np.isfinite(sample.values[:, visit]).sum())]
-    estimates = _fitted(sample, together, JOINT) if len(together) > 1 else []
+    found: dict[int, list[Estimate]] = {}
+    for visit in sorted(terms, key=lambda visit: (visit != primary, -visit)):
+        if visit not in found:
+            estimates = _fitted_around(sample, visit, terms)
+            found = {own.visit: [each for each in estimates if each.visit == own.visit] for own in estimates} | found
+    return [estimate for visit in sorted(found) for estimate in found[visit]]
+
+
+def _fitted_around(sample: Sample, visit: int, terms: dict[int, list[int]]) -> list[Estimate]:
+    together = {visit: terms[visit]}
+    for other in _by_relevance(sample, visit, [other for other in terms if other != visit]):
+        if len(together) < MOST_VISITS and _has_enough_subjects(sample, together | {other: terms[other]}):
+            together[other] = terms[other]
+    while len(together) > 1:
+        if estimates := _fitted(sample, dict(sorted(together.items())), JOINT):
+            return estimates
+        together.popitem()
     pooled = replace(sample, groups=np.zeros_like(sample.groups))
-    for visit in terms.keys() - {each.visit for each in estimates}:
-        alone = {visit: terms[visit]}
-        own_variances = (
-            _fitted(sample, alone, ALONE) if sample.groups.any() and _has_enough_subjects(sample, alone) else []
-        )
-        estimates += own_variances or _fitted(pooled, alone, ALONE) or _untested(sample, visit, terms[visit])
-    return sorted(estimates, key=lambda each: each.visit)
+    own_variances = _fitted(sample, together, ALONE) if _has_enough_subjects(sample, together) else []
+    return own_variances or _fitted(pooled, together, ALONE) or _untested(sample, visit, terms[visit])
+
+
+def _by_relevance(sample: Sample, visit: int, others: list[int]) -> list[int]:
+    """Order the other visits: first those at which most who missed this one were last seen, and then the nearest."""
+    nearest = sorted(others, key=lambda other: (other > visit, abs(other - visit)))
+    seen = np.isfinite(sample.values[np.isnan(sample.values[:, visit])][:, nearest])
+    last_seen = Counter(nearest[row.argmax()] for row in seen if row.any())
+    return sorted(nearest, key=lambda other: -last_seen[other])
 
 
 def _terms_at(sample: Sample, visit: int) -> list[int]:
-    """Those that are not redundant, or none if the effect is. Too few subjects do without the baseline."""
+    """List the terms that are not redundant, or none if the effect is. Too few subjects do without the baseline."""
     terms = sample.terms[np.isfinite(sample.values[:, visit]), visit]
     effect, kept = len(sample.names) - 1, list[int]()
     for term in range(effect + 1):
@@ -109,7 +128,7 @@ def _fitted(sample: Sample, terms: dict[int, list[int]], model: str) -> list[Est
         return []
     sds = dict(zip(visits, np.sqrt(np.diag(fit.covariances.mean(axis=0))), strict=True))
     return [
-        Estimate(visit, sample.names[term], coefficient, se, df, sds[visit], model)
+        Estimate(visit, sample.names[term], coefficient, se, df, sds[visit], model, len(visits))
         for (visit, term), coefficient, se, df in zip(
             places, fit.coefficients, fit.se, fit.degrees_of_freedom, strict=True
         )

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from skinoct.stats.counting import COUNTED
-from skinoct.stats.drafting import words
 from skinoct.stats.endpoint import CELL, Endpoint
 from skinoct.stats.inference import by_first_level, difference, interval, rank_test, repeatability
 from skinoct.stats.spelling import natural_key
+from skinoct.stats.suggesting import controls_first
 
 KEYS = ["part", "group", "treatment", "visit"]
 MEANS = ["site", "group", "treatment", "visit", "subjects", "mean", "sd", "low", "high"]
@@ -88,9 +88,7 @@ def _factors(endpoint: Endpoint, cells: pd.DataFrame) -> dict[str, list[str]]:
     design, factors = endpoint.design, {}
     if design.compared_arms:
         factors["treatment"] = [design.plan.control, *design.compared_arms]
-    groups = sorted(
-        set(cells["group"]) - {""}, key=lambda name: (not words.mentions(name, words.CONTROLS), natural_key(name))
-    )
+    groups = controls_first(sorted(set(cells["group"]) - {""}, key=natural_key))
     pairs = set(zip(cells["group"], cells["treatment"], strict=True))
     if len(groups) > 1 and not len(pairs) == len(groups) == len(design.plan.arms):
         factors["group"] = groups

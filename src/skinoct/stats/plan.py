@@ -1,6 +1,6 @@
 """The analysis plan: all that decides a trial's figures, besides the table itself."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -8,7 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from skinoct.errors import InputError
 from skinoct.tables.typed import plain_name
 
-FORMAT, FORMAT_VERSION = "skinoct-plan", 1
+FORMAT, FORMAT_VERSION = "skinoct-plan", 2
+DEPENDENT_LINES = {
+    "visit": ("visits", "baseline", "primary_visit", "off_visits"),
+    "treatment": ("arms", "control", "primary_arm", "off_treatment", "off_visits", "adjust_for_baseline", "strata"),
+}
 Status = Literal["ok", "flagged", "not_measurable"]
 
 
@@ -30,7 +34,7 @@ class LeaveOut(_Record):
 
 
 class Rename(_Record):
-    """In `column`, the label `typed` is read as `meant`. If the two are the same, it is confirmed as no slip."""
+    """In `column`, the label `typed` is read as `meant`."""
 
     column: str
     typed: str
@@ -42,18 +46,20 @@ def _line(default: object, meaning: str) -> Any:
 
 
 class Plan(_Record):
-    """How a trial is analysed. What is not stated is drafted from the table; an empty text or list states "none".
+    """How a trial is analysed. What is not stated follows the log's conventions, or is asked about.
 
-    Each is a line of `plan.toml` and an option of `skinoct stats`, and `Plan.model_fields` describes it further.
+    An empty text or list states "none". Each is a line of `plan.toml` and an option of `skinoct stats`.
 
     Parameters
     ----------
-    measures, labels : optional
-        The endpoints' columns, and what to call them in figures.
+    measures, labels, log_scale : optional
+        The endpoints' columns, what to call them in figures, and those that are analysed as ratios.
+    primary_measure, primary_visit, primary_arm, primary_level : str, optional
+        The one test that is not adjusted for the others.
     subject, numbered_within : str, optional
         The column that names the person, and one in each level of which subjects are numbered anew.
-    visit, visits, baseline, primary_visit : optional
-        The column of visits, their order, the one that changes are from, and the one that the report leads with.
+    visit, visits, baseline : optional
+        The column of visits, their order, and the one that changes are from.
     treatment, arms, control, off_treatment, off_visits : optional
         The column of arms, the arms, the one to compare with, and the labels and visits that name no arm.
     area, by, group, strata, covariates, correlate, repeat : optional
@@ -64,8 +70,8 @@ class Plan(_Record):
         The form of the model.
     statuses, min_coverage, leave_out, reason : optional
         Which scans count, and the column that says why one was left out.
-    rename : optional
-        Labels to read as others.
+    rename, known : optional
+        Labels to read as others, and those that have been confirmed as they stand.
 
     Examples
     --------
@@ -76,14 +82,18 @@ class Plan(_Record):
     True
     """
 
-    measures: tuple[str, ...] = _line(("epidermis_um",), "The endpoints' columns. The report leads with the first.")
+    measures: tuple[str, ...] = _line(("epidermis_um",), "The endpoints' columns.")
     labels: dict[str, str] = _line({}, "What to call an endpoint in figures, with its unit.")
+    log_scale: tuple[str, ...] = _line((), "The endpoints that are analysed as logarithms, and reported as ratios.")
+    primary_measure: str = _line("", "The primary endpoint, if not the first.")
+    primary_visit: str = _line("", "The visit of the primary test, if not the last of the visits.")
+    primary_arm: str = _line("", "The arm that the primary test compares with the control, if not the first.")
+    primary_level: str = _line("", "Where levels are analysed separately, the primary test's, if not the first.")
     subject: str = _line("", "The column that names the person.")
     numbered_within: str = _line("", "A column, such as the centre, in each level of which subjects are numbered anew.")
     visit: str = _line("", "The column that names the visit.")
     visits: tuple[str, ...] = _line((), "The visits in order. Those before the baseline are not compared.")
     baseline: str = _line("", "The visit that changes are from.")
-    primary_visit: str = _line("", "The visit that the report leads with, if not the last.")
     treatment: str = _line("", "The column that names the arms to compare.")
     arms: tuple[str, ...] = _line((), "The arms.")
     control: str = _line("", "The arm that the others are compared with.")
@@ -99,7 +109,7 @@ class Plan(_Record):
     crossover: bool = _line(False, "Whether areas change arms by design. If false, each stays in its first arm.")
     period: str = _line("", "A crossover's column of periods, if its visits have the same names in each.")
     adjust_for_baseline: bool = _line(True, "True suits randomised arms. If false, plain changes are compared.")
-    unequal_variances: bool = _line(False, "Whether arms of different subjects each have their own covariance.")
+    unequal_variances: bool = _line(True, "Whether arms of different subjects each have their own covariance.")
     statuses: tuple[Status, ...] = Field(
         default=("ok", "flagged"), min_length=1, description="The statuses of the scans that count."
     )
@@ -109,6 +119,7 @@ class Plan(_Record):
     leave_out: tuple[LeaveOut, ...] = _line((), "Scans or subjects to leave out, by their labels in a column.")
     reason: str = _line("", "The column that says why a scan or subject was left out.")
     rename: tuple[Rename, ...] = _line((), "Labels to read as others.")
+    known: dict[str, tuple[str, ...]] = _line({}, "Each column's confirmed labels. Any other is asked about.")
 
     @field_validator("leave_out")
     @classmethod
@@ -129,21 +140,29 @@ class Plan(_Record):
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
     def updated(self, **lines: object) -> Plan:
-        """With these lines in place of its own. Labels, renamings and rules for leaving out add to its own."""
+        """Return a plan with these lines in place of its own. Labels, renamings and rules add to its own.
+
+        When the column of visits or of arms changes, what the plan said of the old column's labels is open again.
+        """
         given = _validated(lines)
         changes = {name: getattr(given, name) for name in lines}
-        if "labels" in changes:
-            changes["labels"] = self.labels | given.labels
-        if "leave_out" in changes:
-            rules = {rule.key: rule for rule in self.leave_out + given.leave_out}
-            changes["leave_out"] = tuple(rules.values())
-        if "rename" in changes:
-            renames = {(plain_name(each.column), each.typed): each for each in self.rename + given.rename}
-            changes["rename"] = tuple(renames.values())
-        return self.model_copy(update=changes)
+        known = {plain_name(column): labels for column, labels in given.known.items()}
+        renames = {(plain_name(rename.column), rename.typed): rename for rename in self.rename + given.rename}
+        added = {
+            "labels": self.labels | given.labels,
+            "leave_out": tuple({rule.key: rule for rule in self.leave_out + given.leave_out}.values()),
+            "rename": tuple(renames.values()),
+            "known": self.known
+            | {name: tuple(dict.fromkeys(self.known.get(name, ()) + labels)) for name, labels in known.items()},
+        }
+        kept = {name: getattr(self, name) for name in self.model_fields_set}
+        for line in DEPENDENT_LINES.keys() & changes.keys() & kept.keys():
+            if plain_name(changes[line]) != plain_name(kept[line]):
+                kept = {name: value for name, value in kept.items() if name not in DEPENDENT_LINES[line]}
+        return Plan.model_construct(**kept | {name: added.get(name, value) for name, value in changes.items()})
 
     def with_defaults(self, **lines: object) -> Plan:
-        """With those of these lines that it does not state itself."""
+        """Return a plan that also has those of these lines that it does not state itself."""
         return self.updated(**{name: value for name, value in lines.items() if not self.states(name)})
 
     def to_data(self) -> dict[str, Any]:
@@ -160,6 +179,19 @@ class Plan(_Record):
         if version > FORMAT_VERSION:
             raise InputError("the plan was written by a newer skinoct; upgrade skinoct")
         return _validated(lines)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether it has been completed for a table, as the plan of every analysis has."""
+        return self.model_fields_set >= {"subject", "visits", "arms", "area", "statuses"}
+
+    def roles(self, column: Callable[[str], str | None]) -> dict[str, str]:
+        """Give the heading of its part to each column that has one. `column` finds a column by its typed name."""
+        headings = {name: plain_name(name) for name in (*self.area, self.period)}
+        headings |= {getattr(self, line): line for line in ("repeat", "group", "visit", "subject")}
+        if headings.get(self.treatment, plain_name(self.treatment)) not in ("site", "side", "group"):
+            headings[self.treatment] = "treatment"
+        return {found: heading for name, heading in headings.items() if (found := column(name))}
 
     @property
     def person(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from skinoct.files import naming_the_file
 from skinoct.stats.plan import FORMAT, FORMAT_VERSION, Plan
 
 PLAN_FILE = "plan.toml"
-HEADING = "# The analysis plan. Change any line, and run skinoct stats again."
+HEADING = "# The analysis plan. It stays as it is until you change a line, here, in the app or with an option."
 
 
 def plan_text(plan: Plan) -> str:

@@ -32,6 +32,8 @@ def options_of(line: str, value: Any) -> list[str]:
         return [word for rule in value for word in _leave_out_words(rule)]
     if line == "rename":
         return [word for each in value for word in (option, f"{each['column']}:{_joined(_both(each), '=')}")]
+    if line == "known":
+        return [word for column, labels in value.items() for word in (option, f"{column}={_joined(labels)}")]
     if line == "labels":
         return [word for column, label in value.items() for word in (option, f"{column}={label}")]
     if line in LIST_LINES:
@@ -69,6 +71,9 @@ def plan_from_options(given: Mapping[str, Any]) -> Plan:
             lines[name] = [_rename(text) for text in value]
         elif name == "labels":
             lines[name] = dict(map(_label, value))
+        elif name == "known":
+            rules_alike = Plan.from_data({"leave_out": [_rule(text, False) for text in value]}).leave_out
+            lines[name] = {rule.column: rule.values or () for rule in rules_alike}
         elif name in LIST_LINES:
             items = [item for text in value if text != NONE for item in _split(text) if item]
             lines[name] = [item.lower() for item in items] if name == "statuses" else items

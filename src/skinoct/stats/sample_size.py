@@ -26,9 +26,9 @@ class Target:
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.difference) or not self.difference:
-            raise InputError("--difference: give the smallest difference that matters, in the endpoint's unit")
+            raise InputError("give the smallest difference that matters, in the endpoint's unit")
         if not 0 < self.alpha < self.power < 1 or not 0 <= self.dropout < 1:
-            raise InputError("give --power, --alpha and --dropout as shares of 1, such as 0.8, 0.05 and 0.15")
+            raise InputError("give the power, alpha and drop-out as shares of 1, such as 0.8, 0.05 and 0.15")
 
 
 def completers(target: Target, sd: float, paired: bool) -> int:
@@ -52,29 +52,35 @@ def completers(target: Target, sd: float, paired: bool) -> int:
 
 
 def sample_size(
-    pilot: Trial, difference: float, power: float = 0.8, alpha: float = 0.05, dropout: float = 0.0
+    pilot: Trial,
+    difference: float,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    dropout: float = 0.0,
+    two_arms: bool = False,
 ) -> pd.DataFrame:
-    """The subjects needed to detect a difference in a pilot's first endpoint, at its primary visit.
+    """Find the subjects that are needed to detect a difference in a pilot's primary test.
 
-    The new trial has the pilot's design and analysis. A pilot with one arm serves for a parallel trial of two. The
-    number is a t test's, plus one subject for each arm or set of pairs if the baseline is adjusted for (Borm, Fransen
-    and Lemmens 2007, J Clin Epidemiol 60:1234).
+    The new trial has the pilot's design and analysis. The number is a t test's, plus one subject for each arm or set
+    of pairs if the baseline is adjusted for (Borm, Fransen and Lemmens 2007, J Clin Epidemiol 60:1234).
 
     Parameters
     ----------
     pilot : Trial
         From `analyse_trial`.
     difference : float
-        The smallest that matters, in the endpoint's unit.
+        The smallest that matters, in the endpoint's unit. On a log scale it is a ratio, such as 0.8.
     power, alpha : float
         Of a two-sided test.
     dropout : float
         The share of subjects who will not reach the visit.
+    two_arms : bool
+        Plan a parallel trial from a pilot of one arm. A pilot with no baseline always serves for that.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each of the pilot's comparisons, with its `sd`, and the `subjects` to enrol in two arms together.
+        One row, with the pilot's `sd`, and the `subjects` to enrol in the test's arms together.
         `cautious_subjects` is the number for `sd_high`, the upper 80% confidence limit of that SD.
 
     Examples
@@ -85,17 +91,24 @@ def sample_size(
         sd  subjects  cautious_subjects
     0  1.0        34                 80
     """
-    target, measure = Target(difference, power, alpha, dropout), pilot.plan.measures[0]
-    scatter = _scatter(pilot, measure)
+    measure, design = pilot.plan.primary_measure, pilot.design
+    is_log = measure in pilot.endpoints and pilot.endpoints[measure].is_log
+    if is_log and not (difference > 0 and difference != 1):
+        raise InputError("on a log scale, give the difference as a ratio, such as 0.8")
+    scaled = math.log if is_log else float
+    target, scatter = Target(scaled(difference), power, alpha, dropout), _scatter(pilot, measure)
     if scatter.empty:
         raise InputError(f"the pilot has too few subjects, or too little scatter, to give an SD of {measure}")
-    adjusts = bool(pilot.design.compared_arms and pilot.design.baselines and pilot.plan.adjust_for_baseline)
+    if not design.compared_arms:
+        scatter["paired"] = bool(design.baselines) and not two_arms
+    adjusts = bool(design.compared_arms and design.baselines and pilot.plan.adjust_for_baseline)
 
     def enrolled(sd: float, paired: bool) -> int:
-        each = math.ceil(round((completers(target, sd, paired) + adjusts) / (1 - dropout), 9))
+        each = math.ceil(round((completers(target, scaled(sd), paired) + adjusts) / (1 - dropout), 9))
         return each if paired else 2 * each
 
-    table = scatter.assign(sd_high=scatter["sd"] * (scatter["df"] / stats.chi2.isf(CAUTION, scatter["df"])) ** 0.5)
+    widening = (scatter["df"] / stats.chi2.isf(CAUTION, scatter["df"])) ** 0.5
+    table = scatter.assign(sd_high=scatter["sd"] ** widening if is_log else scatter["sd"] * widening)
     return table.assign(
         difference=difference,
         subjects=list(map(enrolled, table["sd"], table["paired"], strict=True)),
@@ -110,4 +123,5 @@ def _scatter(pilot: Trial, measure: str) -> pd.DataFrame:
     else:
         rows = pilot.primary_means(measure)
         rows = rows.assign(control="", paired=False, df=rows["subjects"] - 1)
-    return rows.loc[rows["sd"] > 0, names].reset_index(drop=True)
+    rows = rows[rows["primary"]] if "primary" in rows and rows["primary"].any() else rows.head(1)
+    return rows.loc[rows["sd"] > (rows["scale"] == "log"), names].reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""A trial's design, answer and cautions, in sentences."""
+"""A trial's design and answer, in sentences."""
 
 import math
 import re
@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from skinoct.stats.comparison import Comparison
 from skinoct.stats.design import Design
-from skinoct.stats.mixed import ALONE, NO_TEST
+from skinoct.stats.endpoint import Endpoint, label_of
 from skinoct.stats.plan import Plan
 from skinoct.stats.trial import Trial
 
@@ -23,7 +22,8 @@ def joined(names: Iterable[str]) -> str:
 
 
 def name_and_unit(label: str) -> tuple[str, str]:
-    """
+    """Take a label apart.
+
     Examples
     --------
     >>> name_and_unit("Epidermal thickness (µm)"), name_and_unit("TEWL")
@@ -49,7 +49,7 @@ def _p_is(p: float) -> str:
 
 
 def rounded(*values: float) -> list[str]:
-    """With the decimals that give the largest of them three figures.
+    """Write numbers with the decimals that give the largest of them three figures.
 
     Examples
     --------
@@ -71,20 +71,31 @@ def subjects_text(count: int) -> str:
     return f"{count} subject{'' if count == 1 else 's'}"
 
 
-def answers(trial: Trial, measure: str) -> list[str]:
-    """A sentence for each arm at the primary visit or, with one arm, for its change."""
-    endpoint = trial.endpoints[measure]
+def _name_and_unit(endpoint: Endpoint) -> tuple[str, str]:
+    """Give the name for within a sentence, and what follows a difference. A ratio has no unit."""
     name, unit = name_and_unit(endpoint.label)
-    name, unit = in_a_sentence(name), f" {unit}" if unit else ""
-    if trial.design.compared_arms:
-        tests = trial.differences["p"].count()
-        return [_difference(trial.plan, row, name, unit, tests) for row in trial.primary(measure).to_dict("records")]
-    what = f"change in {name} from {trial.plan.baseline}" if endpoint.of == "change" else name
+    return in_a_sentence(name), f" {unit}" if unit and not endpoint.is_log else ""
+
+
+def versus(endpoint: Endpoint) -> str:
+    return "over" if endpoint.is_log else "minus"
+
+
+def answers(trial: Trial, measure: str) -> list[str]:
+    """Give a sentence for each arm at the primary visit or, where no arms are compared, for each one's change."""
+    endpoint, rows = trial.endpoints[measure], trial.primary(measure)
+    name, unit = _name_and_unit(endpoint)
+    start = "baseline" if trial.plan.crossover else trial.plan.baseline
+    what = f"{'fold ' * endpoint.is_log}change in {name} from {start}" if endpoint.of == "change" else name
     sentences = []
-    for row in trial.primary_means(measure).to_dict("records"):
-        whose = f" in {row['group']}" if row["group"] else ""
-        figures = f"{_figures(row['mean'], row, unit)}; {subjects_text(row['subjects'])})"
-        sentences.append(_placed(row, f"the mean {what}{whose} was {figures}."))
+    for row in rows.sort_values("primary", ascending=False, kind="stable").to_dict("records"):
+        arms = f"{row['treatment']} {versus(endpoint)} {row['control']}"
+        subject = f"the ratio of {what}" if endpoint.is_log else f"the {what}" if endpoint.of == "change" else what
+        sentences.append(_placed(row, f"{subject}, {arms}, was {_tested(trial, row, 'estimate', unit)}."))
+    for row in () if sentences else trial.primary_means(measure).to_dict("records"):
+        whose = " and ".join(dict.fromkeys(filter(None, (row["group"], row["treatment"] * (len(trial.plan.arms) > 1)))))
+        mean = f"the {'geometric ' * endpoint.is_log}mean {what}{f' in {whose}' if whose else ''}"
+        sentences.append(_placed(row, f"{mean} was {_tested(trial, row, 'mean', unit)}."))
     return sentences
 
 
@@ -98,19 +109,13 @@ def _figures(value: float, row: Row, unit: str) -> str:
     return f"{value_text}{unit} ({'no interval' if math.isnan(row['low']) else f'95% interval {low} to {high}'}"
 
 
-def _difference(plan: Plan, row: Row, name: str, unit: str, tests: int) -> str:
-    what = f"the change in {name} from {_start(plan)}" if row["of"] == "change" else name
-    facts = [_figures(row["estimate"], row, unit)]
-    if not math.isnan(row["p"]):
-        both_least = row["p_adjusted"] < LEAST_P
-        adjusted = ", also when" if both_least else f", or {_p_is(row['p_adjusted'])}"
-        facts.append(_p_is(row["p"]) + (f"{adjusted} adjusted for {tests} tests" if tests > 1 else ""))
-    facts.append(subjects_text(row["subjects"]))
-    return _placed(row, f"{what}, {row['treatment']} minus {row['control']}, was {'; '.join(facts)}).")
-
-
-def _start(plan: Plan) -> str:
-    return "baseline" if plan.crossover else plan.baseline
+def _tested(trial: Trial, row: Row, value: str, unit: str) -> str:
+    facts, tests = [_figures(row[value], row, unit)], trial.secondary_tests
+    if not math.isnan(row.get("p_adjusted", math.nan)):
+        adjusted = ", also when" if row["p_adjusted"] < LEAST_P else f", or {_p_is(row['p_adjusted'])}"
+        adjusted = f"{adjusted} adjusted for {tests} secondary tests" if tests > 1 else ""
+        facts.append(_p_is(row["p"]) + (", the primary test" * bool(tests) if row["primary"] else adjusted))
+    return f"{'; '.join([*facts, subjects_text(row['subjects'])])})"
 
 
 def _placed(row: Row, clause: str) -> str:
@@ -123,12 +128,11 @@ def _placed(row: Row, clause: str) -> str:
 def plain_answers(trial: Trial, measure: str) -> Iterator[str]:
     """The plain tests of the same comparisons."""
     primary, plain = trial.primary(measure), trial.tables["differences"]
-    unit = name_and_unit(trial.endpoints[measure].label)[1]
-    unit = f" {unit}" if unit else ""
+    unit = _name_and_unit(endpoint := trial.endpoints[measure])[1]
     chosen = (plain["measure"] == measure) & (plain["factor"] == trial.plan.treatment) & (plain["within"] == "all")
     for row in plain[chosen & plain["visit"].isin(primary["visit"])].dropna(subset=["p", "p_rank"]).to_dict("records"):
         yield (
-            f"With nothing adjusted for, {row['level']} minus {row['reference']}{_place(row)} was "
+            f"With nothing adjusted for, {row['level']} {versus(endpoint)} {row['reference']}{_place(row)} was "
             f"{_figures(row['difference'], row, unit)}; {row['test']} {_p_is(row['p'])}; "
             f"{row['rank_test']} {_p_is(row['p_rank'])})."
         )
@@ -136,33 +140,47 @@ def plain_answers(trial: Trial, measure: str) -> Iterator[str]:
 
 def sample_size_sentences(pilot: Trial, needed: pd.DataFrame) -> Iterator[str]:
     for row in needed.to_dict("records"):
-        name, unit = name_and_unit(pilot.endpoints[row["measure"]].label)
-        arms = f"{row['treatment']} minus {row['control']}" if row["control"] else "its one arm"
-        allotted = "each with both arms" if row["paired"] else f"{row['subjects'] // 2} in each arm"
+        name, unit = _name_and_unit(endpoint := pilot.endpoints[row["measure"]])
+        arms = f"{row['treatment']} {versus(endpoint)} {row['control']}" if row["control"] else "its one arm"
+        paired = "each with both arms" if row["control"] else "each measured before and after"
+        allotted = paired if row["paired"] else f"{row['subjects'] // 2} in each arm"
         yield (
-            f"A difference of {row['difference']:g}{f' {unit}' if unit else ''} in {in_a_sentence(name)}{_place(row)} "
-            f"needs {row['subjects']} subjects, {allotted}. The pilot's SD, for {arms}, is {row['sd']:.3g}. At its "
-            f"upper 80% limit, {row['sd_high']:.3g}, the number is {row['cautious_subjects']}."
+            f"A {'ratio' if endpoint.is_log else 'difference'} of {row['difference']:g}{unit} in {name}{_place(row)} "
+            f"needs {row['subjects']} subjects, {allotted}. The pilot's {'geometric ' * endpoint.is_log}SD, for "
+            f"{arms}, is {row['sd']:.3g}. At its upper 80% limit, {row['sd_high']:.3g}, the number is "
+            f"{row['cautious_subjects']}."
         )
 
 
-def design_sentences(design: Design) -> Iterator[str]:
-    """How the table was read."""
+def primary_test(design: Design) -> str:
+    """Name the primary test's endpoint, contrast and visit."""
     plan = design.plan
+    name = name_and_unit(label_of(plan.primary_measure, plan.labels, design.log.named(plan.primary_measure)))[0]
+    contrast = f", {plan.primary_arm} against {plan.control}" if plan.primary_arm else ""
+    return f"{in_a_sentence(name)}{_place({'visit': design.primary_stage, 'site': plan.primary_level})}{contrast}"
+
+
+def design_sentences(design: Design) -> Iterator[str]:
+    """Say how the table was read."""
+    plan, named = design.plan, design.log.named
     yield f"Design: {design.kind}, with {subjects_text(design.subject_count)}."
     if design.compared_arms:
         pairing = "within" if all(map(design.is_paired, design.compared_arms)) else "between"
         yield (
-            f"The arms are in the column {plan.treatment}. {joined(design.compared_arms)} "
+            f"The arms are in the column {named(plan.treatment)}. {joined(design.compared_arms)} "
             f"{'is' if len(design.compared_arms) == 1 else 'are'} compared with {plan.control}, {pairing} subjects."
         )
+    if plan.numbered_within:
+        yield f"Subjects are numbered anew in each {named(plan.numbered_within)}."
     if plan.places:
-        yield f"A subject's areas are told apart by {joined(plan.places)}."
+        yield f"A subject's areas are told apart by {joined(map(named, plan.places))}."
     if plan.by:
-        yield f"Each {plan.by} is analysed separately."
+        yield f"Each {named(plan.by)} is analysed separately."
     if len(plan.visits) > 1:
         start = f"Changes are from the visit called {plan.baseline}."
         yield start if plan.baseline else "There is no baseline, so values are compared."
+    if design.compared_arms or design.baselines:
+        yield f"The primary test is of {primary_test(design)}."
     for number, period in enumerate(design.periods, 1):
         start = design.baselines.get(str(number), ("", ""))[1]
         yield f"Period {number} is {joined(period.visits)}{f', with its baseline at {start}' if start else ''}."
@@ -175,21 +193,22 @@ def design_sentences(design: Design) -> Iterator[str]:
     if adjusted := adjustments(design):
         yield f"The main analysis adjusts for {joined(adjusted)}."
     if design.compared_arms and design.baselines and not plan.adjust_for_baseline:
-        yield "The arms are not taken to be randomised, so changes are compared without adjusting for the baseline."
-    for each in plan.rename:
-        if each.typed != each.meant:
-            yield f"Under {each.column}, {each.typed or 'an empty cell'} is read as {each.meant}."
+        yield "The arms were not randomised, so changes are compared without adjusting for the baseline."
+    for rename in plan.rename:
+        if rename.typed != rename.meant:
+            yield f"Under {named(rename.column)}, {rename.typed or 'an empty cell'} is read as {rename.meant}."
     for rule in plan.leave_out:
         if rule.values != ():
             marks = "filled in" if rule.values is None else " or ".join(value or "empty" for value in rule.values)
-            yield f"{'Subjects' if rule.whole_subject else 'Scans'} are left out where {rule.column} is {marks}."
+            yield f"{'Subjects' if rule.whole_subject else 'Scans'} are left out where {named(rule.column)} is {marks}."
 
 
 def adjustments(design: Design) -> list[str]:
     plan = design.plan
     baseline = ["the baseline"] if design.baselines and plan.adjust_for_baseline else []
     period = ["the period"] if plan.crossover else []
-    return [*baseline, *period, *dict.fromkeys((*plan.strata, *plan.covariates))] if design.compared_arms else []
+    others = map(design.log.named, dict.fromkeys((*plan.strata, *plan.covariates)))
+    return [*baseline, *period, *others] if design.compared_arms else []
 
 
 def rule_sentence(plan: Plan) -> str:
@@ -197,38 +216,3 @@ def rule_sentence(plan: Plan) -> str:
         f"A scan counts if its status is {' or '.join(plan.statuses)}, the coverage of the boundaries that the "
         f"endpoint needs is at least {plan.min_coverage:g}, and it is not a copy of another."
     )
-
-
-def cautions(trial: Trial) -> list[str]:
-    """Where the analysis could not follow the plan in full."""
-    found = [] if trial.design.compared_arms else ["No arms were compared: that needs two, in the --treatment column."]
-    for measure, endpoint in trial.endpoints.items():
-        name = name_and_unit(endpoint.label)[0]
-        if not endpoint.knows_offset:
-            found.append(
-                f"{name}: the table has no {endpoint.declared.offset}, so percentages are of the values as they stand."
-            )
-        if trial.design.compared_arms and not trial.comparisons[measure]:
-            found.append(f"{name}: nothing was compared, for want of follow-up scans that count in two arms.")
-        for comparison in trial.comparisons[measure]:
-            place = f"{name}, {comparison.arm}{f' ({comparison.part})' if trial.plan.by else ''}"
-            found += [f"{place}: {caution}." for caution in _shortfalls(trial, comparison)]
-    return found
-
-
-def _shortfalls(trial: Trial, comparison: Comparison) -> Iterator[str]:
-    stages, effects = trial.design.stages, comparison.effects
-
-    def at(visits: Iterable[int]) -> str:
-        names = joined(stages[visit] for visit in visits)
-        return f" at {names}" if names else ""
-
-    has_values = [visit for visit, stage in enumerate(stages) if comparison.values[stage].count()]
-    if lost := [visit for visit in range(len(stages)) if visit not in effects]:
-        yield f"there is no estimate{at(lost)}: an arm has no values, or cannot be told from what is adjusted for"
-    if untested := [visit for visit in effects if effects[visit].model == NO_TEST]:
-        yield f"there is no interval{at(untested)}: there are too few subjects, or no scatter"
-    if len(has_values) > 1 and (alone := [visit for visit in effects if effects[visit].model == ALONE]):
-        yield f"too few subjects have every visit to model them together, so each result{at(alone)} stands alone"
-    if comparison.without_baseline:
-        yield f"there are too few subjects{at(comparison.without_baseline)} to adjust for the baseline"

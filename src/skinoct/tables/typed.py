@@ -10,7 +10,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -59,6 +59,7 @@ class Row:
     line: int
     cells: dict[str, str]
     decimal_mark: DecimalMark = None
+    headings: Mapping[str, str] = field(default_factory=dict)  # as they were typed
 
     def error(self, message: str) -> RowError:
         error = RowError(f"{self.path}, row {self.line}: {message}")
@@ -261,7 +262,8 @@ def _rows(path: Path, lines: Lines, aliases: Mapping[str, str], needs: Collectio
         if any(cells[len(names) :]) and path.suffix.lower() not in WORKBOOKS:
             raise rows[-1].error("it has more cells than the header; put quotes round a cell that holds the separator")
     mark = decimal_mark(cell for row in rows for cell in row.cells.values())
-    return [Row(row.path, row.line, row.cells, mark) for row in rows]
+    headings = {name: " ".join(cell.split()) for name, cell in zip(names, heading, strict=True) if name}
+    return [Row(row.path, row.line, row.cells, mark, headings) for row in rows]
 
 
 def _unescaped(cell: str) -> str:

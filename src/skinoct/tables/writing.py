@@ -78,7 +78,8 @@ def write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
                         sheet.write_string(line, column, text, wrapped if len(text) > WIDEST_COLUMN else None)
                         width = max(width, len(text))
                     elif isinstance(value, int | float) and math.isfinite(value):
-                        sheet.write_number(line, column, float(f"{value:.6g}"))
+                        # Numbers among text were typed, and keep every figure.
+                        sheet.write_number(line, column, value if values.dtype == object else float(f"{value:.6g}"))
                 sheet.set_column(column, column, min(max(width, 8) + 2, WIDEST_COLUMN))
     path.write_bytes(content.getvalue())
 

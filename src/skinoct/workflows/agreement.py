@@ -1,8 +1,8 @@
 """The agreement between readings, from a results folder or any tidy table."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Final
 
 import pandas as pd
 
@@ -11,15 +11,17 @@ from skinoct.report.pages.agreement import agreement_files
 from skinoct.stats.agreement import Agreement, agreement_of
 from skinoct.stats.comparable import check_up_to_date
 from skinoct.stats.log import Log, read_tidy
+from skinoct.stats.plan import Plan
 from skinoct.stats.plan_file import PLAN_FILE
+from skinoct.stats.plan_options import NONE
+from skinoct.stats.questions import OpenQuestions
 from skinoct.study import layout
+from skinoct.study.results.analyses import confirmed_plan
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import refreshed
+from skinoct.study.state.raters import FIRST
 from skinoct.workflows.outputs import check_apart
 from skinoct.workflows.stats_files import Source, default_out, opened, write_files
-
-KIND: Final = "agreement"
-FORMAT_VERSION = 1
 
 
 def analyse_agreement(
@@ -28,6 +30,8 @@ def analyse_agreement(
     against: str | Sequence[str] = (),
     scan: str = "scan",
     rater: str = "rater",
+    subject: str | None = None,
+    accept: bool = False,
 ) -> Agreement:
     """ICC(2,1) and limits of agreement: between raters, against the model, and against numbers from the log.
 
@@ -44,6 +48,10 @@ def analyse_agreement(
         Columns with another value of the same quantity for each scan, such as the scanner's own thickness.
     scan, rater : str
         The columns that say what was read, and by whom.
+    subject : str, optional
+        The column that names the person, or "none". A study's confirmed plan says so too, as does that heading.
+    accept : bool
+        If it is open which column names the person, take the one that is suggested.
 
     Returns
     -------
@@ -58,29 +66,43 @@ def analyse_agreement(
         icc  bias    sd
     0  0.97   3.0  0.82
     """
-    found = opened(table)
+    found, plan = opened(table), Plan()
     if isinstance(found, Results):
-        found = _counted_readings(found)
+        found, plan = _counted_readings(found), confirmed_plan(found.folder / layout.STATS)
     elif isinstance(found, Path):
         found = read_tidy(found, [measure])
-    return agreement_of(found, measure, [against] if isinstance(against, str) else list(against), scan, rater)
+    if subject is not None:
+        plan = Plan(subject="" if subject.lower() == NONE else subject)
+    compared = partial(
+        agreement_of, found, measure, [against] if isinstance(against, str) else list(against), scan, rater
+    )
+    try:
+        return compared(plan)
+    except OpenQuestions as error:
+        if not accept:
+            raise
+        return compared(plan.updated(**error.questions[0].chosen.lines))
 
 
 def _counted_readings(results: Results) -> pd.DataFrame:
-    """Not those of a copy, or of a scan that its rater or the final reading excluded."""
+    """Leave out the readings of a copy, and of a scan that its rater or the final reading excluded."""
     scans, readings = results.table, results.readings
     if readings.empty:
         raise InputError(f"{results.folder}: no scan was measured, so there are no readings")
     counted = scans[(scans["status"] != "excluded") & (scans["duplicate_of"] == "")]
     check_up_to_date(Log(counted[["scan", "flags"]]))
+    # The ordinary review is one reading of the study, whoever had a hand in each scan.
+    is_first = readings["rater"].str.endswith(FIRST)
+    if readings["rater"][is_first].nunique() > 1:
+        readings["rater"] = readings["rater"].mask(is_first, FIRST.strip(" ()"))
     return readings[readings["scan"].isin(counted["scan"]) & (readings["status"] != "excluded")]
 
 
 def write_agreement(agreement: Agreement, source: Results | Path, out: Path | None = None) -> Path:
-    """Returns the folder."""
+    """Write the tables, the figures and the report, and return their folder."""
     folder = out or default_out(source, layout.AGREEMENT)
     check_apart(folder, PLAN_FILE)
-    write_files(folder, agreement_files(agreement), source, KIND, FORMAT_VERSION, {})
+    write_files(folder, agreement_files(agreement), source, "agreement", {})
     if isinstance(source, Results):
         refreshed(source.folder, with_cautions=False)  # It takes away any mark that the last report was stale.
     return folder

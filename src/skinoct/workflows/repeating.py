@@ -25,8 +25,7 @@ def repeat_study(folder: Path, out: Path, workers: int = 1, progress: Progress =
         from skinoct.workflows.stats import analyse_trial, last_plan, write_trial
 
         try:
-            plan = last_plan(first)
-            place = write_trial(analyse_trial(second, plan=plan), second, plan)
+            place = write_trial(analyse_trial(second, plan=last_plan(first)), second)
         except InputError as error:
             return compared, [*found, f"the statistics could not be made again: {error}"]
         if state_of(first, "stats") == "current" and (folder / layout.STATS / ESTIMATES).is_file():

@@ -9,7 +9,7 @@ import pandas as pd
 from skinoct.errors import InputError
 from skinoct.files import staged, versioned
 from skinoct.study import layout
-from skinoct.study.results.analyses import stored_settings
+from skinoct.study.results.analyses import FORMAT_VERSIONS, stored_settings
 from skinoct.study.results.folder import Product, Results, open_results
 from skinoct.tables.writing import Content, write_content
 
@@ -35,15 +35,14 @@ def write_files(
     files: Mapping[str, Content],
     source: Results | Path,
     kind: Product,
-    version: int,
     settings: Mapping[str, object],
 ) -> None:
     """All or none, with their settings. The last run's other files would mislead, and are removed."""
     if isinstance(source, Path) and source.resolve() in [(folder / name).resolve() for name in files]:
         raise InputError(f"{source}: the output would replace this table; give --out another folder")
-    earlier = stored_settings(folder, kind, version).get("files", [])
+    earlier = stored_settings(folder, kind).get("files", [])
     made = {"source": source.stamp(kind) if isinstance(source, Results) else None, "files": list(files)}
-    files = {**files, layout.STATS_SETTINGS: versioned(kind, version, {**made, **settings})}
+    files = {**files, layout.STATS_SETTINGS: versioned(kind, FORMAT_VERSIONS[kind], {**made, **settings})}
     present = [*folder.glob("*.csv"), *folder.glob("figures/*")]
     with staged([path for path in present if path.relative_to(folder).as_posix() in earlier]) as stand_in:
         for name, content in files.items():

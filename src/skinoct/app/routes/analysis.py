@@ -1,4 +1,4 @@
-"""The analysis plan, the report of the statistics, and that of the raters' agreement."""
+"""The analysis plan, the report of the statistics, the sample size, and that of the raters' agreement."""
 
 import io
 import zipfile
@@ -11,13 +11,16 @@ from skinoct.app.routes.asked import AskedStudy
 from skinoct.errors import InputError
 from skinoct.stats.plan import Plan
 from skinoct.study import layout
-from skinoct.study.results.analyses import remembered_plan, stored_settings
+from skinoct.study.results.analyses import confirmed_plan, stored_settings
 from skinoct.study.results.folder import Product, Results
 from skinoct.study.results.publishing import STALE, STALE_MARK, marked, state_of
 
 # A report has its style and its pictures in it, and no code. Only the app's own page may frame it.
 REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'; sandbox"
-Lines = Annotated[dict[str, Any], Body(embed=True)]
+Lines = Annotated[dict[str, Any], Body()]
+# The text of the answer that is chosen, by the text of its question.
+Answers = Annotated[dict[str, str], Body()]
+Number = Annotated[float, Body()]
 
 router = APIRouter()
 
@@ -28,42 +31,61 @@ def _measured(results: Results) -> Results:
     return results
 
 
-def _form(results: Results, stated: Plan) -> dict[str, Any]:
+def _form(results: Results, stated: Plan, answers: dict[str, str]) -> dict[str, Any]:
     from skinoct.app.plan_form import plan_form
-    from skinoct.stats.log import Log
     from skinoct.workflows.stats import draft_plan
 
     if not results.field_columns:
         raise InputError("the scans have no subjects yet; add a visit log on the Scans screen")
-    draft = draft_plan(results, stated)
-    form = plan_form(Log(results.table, draft.plan.rename, draft.plan.subject), stated, draft)
-    followed = stored_settings(results.folder / layout.STATS).get("followed")
-    form["cautions"] = results.advice()
-    return form | {"report": state_of(results, "stats"), "followed": followed == draft.plan.stated()}
+    draft = draft_plan(results, stated, answers)
+    is_confirmed = (
+        stated.is_confirmed and not draft.questions and stated == confirmed_plan(results.folder / layout.STATS)
+    )
+    state = {"cautions": results.advice(), "report": state_of(results, "stats"), "confirmed": is_confirmed}
+    return plan_form(stated, draft) | state
 
 
 @router.get("/plan")
 def last_plan(study: AskedStudy) -> dict[str, Any]:
-    return _form(_measured(study.results()), remembered_plan(study.folder / layout.STATS))
+    return _form(_measured(study.results()), confirmed_plan(study.folder / layout.STATS), {})
 
 
 @router.post("/plan")
-def drafted_plan(study: AskedStudy, stated: Lines) -> dict[str, Any]:
+def drafted_plan(study: AskedStudy, stated: Lines, answers: Answers) -> dict[str, Any]:
     """Nothing is stored."""
-    return _form(_measured(study.results()), Plan.from_data(stated))
+    return _form(_measured(study.results()), Plan.from_data(stated), answers)
 
 
 @router.post("/analysis")
-def analyse(study: AskedStudy, stated: Lines) -> dict[str, Any]:
-    from skinoct.app.plan_form import without_options
-    from skinoct.workflows.stats import analyse_trial, write_trial
+def analyse(study: AskedStudy, stated: Lines, answers: Answers) -> dict[str, Any]:
+    """Confirm a plan and follow it. Only questions that the page has shown count as answered."""
+    from skinoct.stats.trial import Trial
+    from skinoct.workflows.stats import confirm, draft_plan, write_trial
 
     results, plan = _measured(Results(study.folder)), Plan.from_data(stated)
-    try:
-        write_trial(analyse_trial(results, plan=plan), results, plan)
-    except InputError as error:
-        raise InputError(without_options(str(error))) from error
-    return _form(results, plan)
+    draft = draft_plan(results, plan, answers)
+    if draft.problem or any(answers.get(question.text) != question.chosen.text for question in draft.questions):
+        return _form(results, plan, answers)
+    confirm(draft.plan, results)
+    write_trial(Trial(draft.settled(accept=True)), results)
+    return last_plan(study)
+
+
+@router.post("/sample-size")
+def subjects_needed(
+    study: AskedStudy, difference: Number, power: Number, dropout: Number, two_arms: Annotated[bool, Body()]
+) -> list[str]:
+    """Plan a trial with this study for its pilot, and return the answer in sentences."""
+    from skinoct.stats.sample_size import sample_size
+    from skinoct.stats.trial import Trial
+    from skinoct.stats.wording import sample_size_sentences
+    from skinoct.workflows.stats import draft_plan
+
+    plan = confirmed_plan(study.folder / layout.STATS)
+    if not plan.is_confirmed or (draft := draft_plan(_measured(study.results()), plan)).questions:
+        raise InputError("confirm the analysis plan first, so that its primary test is known")
+    pilot = Trial(draft.settled())
+    return list(sample_size_sentences(pilot, sample_size(pilot, difference, power, dropout=dropout, two_arms=two_arms)))
 
 
 def _report(results: Results, product: Product) -> Response:
@@ -80,15 +102,24 @@ def analysis_report(study: AskedStudy) -> Response:
 
 @router.get("/analysis/files")
 def analysis_files(study: AskedStudy) -> Response:
-    """The report, the tables and the figures of the last run, with the real names. Stale ones come marked."""
-    folder, content = study.folder / layout.STATS, io.BytesIO()
-    written = set(stored_settings(folder).get("files", [])) - {layout.REPORT}
-    is_stale = state_of(results := study.results(), "stats") == "stale"
+    return _files(study.results(), "stats")
+
+
+@router.get("/agreement/files")
+def agreement_files(study: AskedStudy) -> Response:
+    return _files(study.results(), "agreement")
+
+
+def _files(results: Results, product: Product) -> Response:
+    """Pack the report, the tables and the figures of the last run, with the real names. Stale ones come marked."""
+    folder, content = results.folder / product, io.BytesIO()
+    written = set(stored_settings(folder, product).get("files", [])) - {layout.REPORT}
+    is_stale = state_of(results, product) == "stale"
     inside = "STALE/" if is_stale else ""  # so that a table is marked even when it is opened alone
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(inside + layout.REPORT, bytes(_report(results, "stats").body))
+        archive.writestr(inside + layout.REPORT, bytes(_report(results, product).body))
         if is_stale:
-            archive.writestr(STALE_MARK, STALE["stats"])
+            archive.writestr(STALE_MARK, STALE[product])
         for path in sorted(folder.rglob("*")):
             if (name := path.relative_to(folder).as_posix()) in written:
                 archive.write(path, inside + name)
@@ -108,15 +139,19 @@ def agreement_choices(study: AskedStudy) -> list[str]:
 
 @router.post("/agreement")
 def compare_readings(study: AskedStudy, against: Annotated[list[str], Body(embed=True)]) -> list[str]:
-    """Returns the findings, in sentences."""
+    """Return the findings, in sentences."""
     from skinoct.report.pages.agreement import agreement_sentences
+    from skinoct.stats.questions import OpenQuestions
     from skinoct.workflows.agreement import analyse_agreement, write_agreement
 
     results = _measured(Results(study.folder))
     measure = "epidermis_um" if results.table["epidermis_um"].notna().any() else "epidermis_px"
-    agreement = analyse_agreement(results, measure, against)
+    try:
+        agreement = analyse_agreement(results, measure, against)
+    except OpenQuestions:
+        raise InputError("confirm the analysis plan first, so that it is known who is one person") from None
     write_agreement(agreement, results)
-    return list(agreement_sentences(agreement))
+    return [*agreement_sentences(agreement), *agreement.cautions]
 
 
 @router.get("/agreement")

@@ -12,6 +12,8 @@ from starlette.background import BackgroundTask
 from skinoct import columns
 from skinoct.app.routes.asked import AskedSession, AskedStudy
 from skinoct.study import layout
+from skinoct.study.results.analyses import confirmed_plan
+from skinoct.tables.typed import plain_name
 
 Names = Annotated[list[str], Body()]
 
@@ -21,7 +23,10 @@ router = APIRouter()
 @router.get("/downloads")
 def choices(study: AskedStudy) -> dict[str, Any]:
     fields = study.results().field_columns.values()
-    return {"keepable": [name for name in fields if name == "subject" or name not in columns.DESIGN_NAMES]}
+    roles = {name: name for name in columns.DESIGN_NAMES} | confirmed_plan(study.folder / layout.STATS).roles(
+        plain_name
+    )
+    return {"keepable": [name for name in fields if roles.get(name, "subject") == "subject"]}
 
 
 @router.get("/workbook")

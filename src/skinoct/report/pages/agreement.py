@@ -38,7 +38,7 @@ def agreement_sentences(agreement: Agreement) -> Iterator[str]:
 
 @styled
 def agreement_files(agreement: Agreement) -> dict[str, Content]:
-    """As `trial_files`."""
+    """Give the content of each file of the report, by its relative name."""
     table, figures = agreement.table, FigureSet()
     plots = [
         figures.add(f"{row['first']}-{row['second']}", bland_altman_figure(agreement, row))
@@ -59,6 +59,6 @@ def agreement_files(agreement: Agreement) -> dict[str, Content]:
         "agreement.csv": table.assign(measure=agreement.measure),
         "readings.csv": agreement.readings.reset_index(allow_duplicates=True),
         **figures.files,
-        REPORT: page("Agreement", [], sections, list(agreement_sentences(agreement))[:1]),
+        REPORT: page("Agreement", agreement.cautions, sections, list(agreement_sentences(agreement))[:1]),
         METHODS: METHODS_TEXT + "\n",
     }

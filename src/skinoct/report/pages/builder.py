@@ -61,14 +61,25 @@ class _Heading:
     numeric: bool
 
 
-def page(title: str, notes: Sequence[str | Link], sections: Sequence[Section], lead: Sequence[str] = ()) -> str:
-    """A section with nothing but its title and text is left out. `lead` is the answer, in large type at the top."""
+def page(
+    title: str,
+    notes: Sequence[str | Link],
+    sections: Sequence[Section],
+    lead: Sequence[str] = (),
+    cautions: Sequence[str] = (),
+) -> str:
+    """Build a page. `lead` is the answer, in large type at the top, and the `cautions` stand right under it.
+
+    A section with nothing but its title and text is left out.
+    """
     shown = [
         (section, [_picture(plot) for plot in section.plots], *_cells(section))
         for section in sections
         if section.plots or section.notes or section.badges or (section.table is not None and len(section.table))
     ]
-    return render("page.html", title=title, lead=lead, notes=notes, sections=shown, version=__version__)
+    return render(
+        "page.html", title=title, lead=lead, cautions=cautions, notes=notes, sections=shown, version=__version__
+    )
 
 
 def with_warning(text: str, warning: str) -> str:

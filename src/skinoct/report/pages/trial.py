@@ -6,12 +6,13 @@ import pandas as pd
 
 from skinoct import columns
 from skinoct.report.figures.style import styled
-from skinoct.report.figures.trial import correlation_figure, course_figure, difference_figure
+from skinoct.report.figures.trial import correlation_figure, course_figure, difference_figure, residual_figure
 from skinoct.report.figures.trial_profiles import mean_profiles, profile_figures
 from skinoct.report.pages import trial_tables
 from skinoct.report.pages.builder import MOST_PLOTS, Picture, Section, page
 from skinoct.report.pages.figure_set import FigureSet
 from skinoct.stats import wording
+from skinoct.stats.cautions import cautions
 from skinoct.stats.endpoint import Endpoint
 from skinoct.stats.methods_text import statistics_paragraph
 from skinoct.stats.plan_file import PLAN_FILE, plan_text
@@ -45,9 +46,9 @@ def trial_files(trial: Trial, profiles: pd.DataFrame | None = None) -> dict[str,
     sections.append(Section("Methods", notes=[methods]))
 
     first, *others = (wording.answers(trial, measure) for measure in trial.endpoints)
-    notes = [*(sentence for own in others for sentence in own), *wording.cautions(trial)]
+    notes = [*(sentence for own in others for sentence in own)]
     texts = {
-        REPORT: page("Statistics", notes, sections, first),
+        REPORT: page("Statistics", notes, sections, first, cautions(trial)),
         METHODS: methods + "\n",
         PLAN_FILE: plan_text(trial.plan),
     }
@@ -56,13 +57,15 @@ def trial_files(trial: Trial, profiles: pd.DataFrame | None = None) -> dict[str,
 
 def _of(trial: Trial, table: str, endpoint: Endpoint) -> pd.DataFrame:
     rows = trial.tables[table]
-    rows = rows[rows["measure"] == endpoint.measure].drop(columns="measure")
+    rows = rows[rows["measure"] == endpoint.measure].drop(columns=["measure", "scale"], errors="ignore")
     return rows if trial.plan.by or "site" not in rows else rows.assign(site="")
 
 
 def _results(trial: Trial, endpoint: Endpoint, figures: FigureSet) -> Iterator[Section]:
     name, unit = wording.name_and_unit(endpoint.label)
     plan, compared = trial.plan, endpoint.cells[endpoint.cells["follow_up"]].dropna(subset=endpoint.of)
+    contrast = "Ratio" if endpoint.is_log else "Difference"
+    gap_unit, mean = ("", "Geometric mean") if endpoint.is_log else (unit, "Mean")
     parts = sorted(set(compared["part"]))[:MOST_PLOTS]
 
     def named(kind: str, part: str) -> str:
@@ -71,29 +74,38 @@ def _results(trial: Trial, endpoint: Endpoint, figures: FigureSet) -> Iterator[S
     def courses(of: str) -> list[Picture]:
         return [figures.add(named(f"{of}s", part), course_figure(endpoint, part, of)) for part in parts]
 
-    differences = []
+    differences, residuals = [], []
     for part, rows in trial.differences[trial.differences["measure"] == endpoint.measure].groupby("site"):
         comparisons = [each for each in trial.comparisons[endpoint.measure] if each.part == part and each.effects]
         differences.append(figures.add(named("differences", str(part)), difference_figure(endpoint, comparisons, rows)))
-    own_points = " Small points are subjects' own differences." if trial.differences["paired"].any() else ""
+        if fitted := [comparison for comparison in comparisons if comparison.fitted.notna().any(axis=None)]:
+            residuals.append(figures.add(named("residuals", str(part)), residual_figure(endpoint, fitted)))
+    own_points = f" Small points are subjects' own {contrast.lower()}s." if trial.differences["paired"].any() else ""
+    percent = f" The percentage is of the mean {'baseline' if endpoint.of == 'change' else 'of the control'}."
     yield Section(
         f"{name}: the main analysis",
-        f"Each arm minus the control, with its 95% interval.{own_points} The adjusted p allows for every comparison in "
-        f"this report. The percentage is of the mean {'baseline' if endpoint.of == 'change' else 'of the control'}.",
+        f"Each arm {wording.versus(endpoint)} the control, with its 95% interval.{own_points} The primary test stands "
+        f"alone, and the adjusted p of any other allows for all of those others.{'' if endpoint.is_log else percent}",
         differences,
-        trial_tables.estimates(_of(trial, "estimates", endpoint), unit),
+        trial_tables.estimates(_of(trial, "estimates", endpoint), contrast, gap_unit),
+    )
+    yield Section(
+        f"{name}: how well the model fits",
+        "A residual is how far a subject lies from what the model expects. On the left they should form an even band. "
+        "On the right they should follow the line. A fan or a curve suggests a log scale, and a lone point a slip.",
+        residuals,
     )
     yield Section(
         f"{name}: the plain tests",
         "The same comparisons with nothing adjusted for, in the subjects who have that visit.",
-        table=trial_tables.plain_tests(_of(trial, "differences", endpoint), unit),
+        table=trial_tables.plain_tests(_of(trial, "differences", endpoint), contrast, gap_unit),
     )
-    points = "Small points are subjects, and large ones are their means with 95% intervals."
+    points = f"Small points are subjects, and large ones are their {mean.lower()}s with 95% intervals."
     if endpoint.of == "change":
-        table = trial_tables.means(_of(trial, "changes", endpoint), unit)
-        yield Section(f"{name}: change from baseline", points, courses("change"), table)
-        points += " The figure shows those who have both a baseline and a follow-up."
-    yield Section(f"{name}: values", points, courses("value"), trial_tables.means(_of(trial, "means", endpoint), unit))
+        table = trial_tables.means(_of(trial, "changes", endpoint), mean, gap_unit)
+        yield Section(f"{name}: {'fold ' * endpoint.is_log}change from baseline", points, courses("change"), table)
+    table = trial_tables.means(_of(trial, "means", endpoint), mean, unit)
+    yield Section(f"{name}: values", points, courses("value"), table)
 
     correlations = trial.tables["correlations"].query("measure == @endpoint.measure")
     yield Section(
@@ -109,7 +121,9 @@ def _results(trial: Trial, endpoint: Endpoint, figures: FigureSet) -> Iterator[S
         f"{name}: repeatability",
         "ICC(1,1) over the sets of repeats. Two single scans that differ by less than the smallest detectable change "
         "may differ by chance alone.",
-        table=trial_tables.repeatability(_of(trial, "repeatability", endpoint), unit),
+        table=trial_tables.repeatability(
+            _of(trial, "repeatability", endpoint), "as a ratio" if endpoint.is_log else unit
+        ),
     )
 
 

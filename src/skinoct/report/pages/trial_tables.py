@@ -19,20 +19,24 @@ def interval_column(rows: pd.DataFrame, value: str, prefix: str = "") -> list[st
     return list(map(with_interval, rows[value], rows[f"{prefix}low"], rows[f"{prefix}high"], strict=True))
 
 
-def estimates(rows: pd.DataFrame, unit: str) -> pd.DataFrame:
+def _adjusted(rows: pd.DataFrame) -> pd.Series[str]:
+    return rows["p_adjusted"].map(p_text).mask(rows["primary"], "primary")
+
+
+def estimates(rows: pd.DataFrame, contrast: str, unit: str) -> pd.DataFrame:
     shown: dict[str, Any] = {
-        _in("Difference (95% interval)", unit): interval_column(rows, "estimate"),
+        _in(f"{contrast} (95% interval)", unit): interval_column(rows, "estimate"),
         "Percent (95% interval)": interval_column(rows, "percent", "percent_"),
         "p": rows["p"].map(p_text),
-        "Adjusted p": rows["p_adjusted"].map(p_text),
+        "Adjusted p": _adjusted(rows),
         "Degrees of freedom": rows["df"].map("{:.1f}".format, na_action="ignore"),
     }
     return headed(rows[["site", "visit", "treatment", "control", "subjects"]]).assign(**shown)
 
 
-def plain_tests(rows: pd.DataFrame, unit: str) -> pd.DataFrame:
+def plain_tests(rows: pd.DataFrame, contrast: str, unit: str) -> pd.DataFrame:
     shown: dict[str, Any] = {
-        _in("Difference (95% interval)", unit): interval_column(rows, "difference"),
+        _in(f"{contrast} (95% interval)", unit): interval_column(rows, "difference"),
         "Test": rows["test"],
         "p": rows["p"].map(p_text),
         "Rank test": rows["rank_test"],
@@ -42,10 +46,13 @@ def plain_tests(rows: pd.DataFrame, unit: str) -> pd.DataFrame:
     return headed(rows[["site", "visit", "within", "level", "reference", "subjects"]]).assign(**shown)
 
 
-def means(rows: pd.DataFrame, unit: str) -> pd.DataFrame:
-    shown = {_in("Mean (95% interval)", unit): interval_column(rows, "mean"), "SD": rows["sd"].tolist()}
+def means(rows: pd.DataFrame, mean: str, unit: str) -> pd.DataFrame:
+    shown: dict[str, Any] = {_in(f"{mean} (95% interval)", unit): interval_column(rows, "mean")}
+    shown["SD" if mean == "Mean" else "Geometric SD"] = rows["sd"]
     if "percent" in rows:
         shown["Percent (95% interval)"] = interval_column(rows, "percent", "percent_")
+    if "primary" in rows:
+        shown |= {"p": rows["p"].map(p_text), "Adjusted p": _adjusted(rows)}
     return headed(rows[["site", "group", "treatment", "visit", "subjects"]]).assign(**shown)
 
 

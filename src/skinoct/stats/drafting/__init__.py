@@ -1,76 +1,48 @@
-"""Drafting a plan from a table. Where the table allows two readings, the draft stops with a question."""
+"""Completing a plan for a table. What neither the plan nor the log's conventions settle is asked, in one round."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import pandas as pd
 
 from skinoct.errors import InputError
-from skinoct.stats.counting import informative
-from skinoct.stats.design import Design
-from skinoct.stats.drafting import areas, arms, exclusions, model, names, slips, treatment, visits
-from skinoct.stats.log import Log
+from skinoct.stats.drafting import arms, labels, roles, stated, visits
+from skinoct.stats.drafting.draft import Draft
 from skinoct.stats.plan import Plan
-from skinoct.stats.questions import OpenQuestion, Question
 
-Step = Callable[[Log, Plan], Plan]
-
-# Each step may use all that those before it have drafted. They see only the rows that can count.
-STEPS: tuple[Step, ...] = (
-    slips.check_values,
-    slips.check_subjects,
-    visits.draft_column,
-    treatment.draft_column,
-    slips.check_labels,
-    names.match_labels,
-    areas.draft_places,
-    arms.check_is_no_crossover,
-    visits.draft_order,
-    arms.draft_arms,
-    areas.draft_period,
-    arms.check_arms_are_kept,
-    arms.draft_control,
-    visits.draft_crossover_baseline,
-    areas.draft_parts,
-    areas.draft_repeat,
+# Each step may use all that those before it have settled or suggested.
+STEPS = (
+    stated.match_columns,
+    roles.settle_subject,
+    labels.settle_leaving_out,
+    stated.check_measures,
+    labels.settle_subjects_spelling,
+    roles.settle_numbering,
+    roles.settle_visit,
+    roles.settle_treatment,
+    labels.settle_spellings,
+    roles.settle_areas,
+    roles.settle_other_columns,
+    stated.match_labels,
+    visits.settle_visits,
+    arms.settle_arms,
+    arms.settle_crossover,
+    arms.settle_control,
+    roles.settle_parts,
+    roles.settle_repeats,
+    arms.settle_model,
+    labels.record_labels,
 )
 
 
-@dataclass(frozen=True)
-class Draft:
-    """With no `questions`, the plan is complete and `design` is what it makes of the table.
+def draft_of(table: pd.DataFrame, plan: Plan, answers: Mapping[str, str] | None = None) -> Draft:
+    """Complete a plan, with the text of an answer for each question whose suggestion is not wanted.
 
-    Otherwise the plan holds what could be drafted before them. An answer may lead to another question.
+    What is wrong with the table or the plan is returned as the draft's `problem`, and is not raised.
     """
-
-    plan: Plan
-    questions: tuple[Question, ...] = ()
-    design: Design | None = None
-
-    def settled(self) -> Design:
-        """The design, or an error that asks the first question."""
-        if self.design is None:
-            question = self.questions[0]
-            raise OpenQuestion(question.problem, question.field, *question.candidates)
-        return self.design
-
-
-def draft(table: pd.DataFrame, plan: Plan) -> Draft:
-    """Fill in what `plan` does not state. What is wrong with the table or the plan is returned, and not raised."""
+    draft = Draft(table, plan, answers or {})
     try:
-        log = Log(table)
-        plan = names.match_columns(log, plan)
-        plan = names.draft_subject(log, plan)
-        log = Log(table, plan.rename, exact=plan.subject)
-        plan = exclusions.draft_rules(log, plan)
-        rows = log.only(informative(log, plan))
-        names.check_measures(rows, plan)
         for step in STEPS:
-            plan = step(rows, plan)
-        design = Design(log, plan)
-        design.plan = plan = model.draft_model(design)
-    except OpenQuestion as error:
-        return Draft(plan, (error.question,))
+            step(draft)
     except InputError as error:
-        return Draft(plan, (Question(str(error)),))
-    return Draft(plan, design=design)
+        draft.problem = str(error)
+    return draft

@@ -1,153 +1,150 @@
-"""The arms, the control, and the labels that name no arm. A crossover is never inferred."""
+"""Questions about arms: which labels name one, whether areas change arms, the control, and randomisation."""
 
 from collections import Counter, defaultdict
 from itertools import combinations
 
 from skinoct.errors import InputError
-from skinoct.stats.design import named_arms
-from skinoct.stats.drafting import words
-from skinoct.stats.drafting.names import listed
-from skinoct.stats.drafting.slips import is_rare
+from skinoct.stats import suggesting as words
+from skinoct.stats.design import Design, by_subject, named_arms, periods_of
+from skinoct.stats.drafting.draft import Draft, listed
 from skinoct.stats.log import Log
 from skinoct.stats.plan import Plan
-from skinoct.stats.questions import OpenQuestion
+from skinoct.stats.questions import Answer
 
-Area = tuple[str, ...]
-
-
-def _labels_by_visit(log: Log, plan: Plan) -> dict[str, set[str]]:
-    found = log.sets(plan.treatment, [plan.visit])
-    return {visit: found.get((visit,), set()) for visit in plan.visits or log.levels(plan.visit) or [""]}
+CONTROLS = ("placebo", "vehicle", "control", "untreated")
+RANDOMISED = {"treatment": True, "group": False}
+LEAST_SUBJECTS_A_STRATUM = 4
 
 
-def _is_no_treatment(label: str) -> bool:
-    return words.is_one_of(label, words.NO_TREATMENT)
+def settle_arms(draft: Draft) -> None:
+    """Every label is an arm, unless an area has it at some visits and another label at others."""
+    _settle_blank_arm(draft)
+    rows, plan = draft.rows, draft.plan
+    at = {visit: labels for (visit,), labels in rows.sets(plan.treatment, [plan.visit]).items()}
+    areas = rows.sets(plan.treatment, (*plan.person, *plan.places, plan.period)).values()
+    later = [at.get(visit, set()) for visit in plan.follow_ups or at]
+    compared = next((labels for labels in later if len(labels) > 1), set()) or next(filter(None, later), set())
+    held, shared = (Counter(label for own in areas for label in own if len(own) > least) for least in (0, 1))
+    new = [label for label in rows.levels(plan.treatment) if label not in (*plan.arms, *plan.off_treatment)]
+    passing = [label for label in new if label not in compared and 2 * shared[label] > held[label]]
+    if (passing and not plan.crossover) or (new and plan.states("arms")) or (passing and len(compared) > 1):
+        are_arms = Answer("Each is an arm", {"arms": [*plan.arms, *new]})
+        off = passing or new
+        lines = {"arms": [*plan.arms, *(label for label in new if label not in off)]}
+        are_off = Answer(
+            "It names no arm: an area stays in its own", lines | {"off_treatment": [*plan.off_treatment, *off]}
+        )
+        text = f"Under {rows.named(plan.treatment)}, does {listed(off)} name an arm?"
+        draft.ask(text, [are_off, are_arms] if passing else [are_arms, are_off])
+    draft.default(arms=new, off_treatment=())
+    alike = {visit: labels & set(draft.plan.arms) for visit, labels in at.items() if visit not in plan.off_visits}
+    alike = {visit: labels for visit, labels in alike.items() if len(labels) == 1 < len(compared) and visit}
+    # Everyone may have run in on the vehicle, or be followed up untreated.
+    changed = {visit for (*_, visit), _ in _switching(rows, draft.plan)}
+    if (off_visits := [visit for visit in alike if visit in changed]) and not plan.states("off_visits"):
+        answers = [Answer("Yes: each area stays in its own arm", {"off_visits": off_visits})]
+        text = f"At {listed(off_visits)}, every area has the same label. Is that a run-in or a follow-up off treatment?"
+        draft.ask(text, [*answers, Answer("No", {"off_visits": []})])
 
 
-def _switching(log: Log, plan: Plan) -> tuple[list[Area], int]:
-    """The areas whose labels at two visits have none in common, and how many areas have two visits."""
-    given = defaultdict(list)
-    for (*area, _), labels in log.sets(plan.treatment, (*plan.person, *plan.places, plan.period, plan.visit)).items():
-        given[tuple(area)].append(labels)
-    followed = {area: visits for area, visits in given.items() if len(visits) > 1}
-    switched = [area for area, own in followed.items() if any(a.isdisjoint(b) for a, b in combinations(own, 2))]
-    return switched, len(followed)
-
-
-def _ask_if_crossover() -> OpenQuestion:
-    return OpenQuestion(
-        "many areas go from one treatment to another; this is a crossover, or else each stays in its first arm",
-        "crossover",
-        True,
-        False,
-    )
-
-
-def check_is_no_crossover(log: Log, plan: Plan) -> Plan:
-    """Asked before the baseline is, since a crossover need not have one."""
-    if not plan.states("crossover") and plan.treatment not in plan.area:
-        mixed = {visit: labels for visit, labels in _labels_by_visit(log, plan).items() if len(labels) > 1}
-        recurring = Counter(label for labels in mixed.values() for label in labels)
-        rows = log.keys([plan.visit, plan.treatment])
-        switched, followed = _switching(log.only(at in mixed and recurring[label] > 1 for at, label in rows), plan)
-        if 2 * len(switched) > followed:
-            raise _ask_if_crossover()
-    return plan
-
-
-def draft_arms(log: Log, plan: Plan) -> Plan:
-    levels, at = log.levels(plan.treatment), _labels_by_visit(log, plan)
-    off = [label for label in levels if label not in plan.arms] if plan.states("arms") else []
-    unexplained = [label for label in off if label not in (*plan.off_treatment, *_off_labels(log, plan, at))]
-    if unexplained:
-        problem = f"the plan's arms lack {listed(unexplained)}; list them all, or name those with --off-treatment"
-        raise OpenQuestion(problem, "arms", [*plan.arms, *unexplained])
-    plan = plan.with_defaults(
-        off_treatment=off or [each for each in _off_labels(log, plan, at) if each not in plan.arms]
-    )
-    plan = plan.with_defaults(arms=[label for label in levels if label not in plan.off_treatment])
-    off_visits = []
-    for visit, labels in at.items():
-        arms = labels & set(plan.arms)
-        says_nothing = visit not in plan.follow_ups or all(map(_is_no_treatment, arms))
-        if len(plan.arms) > 1 and len(arms) == 1 and says_nothing and visit:
-            off_visits.append(visit)
-    return plan.with_defaults(off_visits=off_visits)
-
-
-def _off_labels(log: Log, plan: Plan, at: dict[str, set[str]]) -> list[str]:
-    """Whatever its words, a label is no arm if it is never set against another after the baseline.
-
-    One whose words say "no treatment" is an arm only if it is so from the start, for more than a few subjects.
-    """
-    levels = log.levels(plan.treatment)
-    later = [at[visit] for visit in plan.follow_ups or at]
-    mixed = [labels for labels in later if len(labels) > 1 and not all(map(_is_no_treatment, labels))]
-    if not mixed:
-        given = {label for labels in later for label in labels if not _is_no_treatment(label)}
-        return [label for label in levels if label not in given] if given else []
-    people = {label: len(subjects) for (label,), subjects in log.sets(plan.subject, [plan.treatment]).items()}
-    most = max(people[label] for label in mixed[0])
-    return [
-        label
-        for label in levels
-        if not any(label in labels for labels in mixed)
-        or (_is_no_treatment(label) and (label not in mixed[0] or is_rare(people[label], most)))
-    ]
-
-
-def check_arms_are_kept(log: Log, plan: Plan) -> Plan:
-    if plan.treatment in plan.area or not plan.arms:
-        return plan
-    named = log.only(map(bool, named_arms(log, plan)))
-    _check_no_blank_arm(log, named, plan)
+def _settle_blank_arm(draft: Draft) -> None:
+    """An area that was followed up with nothing written for it is a control, or a gap in the log."""
+    rows, plan = draft.rows, draft.plan
     area = (*plan.person, *plan.places, plan.period)
+    labelled, treated = rows.sets(plan.treatment, area), rows.sets(plan.treatment, [plan.visit])
+    for name, own, (visit,) in zip(rows.row_names(), rows.keys(area), rows.keys([plan.visit]), strict=True):
+        if own not in labelled and (visit,) in treated and visit in (plan.follow_ups or [visit]):
+            rename = {"column": plan.treatment, "typed": "", "meant": "Untreated"}
+            rule = {"column": plan.treatment, "values": [""]}
+            answers = [Answer("It is untreated", {"rename": [rename]}), Answer("Leave it out", {"leave_out": [rule]})]
+            text = f"The area of {name} has nothing under {rows.named(plan.treatment)} at any visit. What is it?"
+            draft.ask(text, answers if len(rows.levels(plan.treatment)) == 1 else answers[::-1])
+            break
+
+
+def _switching(rows: Log, plan: Plan) -> list[tuple[tuple[str, ...], set[str]]]:
+    """List each visit, with its arms, of the areas whose arms at two visits have none in common."""
+    named, given = rows.only(map(bool, named_arms(rows, plan))), defaultdict(list)
+    for key, labels in named.sets(plan.treatment, (*plan.person, *plan.places, plan.period, plan.visit)).items():
+        given[key[:-1]].append((key, labels))
+    switched = [own for own in given.values() if any(a.isdisjoint(b) for (_, a), (_, b) in combinations(own, 2))]
+    return [] if plan.treatment in plan.area else [visit for own in switched for visit in own]
+
+
+def settle_crossover(draft: Draft) -> None:
+    rows, plan = draft.rows, draft.plan
+    named, area = rows.only(map(bool, named_arms(rows, plan))), (*plan.person, *plan.area, plan.period)
     for key, labels in named.sets(plan.treatment, (*area, plan.visit)).items():
         if len(labels) > 1:
             raise InputError(
                 f"subject {key[len(plan.person) - 1]} has {' and '.join(sorted(labels))} on one area at "
-                f"{key[-1] or 'once'}; correct the log, or name the columns that tell the areas apart with --area"
+                f"{key[-1] or 'once'}; correct the log, or give the plan the columns that tell the areas apart"
             )
-    switched, followed = _switching(named, plan)
-    if plan.crossover and not switched and not plan.period:
-        raise OpenQuestion("no area goes from one treatment to another, so this is no crossover", "crossover", False)
-    if plan.states("crossover") or not switched:
-        return plan
-    if 3 * len(switched) > followed:
-        raise _ask_if_crossover()
-    subjects = list(dict.fromkeys(key[len(plan.person) - 1] for key in switched))
-    raise OpenQuestion(
-        f"subject {listed(subjects)} changes treatment between visits, and most do not; correct the log if that is a "
-        "slip, or keep each area in the arm that it has at its first visit",
-        "crossover",
-        False,
-    )
+    subjects = list(dict.fromkeys(key[len(plan.person) - 1] for key, _ in _switching(rows, plan)))
+    if subjects and not plan.states("crossover"):
+        answers = [Answer("It is a crossover", {"crossover": True})]
+        answers += [Answer("No: each area stays in its first arm", {"crossover": False})]
+        text = f"Some areas go from one arm to another (subject {listed(subjects[:4])}). Is it a crossover?"
+        draft.ask(text, answers if 3 * len(subjects) > len(set(named.keys(plan.person))) else answers[::-1])
+    plan = draft.plan
+    if plan.crossover and not (subjects or plan.period):
+        raise InputError("the plan is for a crossover, but no area goes from one arm to another")
+    if plan.period and not plan.crossover:
+        draft.ask(f"Is it a crossover, with {plan.period} for its periods?", [Answer("Yes", {"crossover": True})])
+    elif plan.crossover and plan.baseline and not plan.period:
+        # A first visit that is a whole period by itself is no baseline.
+        periods = periods_of(rows, plan.updated(baseline=""))
+        if periods and periods[0].visits == (plan.baseline,):
+            draft.state(baseline="")
 
 
-def _check_no_blank_arm(log: Log, named: Log, plan: Plan) -> None:
-    """An area that was followed up with nothing written for it is a control, or a gap in the log."""
-    area = (*plan.person, *plan.places, plan.period)
-    known, on_treatment = set(named.keys(area)), set(named.labels(plan.visit))
-    compared = set(plan.follow_ups or plan.visits or [""]) & on_treatment
-    for row, (own, (visit, label)) in enumerate(
-        zip(log.keys(area), log.keys([plan.visit, plan.treatment]), strict=True)
-    ):
-        if own not in known and visit in compared and not label:
-            raise OpenQuestion(
-                f"{log.row_names()[row]} has no {plan.treatment}, nor has its area at any visit; fill it in, or give "
-                "the empty cells a name",
-                "rename",
-                [{"column": plan.treatment, "typed": "", "meant": "Untreated"}],
-            )
-
-
-def draft_control(log: Log, plan: Plan) -> Plan:
-    """Of two arms either will do, since every result names both."""
+def settle_control(draft: Draft) -> None:
+    rows, plan = draft.rows, draft.plan
+    named = [arm for arm in plan.arms if arm.casefold() in CONTROLS]
     if len(plan.arms) < 2:
-        return plan.updated(control=plan.arms[0] if plan.arms else "")
-    if plan.control in plan.arms:
-        return plan
-    named = list(dict.fromkeys(arm for word in words.CONTROLS for arm in plan.arms if words.mentions(arm, [word])))
-    if plan.control or (len(named) != 1 and len(plan.arms) > 2):
-        raise OpenQuestion("cannot tell which arm is the control", "control", *dict.fromkeys([*named, *plan.arms]))
-    return plan.updated(control=(named or plan.arms)[0])
+        draft.state(control="".join(plan.arms))
+    elif not plan.states("control") and len(named) == 1:
+        draft.state(control=named[0])
+    elif plan.control not in plan.arms:
+        followed = {arm for arm, visit in rows.keys([plan.treatment, plan.visit]) if visit in plan.follow_ups}
+        likely = sorted(words.controls_first(plan.arms), key=lambda arm: len(followed) > 1 and arm not in followed)
+        draft.ask_for("control", "Which arm is the control, that the others are compared with?", likely)
+
+
+def settle_model(draft: Draft) -> None:
+    """Settle the rest from the design alone: no measured value has a say."""
+    rows, plan = draft.rows, draft.plan
+    if len(plan.arms) > 1 and plan.baseline and not plan.states("adjust_for_baseline"):
+        if (declared := RANDOMISED.get("group" if plan.treatment == plan.group else plan.treatment)) is not None:
+            draft.state(adjust_for_baseline=declared)
+        else:
+            answers = [Answer("Yes: adjust for the baseline", {"adjust_for_baseline": True})]
+            answers += [Answer("No, they differ by nature: compare plain changes", {"adjust_for_baseline": False})]
+            is_likely = words.hints(rows, plan.treatment, words.ALLOTTED)
+            is_likely &= not words.NATURAL.search(f"{plan.treatment} {plan.control}")
+            draft.ask("Were the arms allotted at random?", answers if is_likely else answers[::-1])
+    design = Design(draft.log, draft.plan)
+    parts = sorted(set(design.rows["part"][design.informative])) if plan.by else [""]
+    for line, choices in (("primary_arm", design.compared_arms), ("primary_level", parts)):
+        stated = getattr(plan, line)
+        if stated not in ("", *choices, *(plan.arms if line == "primary_arm" else ())) and any(choices):
+            raise InputError(f"the plan's {line} is {stated}; give one of {listed(choices)}")
+        draft.state(**{line: stated if stated in choices else "".join(choices[:1])})
+    defaults = ("covariates", "correlate", "log_scale", "unequal_variances", "statuses", "min_coverage", "leave_out")
+    draft.default(strata=_strata(design), **{line: getattr(plan, line) for line in defaults})
+
+
+def _strata(design: Design) -> list[str]:
+    """List the columns of centres and groups, if each subject has one and each of them has several arms."""
+    log, plan, strata = design.log.only(design.kept), design.plan, []
+    arms = design.rows["treatment"][design.kept].tolist()
+    for column in dict.fromkeys(("site", plan.numbered_within, plan.group)):
+        levels = log.levels(column)
+        if column in (plan.treatment, plan.by, *plan.covariates) or len(levels) < 2 or log.varies(column, plan.person):
+            continue
+        labels = by_subject(log, plan, column)
+        pairs = {(label, arm) for label, arm in zip(labels, arms, strict=True) if arm}
+        large = len(set(log.keys(plan.person))) >= LEAST_SUBJECTS_A_STRATUM * len(levels)
+        if large and "" not in labels and len(pairs) > max(len(levels), len(plan.arms)):
+            strata.append(column)
+    return strata

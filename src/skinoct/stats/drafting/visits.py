@@ -1,99 +1,94 @@
-"""The column of visits, their order and the baseline."""
+"""Questions about visits: their order, the baseline and the primary one."""
 
-from skinoct.stats.design import periods_of
-from skinoct.stats.drafting import words
-from skinoct.stats.drafting.names import listed, unassigned
-from skinoct.stats.drafting.timing import days_of, evident_baseline, in_order, is_named_baseline
-from skinoct.stats.log import Log
-from skinoct.stats.plan import Plan
-from skinoct.stats.questions import OpenQuestion
+import numpy as np
 
-NO_BASELINE = "cannot tell which visit is the baseline, or whether there is one"
+from skinoct.errors import InputError
+from skinoct.stats import suggesting
+from skinoct.stats.counting import values_of
+from skinoct.stats.drafting.draft import Draft, listed
+from skinoct.stats.questions import Answer
+from skinoct.stats.timing import date_readings, declared_baseline, declared_order, numbers_of
 
 
-def draft_column(log: Log, plan: Plan) -> Plan:
-    """Without its column, visits would be averaged as if they were repeats."""
-    if plan.states("visit") or log.levels("visit"):
-        return plan.with_defaults(visit="visit")
-    area = (*plan.person, "site", "side")
-    found = [
-        name
-        for name in unassigned(log, plan)
-        if name not in ("treatment", *area) and log.varies(name, area) > 0.5 and _seems_of_time(log, name)
-    ]
-    named = [name for name in found if name in words.VISIT_HEADINGS or name.startswith("visit")]
-    named = [name for name in named if name != "period" and not name.endswith(("date", "time"))] or named
-    if found and len(named) != 1:
-        raise OpenQuestion(
-            "cannot tell which column names the visit, if any does", "visit", *dict.fromkeys(named + found), ""
+def settle_visits(draft: Draft) -> None:
+    before = draft.plan
+    is_asked = _settle_order(draft)
+    if len(draft.plan.visits) > 1 and not before.states("baseline"):
+        _settle_baseline(draft)
+    if draft.plan.baseline not in ("", *draft.plan.visits):
+        raise InputError(f"no scan at the baseline, {draft.plan.baseline}, has a value that counts")
+    if not before.primary_visit and draft.plan.visits[-1:] != before.visits[-1:]:
+        _settle_primary(draft, is_asked)
+    if draft.plan.primary_visit not in ("", *draft.plan.follow_ups):
+        raise InputError(f"the primary visit must come after the baseline; give one of {listed(draft.plan.follow_ups)}")
+    draft.default(primary_visit="")
+
+
+def _as_logged(draft: Draft) -> list[str]:
+    """List the visits in the order of the subject who has most of them."""
+    rows, plan = draft.rows, draft.plan
+    counts = {person: len(own) for person, own in rows.sets(plan.visit, plan.person).items()}
+    logged = sorted(
+        zip(rows.keys(plan.person), rows.labels(plan.visit), strict=True), key=lambda row: -counts.get(row[0], 0)
+    )
+    return list(dict.fromkeys(visit for _, visit in logged if visit))
+
+
+def _settle_order(draft: Draft) -> bool:
+    """Return whether the order had to be asked for."""
+    plan, logged = draft.plan, _as_logged(draft)
+    visits = [*plan.visits, *(new := [visit for visit in logged if visit not in plan.visits])]
+    declared = declared_order(visits)
+    if not plan.states("visits") and declared is not None:
+        draft.state(visits=declared)
+    elif new:
+        likely = declared or suggesting.likely_order(visits)
+        if plan.baseline in likely and not numbers_of([plan.baseline]) and not plan.visits:
+            likely.sort(key=lambda visit: (not suggesting.BEFORE.search(visit), visit != plan.baseline))
+        # The visits that were confirmed keep their order.
+        confirmed = iter(plan.visits)
+        orders = [[next(confirmed) if visit in plan.visits else visit for visit in likely], visits]
+        orders += [sorted(dates, key=dates.__getitem__) for dates in date_readings(visits) if len(dates) == len(visits)]
+        answers = [Answer(", ".join(order), {"visits": order}) for order in orders]
+        if plan.states("visits"):
+            values = [label for rule in plan.leave_out if rule.column == plan.visit for label in rule.values or ()]
+            answers += [
+                Answer(f"Leave out {listed(new)}", {"leave_out": [{"column": plan.visit, "values": values + new}]})
+            ]
+        draft.ask(
+            f"The plan does not have {listed(new)} yet. " * plan.states("visits") + "In what order are the visits?",
+            answers,
         )
-    return plan.updated(visit=named[0] if named else "")
+        return True
+    return False
 
 
-def _seems_of_time(log: Log, column: str) -> bool:
-    levels = log.levels(column)
-    return words.mentions(column, words.TIME_HEADINGS) or bool(days_of(levels)) or any(map(is_named_baseline, levels))
+def _settle_baseline(draft: Draft) -> None:
+    rows, plan = draft.rows, draft.plan
+    if baseline := declared_baseline(plan.visits):
+        return draft.state(baseline=baseline)
+    answers = [Answer(visit, {"baseline": visit}) for visit in plan.visits[:-1]]
+    answers.insert(1, none := Answer("None: every visit is on treatment", {"baseline": ""}))
+    likely = [answer for answer in answers if answer.lines["baseline"] == suggesting.likely_baseline(plan.visits)]
+    if plan.crossover and len(plan.visits) == 2:
+        likely = [none]
+    for name in filter(suggesting.START.match, draft.free_columns):
+        if rows.is_numeric(name) and not rows.varies(name, (*plan.person, *plan.area)):
+            lines = {"baseline": "", "covariates": [*plan.covariates, name]}
+            likely.insert(0, Answer(f"None: the baseline is in the column {rows.named(name)}", lines))
+    return draft.ask("Which visit is the baseline, before any treatment?", likely + answers)
 
 
-def draft_order(log: Log, plan: Plan) -> Plan:
-    found = in_order(_as_logged(log, plan))
-    if plan.states("visits") and (unlisted := [visit for visit in found if visit not in plan.visits]):
-        raise OpenQuestion(
-            f"the plan's visits lack {listed(unlisted)}; list them all, or name those under --leave-out",
-            "visits",
-            in_order([*plan.visits, *unlisted]),
-        )
-    visits = list(plan.visits) if plan.states("visits") else _counted_alike(found)
-    if plan.states("baseline"):
-        baseline = plan.baseline
-    elif len(visits) < 2:
-        baseline = ""
-    elif evident := evident_baseline(visits):
-        baseline = evident
-    elif plan.crossover:
-        baseline = visits[0] if len(log.sets(plan.treatment, [plan.visit]).get((visits[0],), ())) < 2 else ""
-    else:
-        starts = [visit for visit, days in days_of(visits).items() if days in (0, 1)]
-        raise OpenQuestion(NO_BASELINE, "baseline", *dict.fromkeys([*starts, visits[0], "", *visits]))
-    if baseline and baseline not in visits:
-        raise OpenQuestion(f"no scan at the baseline, {baseline}, has a value that counts", "baseline", *visits, "")
-    if baseline and not plan.states("visits") and baseline != evident_baseline(visits):
-        visits = _with_baseline_first(visits, baseline)
-    return plan.updated(visits=visits, baseline=baseline).with_defaults(primary_visit="")
-
-
-def _counted_alike(visits: list[str]) -> list[str]:
-    """Two weeks post-treatment may be counted from the treatment's end, and so come after week 4."""
-    timed = list(days_of(visits))
-    later = [visit for visit in timed if words.mentions(visit, words.AFTER_TREATMENT)]
-    if later and timed[-len(later) :] != later:
-        last = [*(visit for visit in visits if visit not in later), *later]
-        raise OpenQuestion(
-            f"cannot tell whether {later[0]} is counted from the treatment's end", "visits", last, visits
-        )
-    return visits
-
-
-def _as_logged(log: Log, plan: Plan) -> list[str]:
-    """In the order of the subject who has most of them."""
-    people, visits = log.keys(plan.person), log.labels(plan.visit)
-    counts = {person: len(own) for person, own in log.sets(plan.visit, plan.person).items()}
-    rows = sorted(range(len(log)), key=lambda row: -counts.get(people[row], 0))
-    return [visit for visit in dict.fromkeys(visits[row] for row in rows) if visit]
-
-
-def _with_baseline_first(visits: list[str], baseline: str) -> list[str]:
-    """Only a visit whose name shows that it is earlier stays before the baseline."""
-    earlier = [visit for visit in visits if visit != baseline and in_order([baseline, visit])[0] == visit]
-    if not any(character.isdigit() for character in baseline):
-        earlier = [visit for visit in earlier if words.is_one_of(visit, words.BEFORE_BASELINE)]
-    return [*earlier, baseline, *(visit for visit in visits if visit not in (*earlier, baseline))]
-
-
-def draft_crossover_baseline(log: Log, plan: Plan) -> Plan:
-    """A first visit that is a whole period by itself is no baseline."""
-    if plan.crossover and not plan.period and plan.baseline:
-        periods = periods_of(log, plan.updated(baseline=""))
-        if periods and periods[0].visits == (plan.baseline,):
-            return plan.updated(baseline="")
-    return plan
+def _settle_primary(draft: Draft, is_open: bool) -> None:
+    """It is the last visit that has the primary endpoint. One that few had, and that has no time, is not suggested."""
+    plan = draft.plan
+    rows = draft.rows.only(np.isfinite(values_of(draft.rows, plan, plan.primary_measure)))
+    counts = {visit: len(people) for (visit,), people in rows.sets(plan.subject, [plan.visit]).items()}
+    had = {visit: counts[visit] for visit in plan.follow_ups if visit in counts}
+    scheduled = [visit for visit in had if numbers_of([visit]) or 2 * had[visit] >= max(had.values())]
+    choices = (*scheduled[-1:], *plan.follow_ups[::-1])
+    answers = [Answer(visit, {"primary_visit": "" if visit == plan.visits[-1] else visit}) for visit in choices]
+    if is_open and len(plan.follow_ups) > 1:
+        draft.ask("At which visit is the primary test?", answers)
+    elif had:
+        draft.state(**answers[0].lines)

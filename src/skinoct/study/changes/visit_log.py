@@ -32,6 +32,10 @@ def rows_document(rows: Sequence[Row]) -> dict[str, object]:
     return {"columns": list(rows[0].cells), "decimal_mark": rows[0].decimal_mark, "rows": lines}
 
 
+def _headings(rows: Sequence[Row]) -> dict[str, str]:
+    return {name: heading for name, heading in rows[0].headings.items() if heading != name}
+
+
 def stored_rows(store: Store, log: VisitLog) -> list[Row]:
     """A log that a command read before version 3 has none."""
     if not (stored := store.document(f"log {log.id}")):
@@ -120,7 +124,7 @@ def matched_now(store: Store, state: State, log: VisitLog) -> tuple[Manifest, di
 
 def set_log(store: Store, state: State, name: str, rows: list[Row]) -> None:
     """Take a log that was given to the app, beside the others. It is not used while it has a mistake."""
-    log = VisitLog(new_id(), name, in_use=False)
+    log = VisitLog(new_id(), name, in_use=False, headings=_headings(rows))
     store.set_document(f"log {log.id}", rows_document(rows))
     _keep_logs(store, state, [*(other for other in state.settings.logs if other.in_use), log])
     give_rows(store, state)
@@ -233,7 +237,7 @@ def take_manifest(store: Store, state: State, manifest: Manifest, ids: Mapping[i
         rows = {line: (state.scans[key].path, *manifest.entries[line].fields.values()) for line, key in ids.items()}
         ids = {line: earlier.get(rows[line], key) for line, key in ids.items()}
     place = paths_for(store.folder, place_of(file))[1]
-    log = VisitLog(new_id(), file.name, place, tuple(manifest.missed.values()))
+    log = VisitLog(new_id(), file.name, place, tuple(manifest.missed.values()), headings=_headings(manifest.rows))
     store.set_document(f"log {log.id}", rows_document(manifest.rows))
     rowless = _make_way(store, state, log, manifest.rows, state.named(ids.values()))
     leaving = [state.put(scan, left="unlisted") for scan in rowless if not (scan.left or scan.trail)]

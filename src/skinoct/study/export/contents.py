@@ -1,13 +1,17 @@
 """The tables of an export. A coded one is built from a list of what may go out: nothing is searched for and removed."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from skinoct import columns
 from skinoct.errors import InputError
+from skinoct.stats.coding import Outgoing
+from skinoct.stats.log import Log
+from skinoct.stats.plan import Plan
+from skinoct.study.export.labels import Disclosure, outgoing
 from skinoct.study.results.folder import Results
 from skinoct.study.state.codes import Key
 from skinoct.study.state.edits import Edit
@@ -17,23 +21,10 @@ from skinoct.tables.writing import Content
 
 FAILED = "the file could not be read or used"
 LANDMARKS = ("", "traced", "physical", "labelled")
-ARMS = ("treatment", "group")
 # Besides the manifest's columns, `keep` can name these: who reviewed, and the notes and ROI labels that they typed.
 REVIEWERS, NOTES = "reviewed_by", "review_notes"
 # Of an edit's details, those that hold no typed text.
 PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi", "cause"), ("reason", "label")
-
-
-@dataclass(frozen=True)
-class Disclosure:
-    """What may go out as it is, beyond skinoct's own measurements and the design's labels."""
-
-    real_names: bool = False
-    keep: Collection[str] = ()
-    mask_arms: bool = False
-
-    def allows(self, name: str) -> bool:
-        return self.real_names or name in self.keep
 
 
 @dataclass
@@ -46,6 +37,7 @@ class Tables:
     edits: pd.DataFrame
     readings: pd.DataFrame  # empty unless there were independent raters
     names: dict[str, str]
+    outgoing: dict[str, Outgoing]
     as_they_are: list[str] = field(default_factory=list)
     coded: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -63,22 +55,23 @@ class Statistics:
 
 def checked(disclosure: Disclosure, results: Results) -> Disclosure:
     """Give the kept columns the names that they have in the table."""
-    known = results.field_columns | {name: name for name in (*results.field_columns.values(), REVIEWERS, NOTES)}
+    others = (*results.field_columns.values(), "subject", REVIEWERS, NOTES)
+    known = results.field_columns | {name: name for name in others}
     if unknown := [name for name in disclosure.keep if plain_name(name) not in known]:
         raise InputError(f"--keep {unknown[0]}: give some of {','.join(dict.fromkeys(known.values()))}")
     keep = [known[plain_name(name)] for name in disclosure.keep]
-    if disclosure.mask_arms and (disclosure.real_names or set(keep) & set(ARMS)):
-        other = "--real-names" if disclosure.real_names else "--keep"
-        raise InputError(f"--mask-arms hides the arms, and {other} would give them away; leave out one of the two")
+    if disclosure.mask_arms and disclosure.real_names:
+        raise InputError("--mask-arms hides the arms, and --real-names would give them away; leave out one of the two")
     return Disclosure(disclosure.real_names, keep, disclosure.mask_arms)
 
 
-def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Tables:
+def exported_tables(results: Results, table: pd.DataFrame, plan: Plan, disclosure: Disclosure, key: Key) -> Tables:
+    """Make the export's tables. `table` is the study's, with the visits that were missed after its scans."""
     records, scans, frames = results.scans, results.table, results.frames
     names = {name: name for name in records} if disclosure.real_names else key.for_scans(records)
-    codes: dict[str, Mapping[str, str]] = {"scan": names, "duplicate_of": names | {"": ""}}
-    masked = [*(ARMS if disclosure.mask_arms else ()), *(() if disclosure.allows("subject") else ("subject",))]
-    codes |= {name: key.for_names(name, scans[name]) for name in masked if name in scans}
+    own = list(results.field_columns.values())
+    log = Log(table[["scan", *own]], plan.rename, exact=plan.subject or "subject")
+    fields = outgoing(log, plan, own, disclosure, key)
     reviews = [(name, review) for name, own in results.reviews_by_scan.items() for review in own]
     edits = [(name, review, edit) for name, review in reviews for edit in review.history]
     reviewers = {edit.who: edit.who for *_, edit in edits}
@@ -96,23 +89,31 @@ def exported_tables(results: Results, disclosure: Disclosure, key: Key) -> Table
         _causes_only(scans, results)
         _causes_only(frames, results)
 
-    own = list(results.field_columns.values())
-    allowed = [name for name in own if name in columns.DESIGN_NAMES or disclosure.allows(name)]
-    design = [name for name in allowed if name in columns.DESIGN_NAMES]
+    labels = pd.DataFrame(
+        {field.heading: field.labels[: len(records)] for field in fields.values()}, list(records), dtype=object
+    )
+    design = labels[[name for name in labels if name in columns.DESIGN_NAMES]]
+    profiles = results.profiles
     tables = Tables(
-        _coded(scans, allowed, codes, disclosure),
-        _coded(frames, design, codes, disclosure),
-        _coded(results.profiles, [*design, *(column.name for column in columns.PROFILE)], codes, disclosure),
+        _coded(scans[[name for name in scans if name in columns.OWN]], labels, names, disclosure),
+        _coded(frames.drop(columns=own), design, names, disclosure),
+        _coded(
+            profiles.drop(columns=[name for name in own if name in columns.DESIGN_NAMES], errors="ignore"),
+            design,
+            names,
+            disclosure,
+        ),
         pd.DataFrame(
             _edit_row(names[name], reviewers[edit.who], edit, disclosure)
             | {"reading": "independent" if rater_of(review) else "first"}
             for name, review, edit in edits
         ),
-        _coded(_readings(results, reviewers), [], {"scan": names}, disclosure),
+        _coded(_readings(results, reviewers).drop(columns=own, errors="ignore"), labels[[]], names, disclosure),
         names,
-        [name for name in allowed if name not in codes],
-        [name for name in own if name in codes],
-        [name for name in own if name not in allowed],
+        fields,
+        [field.heading for field in fields.values() if not field.is_coded],
+        [field.heading for field in fields.values() if field.is_coded],
+        [name for name in own if name not in fields],
     )
     if edits and not disclosure.allows(REVIEWERS):
         tables.coded.append(REVIEWERS)
@@ -140,11 +141,12 @@ def _causes_only(table: pd.DataFrame, results: Results) -> None:
         table.at[index, "reason"] = "; ".join(dict.fromkeys(exclusion.cause for exclusion in own))
 
 
-def _coded(
-    table: pd.DataFrame, fields: Collection[str], codes: Mapping[str, Mapping[str, str]], disclosure: Disclosure
-) -> pd.DataFrame:
-    table = table[[name for name in table if name in columns.OWN or name in fields]]
-    table = table.assign(**{name: table[name].map(coded) for name, coded in codes.items() if name in table})
+def _coded(table: pd.DataFrame, labels: pd.DataFrame, names: Mapping[str, str], disclosure: Disclosure) -> pd.DataFrame:
+    """Put each scan's `labels` after its name, in a table that has only skinoct's own columns."""
+    own = labels.loc[table["scan"]].set_axis(table.index)
+    table = pd.concat([table["scan"].map(names), own, table.drop(columns="scan")], axis=1)
+    if "duplicate_of" in table:
+        table["duplicate_of"] = table["duplicate_of"].map({**names, "": ""})
     if disclosure.real_names:
         return table
     if "landmarks" in table:  # A model's own file names its landmarks.

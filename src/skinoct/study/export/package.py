@@ -25,12 +25,15 @@ from skinoct.progress import Progress, silent
 from skinoct.report.pages.methods import methods_paragraph
 from skinoct.segmentation.registry import built_in_names
 from skinoct.study import layout
-from skinoct.study.export.contents import Disclosure, Statistics, Tables, checked, exported_tables
+from skinoct.study.export.contents import Statistics, Tables, checked, exported_tables
+from skinoct.study.export.labels import Disclosure
 from skinoct.study.export.scan_files import PARTS, ScanFiles
 from skinoct.study.options import check_names
+from skinoct.study.results.analyses import confirmed_plan, trial_table
 from skinoct.study.results.folder import Results
-from skinoct.study.results.publishing import PUBLISHING, STALE_MARK, libraries, refreshed, write_key
+from skinoct.study.results.publishing import PUBLISHING, STALE_MARK, libraries, refreshed, state_of, write_key
 from skinoct.study.state.codes import CODES, Key
+from skinoct.tables.numbers import as_numbers
 from skinoct.tables.writing import write_content, write_table, write_workbook
 
 WORKBOOK, METHODS = "study.xlsx", "methods.txt"
@@ -106,11 +109,23 @@ def export_study(
     earlier, stamp = _earlier_files(out), study.stamp("package")
     tables, statistics, key = _contents_and_key(study, disclosure, out)
     methods = [methods_paragraph(tables.scans, _software(study, real_names)), *statistics.methods]
+    typed_headings = study.headings.keys() - {*columns.DESIGN_NAMES, *columns.OWN}
     dictionary = pd.DataFrame(
         {"column": column.name, "unit": column.unit, "meaning": column.meaning}
+        | ({"meaning": f"The visit log's {study.headings[column.name]}"} if column.name in typed_headings else {})
         for column in map(columns.described, tables.scans.columns)
     )
-    sheets = {"scans": tables.scans, "dictionary": dictionary, "methods": pd.DataFrame({"methods": methods})}
+    typed = [name for name in tables.as_they_are if name != "subject"]
+    numbers = {
+        name: pd.Series(cells, tables.scans.index, object)
+        for name in typed
+        if (cells := as_numbers(tables.scans[name].tolist()))
+    }
+    sheets = {
+        "scans": tables.scans.assign(**numbers),
+        "dictionary": dictionary,
+        "methods": pd.DataFrame({"methods": methods}),
+    }
     sheets |= {name: table for name, table in (("edits", tables.edits), ("readings", tables.readings)) if len(table)}
 
     written: list[str] = []
@@ -161,12 +176,13 @@ def _write_scan_files(
 
 
 def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Tables, Statistics]:
-    tables = exported_tables(results, disclosure, key)
-    if not (results.folder / layout.STATS / layout.STATS_PLAN).is_file():
+    table, plan = trial_table(results), confirmed_plan(results.folder / layout.STATS)
+    tables = exported_tables(results, table, plan, disclosure, key)
+    if not plan.stated() or state_of(results, "stats") == "none":
         return tables, Statistics()
     from skinoct.study.export.statistics import exported_statistics  # Its libraries take seconds to load.
 
-    return tables, exported_statistics(results, disclosure, key, tables)
+    return tables, exported_statistics(table, plan, disclosure, tables)
 
 
 def _contents_and_key(results: Results, disclosure: Disclosure, out: Path) -> tuple[Tables, Statistics, Path | None]:

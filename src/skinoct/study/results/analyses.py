@@ -2,21 +2,24 @@
 
 import json
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
+import pandas as pd
+
+from skinoct.stats.log import with_missed
 from skinoct.stats.plan import Plan
 from skinoct.stats.plan_file import PLAN_FILE, read_plan
 from skinoct.study import layout
+from skinoct.study.results.folder import Results
 
-KIND: Final = "stats"
-FORMAT_VERSION = 2
+FORMAT_VERSIONS = {"stats": 2, "agreement": 1}
 
 
-def stored_settings(folder: Path, kind: str = KIND, version: int = FORMAT_VERSION) -> dict[str, Any]:
-    """Empty unless the last run wrote this version. They only say what it did, so a damaged file costs nothing more."""
+def stored_settings(folder: Path, kind: str = "stats") -> dict[str, Any]:
+    """Read what the last run did, if it wrote this version. A damaged file only says nothing."""
     try:
         settings = json.loads((folder / layout.STATS_SETTINGS).read_bytes())
-        current = (settings["format"], settings["format_version"]) == (f"skinoct-{kind}", version)
+        current = (settings["format"], settings["format_version"]) == (f"skinoct-{kind}", FORMAT_VERSIONS[kind])
         return settings if current and isinstance(settings["files"], list) else {}
     except OSError, ValueError, LookupError, TypeError:
         return {}
@@ -30,24 +33,11 @@ def stored_stamp(record: Path) -> object:
         return None
 
 
-def plan_settings(stated: Plan, followed: Plan, table: str = "") -> dict[str, object]:
-    """What `remembered_plan` needs. `table` is the source's path, or blank for a results folder, which may move."""
-    return {
-        "table": table,
-        "stated": stated.with_defaults(measures=followed.measures).stated(),
-        "followed": followed.stated(),
-    }
+def confirmed_plan(folder: Path) -> Plan:
+    """Read the plan in a folder of statistics. It is empty if none has been confirmed."""
+    return read_plan(folder / PLAN_FILE) if (folder / PLAN_FILE).is_file() else Plan()
 
 
-def remembered_plan(folder: Path, table: str = "") -> Plan:
-    """What people have stated for this source so far: the earlier runs' options, and the lines changed in plan.toml.
-
-    What was only drafted is not among them. It is drafted again, since the study may have grown.
-    """
-    settings = stored_settings(folder)
-    if not (folder / PLAN_FILE).is_file() or settings.get("table", table) != table:
-        return Plan()
-    stated, followed = (part if isinstance(part := settings.get(name), dict) else {} for name in ("stated", "followed"))
-    lines = read_plan(folder / PLAN_FILE).stated()
-    changed = {name: value for name, value in lines.items() if value != followed.get(name)}
-    return Plan.from_data({name: value for name, value in stated.items() if name in lines} | changed)
+def trial_table(results: Results) -> pd.DataFrame:
+    """Give the table that a study's statistics are made from, which also has the visits that were missed."""
+    return with_missed(results.table, results.missed, results.headings)

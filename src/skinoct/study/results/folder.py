@@ -154,6 +154,11 @@ class Results:
         names = dict.fromkeys(name for scan in examples.values() for name in scan.fields)
         return {name: f"manifest_{name}" if name in columns.OWN else name for name in names}
 
+    @cached_property
+    def headings(self) -> dict[str, str]:
+        """These are the visit logs' headings as they were typed, by their columns."""
+        return {name: heading for log in self.state.settings.logs for name, heading in log.headings.items()}
+
     def row_of(self, scan: ScanRecord, review: Review | None = None) -> Row:
         """One scan's cells of `table`, without its name, its fields and what it is a copy of."""
         try:
@@ -314,7 +319,7 @@ class Results:
         """What something that is made from these results carries, to tell later whether it is still current."""
         stamp = raters.stamp(self.state, with_readings=product != "stats")
         plan = self.folder / layout.STATS / layout.STATS_PLAN
-        plan_revision = plan.read_bytes() if product == "package" and plan.is_file() else b""
+        plan_revision = plan.read_bytes() if plan.is_file() else b""
         return f"{stamp}-{digest(columns.SIGNATURE, plan_revision)}"
 
     def is_current(self, product: Product, stamp: object) -> bool:

@@ -187,6 +187,7 @@ class VisitLog:
     place: str = ""
     missed: tuple[dict[str, str], ...] = ()
     in_use: bool = True
+    headings: dict[str, str] = field(default_factory=dict)  # as they were typed
 
 
 @dataclass(frozen=True)

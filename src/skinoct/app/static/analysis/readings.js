@@ -41,7 +41,7 @@ async function load() {
 
 function forgetAgreement() {
   $("agreement-found").replaceChildren();
-  $("agreement-link").hidden = true;
+  $("agreement-links").hidden = true;
 }
 
 on("analysis", load);
@@ -51,7 +51,9 @@ $("agreement").onsubmit = guarded(async () => {
   /** @type {string[]} */
   const found = await api.post("agreement", { against: [$("against").value].filter(Boolean) });
   $("agreement-found").replaceChildren(...found.map((text) => element("li", {}, text)));
-  Object.assign($("agreement-link"), { href: api.address("agreement"), hidden: false });
+  Object.assign($("agreement-link"), { href: api.address("agreement") });
+  Object.assign($("agreement-files"), { href: api.address("agreement/files"), download: `${app.session.study.name} agreement.zip` });
+  $("agreement-links").hidden = false;
 }, $("agreement-problem"));
 $("start-blind").onclick = guarded(async () => {
   await api.post("blind");

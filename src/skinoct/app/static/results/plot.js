@@ -1,14 +1,12 @@
 // A point for each scan, by visit and arm. A click on one opens its scan.
 
 import { show } from "../app.js";
-import { $, element, naturalOrder, roundBelow, sentence } from "../dom.js";
+import { $, element, roundBelow, sentence } from "../dom.js";
 
 // Okabe and Ito's palette, which stays distinct with any colour vision.
 const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2", "#bbbbbb"];
 const [HEIGHT, LEFT, TOP, BOTTOM] = [320, 64, 12, 28];
 const MOST_LABELS = 14;
-// Only for the order along the plot. The analysis plan states the order that counts.
-const FIRST = /^(base|pre|before|screen)/i;
 
 /** @param {string} name @param {Record<string, string | number>} attributes @param {...(string | Node)} children */
 function shape(name, attributes, ...children) {
@@ -18,19 +16,23 @@ function shape(name, attributes, ...children) {
   return made;
 }
 
-/** @param {string[]} labels */
-function levels(labels) {
-  const rank = (/** @type {string} */ label) => (FIRST.test(label) ? 0 : label ? 1 : 2);
-  return [...new Set(labels)].sort((one, other) => rank(one) - rank(other) || naturalOrder(one, other));
+/**
+ * Those of a column's labels that are in use, in the order of the analysis plan. An empty one comes last.
+ * @param {import("../types.js").Column | undefined} column
+ * @param {string[]} labels
+ */
+function levels(column, labels) {
+  const used = new Set(labels);
+  return [...new Set([...(column?.levels ?? []).map(String), ...labels.filter(Boolean), ""])].filter((label) => used.has(label));
 }
 
 /** @param {import("../types.js").Table} table @param {number[]} shown @param {number[]} chosen The three columns' indices. */
 export function drawPlot({ columns, codes, rows }, shown, [measure, along, colour]) {
   const copyOf = columns.findIndex((column) => column.name === "duplicate_of");
-  const points = shown.filter((row) => rows[row][measure] != null && !rows[row][copyOf]).map((row) => ({
+  const points = shown.filter((row) => typeof rows[row][measure] === "number" && !rows[row][copyOf]).map((row) => ({
     row, value: Number(rows[row][measure]), place: String(rows[row][along] ?? ""), arm: String(rows[row][colour] ?? ""),
   }));
-  const [places, arms] = [levels(points.map((point) => point.place)), levels(points.map((point) => point.arm))];
+  const [places, arms] = [levels(columns[along], points.map((point) => point.place)), levels(columns[colour], points.map((point) => point.arm))];
   const note = "Each point is a scan: click it to open it. A bar is the mean of its scans, and is not the study's statistics.";
   $("plot-meaning").textContent = points.length ? `${sentence(columns[measure].meaning)} ${note}` : "There is nothing to plot yet.";
   $("plot-legend").replaceChildren(...(colour < 0 ? [] : arms.slice(0, COLOURS.length)).map((arm, at) => {

@@ -19,15 +19,23 @@ let shown = [];
 /** @type {Set<string>} */
 let chosen = new Set();
 let sort = { name: "scan", direction: 1 };
+/**
+ * The one label that a row must have, for each column that is filtered.
+ * @type {Map<string, string>}
+ */
+const filters = new Map();
 let reloading = 0;
+// A column of numbers with more different values than this has no filter.
+const MOST_NUMBERS = 20;
 
 /** @param {string} name */
 const indexOf = (name) => table.columns.findIndex((column) => column.name === name);
 
 async function load() {
   table = await api.get("table");
-  chosen = new Set(table.codes.filter((code) => chosen.has(code)));
   const fields = table.columns.filter((column) => column.field);
+  /** @param {string[]} roles */
+  const playing = (...roles) => roles.map((role) => fields.find((column) => column.role === role)?.name);
   /** @param {string} id @param {import("../types.js").Column[]} columns @param {string[]} usual @param {string[][]} first */
   const offer = (id, columns, usual, first = []) => {
     const options = [...first, ...columns.map((column) => [column.name, column.heading])];
@@ -35,9 +43,26 @@ async function load() {
     fillOptions($(id), options, wanted);
   };
   offer("plot-measure", table.columns.filter((column) => column.endpoint), ["epidermis_um", "epidermis_px", "stratum_corneum_um"]);
-  offer("plot-along", fields, ["visit", "site"], [["", "All scans together"]]);
-  offer("plot-colour", fields, ["treatment", "group", "side"], [["", "Nothing"]]);
+  offer("plot-along", fields, playing("visit", "site"), [["", "All scans together"]]);
+  offer("plot-colour", fields, playing("treatment", "group", "side"), [["", "Nothing"]]);
+  const filtered = table.columns.filter(({ levels = [], digits }) => levels.length > 1 && (digits === null || levels.length <= MOST_NUMBERS));
+  for (const [name, label] of filters) {
+    if (!filtered.some((column) => column.name === name && column.levels.map(String).includes(label))) filters.delete(name);
+  }
+  $("table-filters").replaceChildren(...filtered.map(filter));
   draw();
+}
+
+/** @param {import("../types.js").Column} column */
+function filter({ name, heading: text, levels }) {
+  const select = element("select", { ariaLabel: `Filter by ${text}` });
+  select.onchange = () => {
+    if (select.value) filters.set(name, select.value);
+    else filters.delete(name);
+    draw();
+  };
+  fillOptions(select, [["", "All"], ...levels.map((label) => [String(label), String(label)])], filters.get(name) ?? "");
+  return element("label", {}, text, select);
 }
 
 /**
@@ -48,15 +73,19 @@ async function load() {
 function compare(one, other) {
   const [first, second] = [one, other].map((row) => table.rows[row][indexOf(sort.name)] ?? "");
   if (first === "" || second === "") return Number(first === "") - Number(second === "");
-  return sort.direction * (typeof first === "number" ? first - Number(second) : naturalOrder(first, String(second)));
+  if (typeof first === "number" && typeof second === "number") return sort.direction * (first - second);
+  const { role, levels } = table.columns[indexOf(sort.name)];
+  return sort.direction * (role === "visit" ? levels.indexOf(first) - levels.indexOf(second) : naturalOrder(String(first), String(second)));
 }
 
 function draw() {
   const wanted = $("table-search").value.toLowerCase().split(" ").filter(Boolean);
+  const labels = [...filters].map(([name, label]) => ({ column: indexOf(name), label }));
   shown = [...table.rows.keys()].filter((row) => {
-    const text = wanted.length ? table.rows[row].filter((cell) => typeof cell === "string").join(" ").toLowerCase() : "";
-    return wanted.every((word) => text.includes(word));
+    const cells = table.rows[row];
+    return wanted.every((word) => String(cells[0]).toLowerCase().includes(word)) && labels.every(({ column, label }) => String(cells[column]) === label);
   });
+  chosen = new Set(shown.map((row) => table.codes[row]).filter((code) => chosen.has(code)));
   if (indexOf(sort.name) >= 0) shown.sort(compare);
   const leading = ["scan", $("plot-measure").value];
   const others = table.columns.filter(({ name, field }) => !leading.includes(name) && ($("all-columns").checked || field || USUAL.test(name)));
