@@ -38,7 +38,7 @@ def table_reply(results: Results) -> dict[str, Any]:
     roles = {name: name for name in fields if name in columns.DESIGN_NAMES} | plan.roles(log.column)
     roles |= dict.fromkeys(filter(None, [log.column(plan.treatment)]), "treatment")
     roles = {name: role for role, name in {role: name for name, role in roles.items()}.items()}
-    details = {name: {"levels": log.levels(name)} for name in FILTERED if name in table}
+    details: dict[str, dict[str, Any]] = {name: {"levels": log.levels(name)} for name in FILTERED if name in table}
     for name in fields:
         typed = None if name in roles else as_numbers(log.texts(name))
         shown[name] = pd.Series(typed or (log.labels(name) if name in roles else log.texts(name)), dtype=object)

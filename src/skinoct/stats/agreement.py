@@ -12,10 +12,9 @@ from scipy import stats
 
 from skinoct.errors import InputError
 from skinoct.stats import suggesting
-from skinoct.stats.drafting.draft import Draft, listed
-from skinoct.stats.drafting.roles import subject_columns
+from skinoct.stats.drafting.draft import Draft
 from skinoct.stats.inference import CONFIDENCE
-from skinoct.stats.log import Log
+from skinoct.stats.log import Log, listed
 from skinoct.stats.plan import Plan
 from skinoct.stats.questions import OpenQuestions
 from skinoct.stats.reml import Floats
@@ -161,7 +160,7 @@ def _ask_for_subjects(log: Log, scan: str, taken: list[str]) -> None:
     """One person's scans are alike, so ask which column names the person if any could."""
     scans = _scans(log, scan).nunique()
     free = [name for name in log.typed_columns if name not in map(log.column, taken)]
-    found = [name for name in subject_columns(log, free) if 1 < len(log.levels(name)) <= 0.8 * scans]
+    found = [name for name in suggesting.subject_columns(log, free) if 1 < len(log.levels(name)) <= 0.8 * scans]
     if found := [name for name in found if not (log.column(scan) and log.varies(name, [log.column(scan) or ""]))]:
         draft = Draft(log.table, Plan(), {})
         draft.ask_for("subject", "Which column names the person?", [*found, ""], "None: each scan is of another")

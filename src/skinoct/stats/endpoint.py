@@ -22,8 +22,8 @@ from skinoct.stats.reml import Floats
 from skinoct.tables.typed import plain_name
 
 CELL = ["subject", "part", "area", "group", "treatment", "period", "visit"]
-LOGARITHMS = ("estimate", "difference", "mean", "low", "high", "sd", "value", "change", "within_sd")
-LOGARITHMS += ("smallest_detectable_change",)
+LOGARITHMS = ["estimate", "difference", "mean", "low", "high", "sd", "value", "change", "within_sd"]
+LOGARITHMS += ["smallest_detectable_change"]
 Key = tuple[str, ...]
 Columns = pd.DataFrame | Mapping[str, NDArray[Any]]
 
@@ -82,10 +82,13 @@ class Endpoint:
         """Turn a table's means of logarithms into geometric means, and its differences into ratios."""
         if self.is_log:
             table = table.assign(**{name: np.exp(table[name].astype(float)) for name in LOGARITHMS if name in table})
-            shown = table["estimate" if "estimate" in table else "mean"] if "percent" in table else None
-            if shown is not None:
-                ratios = {"percent": shown, "percent_low": table["low"], "percent_high": table["high"]}
-                table = table.assign(**{name: 100 * (ratio - 1) for name, ratio in ratios.items()})
+        if self.is_log and "percent" in table:
+            sources = {
+                "percent": "estimate" if "estimate" in table else "mean",
+                "percent_low": "low",
+                "percent_high": "high",
+            }
+            table = table.assign(**{name: 100 * (table[source] - 1) for name, source in sources.items()})
         return table.assign(scale="log" if self.is_log else "linear")
 
     def _lacks_an_arm(self) -> list[bool]:

@@ -24,12 +24,18 @@ ALIASES = {
     **dict.fromkeys(("rep", "replicate", "repetition"), "repeat"),
 }
 MISSED = "missed"
+MOST_LISTED = 20
 # The attribute of a table that gives its columns' headings as they were typed.
 HEADINGS = "headings"
 STATUSES = {"ok", "flagged", "not_measurable", "excluded", "failed", MISSED}
 # "None" is a treatment, or a level of a covariate.
 BLANKS = frozenset(MISSING) - {"none"}
 NO_NUMBERS = frozenset((*MISSING, ".", "\N{EN DASH}", "\N{EM DASH}"))
+
+
+def listed(names: Iterable[str]) -> str:
+    names = [name or "empty cells" for name in names]
+    return ", ".join(names[:MOST_LISTED]) + (" and others" if len(names) > MOST_LISTED else "")
 
 
 def read_tidy(path: Path, wanted: Sequence[str]) -> pd.DataFrame:

@@ -77,7 +77,7 @@ class Plan(_Record):
     --------
     >>> plan = skinoct.Plan(treatment="product", covariates=["age"])
     >>> plan.to_data()
-    {'format': 'skinoct-plan', 'format_version': 1, 'treatment': 'product', 'covariates': ['age']}
+    {'format': 'skinoct-plan', 'format_version': 2, 'treatment': 'product', 'covariates': ['age']}
     >>> skinoct.Plan.from_data(plan.to_data()) == plan
     True
     """
@@ -159,7 +159,7 @@ class Plan(_Record):
         for line in DEPENDENT_LINES.keys() & changes.keys() & kept.keys():
             if plain_name(changes[line]) != plain_name(kept[line]):
                 kept = {name: value for name, value in kept.items() if name not in DEPENDENT_LINES[line]}
-        return Plan.model_construct(**kept | {name: added.get(name, value) for name, value in changes.items()})
+        return Plan.model_construct(None, **kept | {name: added.get(name, value) for name, value in changes.items()})
 
     def with_defaults(self, **lines: object) -> Plan:
         """Return a plan that also has those of these lines that it does not state itself."""
@@ -197,6 +197,11 @@ class Plan(_Record):
     def person(self) -> tuple[str, ...]:
         """The columns that together name a subject."""
         return (self.numbered_within, self.subject) if self.numbered_within else (self.subject,)
+
+    @property
+    def occasion(self) -> tuple[str, ...]:
+        """The columns that together name one area at one visit, whose scans are repeats."""
+        return (*self.person, *self.area, self.period, self.visit)
 
     @property
     def places(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from skinoct.columns import DESIGN_NAMES
 from skinoct.stats.log import Log
 from skinoct.stats.spelling import parts
 from skinoct.stats.timing import days_of, numbers_of
@@ -25,6 +26,7 @@ ALLOTTED = _starts(
     "treat trt tx. product arm. drug interven therap formul cream dos alloc random regimen behandl "
     "placebo vehic sham untreated saline blank active verum"
 )
+PEOPLE = _starts("group diagnos cohort")
 NATURAL = _starts("diagnos disease patient case. healthy clear. lesion non.?lesion uninvolved unaffected gesund")
 CONTROL = _starts(
     "placebo vehic sham untreated saline blank none. no.treat control ctrl healthy normal clear. non un[ia]"
@@ -47,9 +49,24 @@ def hints(log: Log, column: str, words: re.Pattern[str]) -> bool:
     return any(map(words.search, [column, *log.levels(column)]))
 
 
-def seems_of_time(log: Log, column: str) -> bool:
-    levels = log.levels(column)
-    return bool(TIME.search(column) or days_of(levels) or any(map(START.match, levels)))
+def ranked(log: Log, names: Sequence[str], *words: re.Pattern[str]) -> list[str]:
+    """Put first the columns that have any of the first words, then those with any of the next, and so on."""
+    return sorted(names, key=lambda name: [not hints(log, name, own) for own in words])
+
+
+def subject_columns(log: Log, free: Sequence[str]) -> list[str]:
+    """List the columns that could name the person, with the likeliest first. A measurement could not."""
+    found = [name for name in free if name not in DESIGN_NAMES and log.levels(name)]
+    found = [name for name in found if not (log.is_numeric(name) and "." in "".join(log.levels(name)))]
+    return sorted(found, key=lambda name: (not SUBJECT.search(name), -len(log.levels(name))))
+
+
+def visit_columns(log: Log, splitting: Sequence[str]) -> list[str]:
+    """Of the columns that tell rows apart, list those that speak of time, and then those that are bare numbers."""
+    names = sorted(splitting, key=lambda name: (bool(PERIOD.search(name)), len(log.levels(name)), "date" in name))
+    timed = [name for name in names if TIME.search(name) or days_of(log.levels(name)) or hints(log, name, START)]
+    others = [name for name in names if not any(own.search(name) for own in (REPEAT, PLACE, ALLOTTED, CENTRE))]
+    return timed + [name for name in others if log.is_numeric(name)]
 
 
 def controls_first(arms: Sequence[str]) -> list[str]:

@@ -68,7 +68,8 @@ def analyse_agreement(
     """
     found, plan = opened(table), Plan()
     if isinstance(found, Results):
-        found, plan = _counted_readings(found), confirmed_plan(found.folder / layout.STATS)
+        plan = confirmed_plan(found.folder / layout.STATS)
+        found = _counted_readings(found)
     elif isinstance(found, Path):
         found = read_tidy(found, [measure])
     if subject is not None:

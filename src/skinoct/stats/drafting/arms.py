@@ -6,8 +6,8 @@ from itertools import combinations
 from skinoct.errors import InputError
 from skinoct.stats import suggesting as words
 from skinoct.stats.design import Design, by_subject, named_arms, periods_of
-from skinoct.stats.drafting.draft import Draft, listed
-from skinoct.stats.log import Log
+from skinoct.stats.drafting.draft import Draft
+from skinoct.stats.log import Log, listed
 from skinoct.stats.plan import Plan
 from skinoct.stats.questions import Answer
 
@@ -27,13 +27,11 @@ def settle_arms(draft: Draft) -> None:
     held, shared = (Counter(label for own in areas for label in own if len(own) > least) for least in (0, 1))
     new = [label for label in rows.levels(plan.treatment) if label not in (*plan.arms, *plan.off_treatment)]
     passing = [label for label in new if label not in compared and 2 * shared[label] > held[label]]
-    if (passing and not plan.crossover) or (new and plan.states("arms")) or (passing and len(compared) > 1):
-        are_arms = Answer("Each is an arm", {"arms": [*plan.arms, *new]})
+    if passing or (new and plan.states("arms")):
         off = passing or new
         lines = {"arms": [*plan.arms, *(label for label in new if label not in off)]}
-        are_off = Answer(
-            "It names no arm: an area stays in its own", lines | {"off_treatment": [*plan.off_treatment, *off]}
-        )
+        are_off = Answer("No: each area stays in its own arm", lines | {"off_treatment": [*plan.off_treatment, *off]})
+        are_arms = Answer("Yes", {"arms": [*plan.arms, *new]})
         text = f"Under {rows.named(plan.treatment)}, does {listed(off)} name an arm?"
         draft.ask(text, [are_off, are_arms] if passing else [are_arms, are_off])
     draft.default(arms=new, off_treatment=())
@@ -73,8 +71,8 @@ def _switching(rows: Log, plan: Plan) -> list[tuple[tuple[str, ...], set[str]]]:
 
 def settle_crossover(draft: Draft) -> None:
     rows, plan = draft.rows, draft.plan
-    named, area = rows.only(map(bool, named_arms(rows, plan))), (*plan.person, *plan.area, plan.period)
-    for key, labels in named.sets(plan.treatment, (*area, plan.visit)).items():
+    named = rows.only(map(bool, named_arms(rows, plan)))
+    for key, labels in named.sets(plan.treatment, plan.occasion).items():
         if len(labels) > 1:
             raise InputError(
                 f"subject {key[len(plan.person) - 1]} has {' and '.join(sorted(labels))} on one area at "

@@ -14,12 +14,6 @@ from skinoct.stats.questions import Answer, OpenQuestions, Question
 
 ONE_COLUMN = ("subject", "numbered_within", "visit", "treatment", "by", "group", "repeat", "period", "reason")
 SEVERAL_COLUMNS = ("area", "strata", "covariates")
-MOST_LISTED = 20
-
-
-def listed(names: Iterable[str]) -> str:
-    names = [name or "empty cells" for name in names]
-    return ", ".join(names[:MOST_LISTED]) + (" and others" if len(names) > MOST_LISTED else "")
 
 
 class Draft:

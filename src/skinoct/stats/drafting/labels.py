@@ -5,8 +5,8 @@ from collections import defaultdict
 from skinoct.errors import InputError
 from skinoct.stats import suggesting
 from skinoct.stats.counting import left_out
-from skinoct.stats.drafting.draft import Draft, listed
-from skinoct.stats.log import Log
+from skinoct.stats.drafting.draft import Draft
+from skinoct.stats.log import Log, listed
 from skinoct.stats.plan import LeaveOut, Plan
 from skinoct.stats.questions import Answer
 from skinoct.stats.spelling import likeness, looks_misspelt, spelling_key, usual_spellings

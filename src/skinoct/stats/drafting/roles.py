@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from skinoct import columns
 from skinoct.errors import InputError
 from skinoct.stats import suggesting as words
 from skinoct.stats.design import named_arms, sites_of
-from skinoct.stats.drafting.draft import Draft, listed
-from skinoct.stats.log import Log
+from skinoct.stats.drafting.draft import Draft
+from skinoct.stats.log import listed
 from skinoct.stats.questions import Answer
-from skinoct.stats.suggesting import hints
+from skinoct.stats.timing import days_of
 
 PLACES = ("site", "side")
 # What holds for more than this share of subjects or areas is the design, and not a slip.
@@ -22,71 +21,62 @@ MOST_NUMBERED_ARMS = 4
 
 def settle_subject(draft: Draft) -> None:
     if draft.plan.states("subject") or "subject" in draft.log.names:
-        return draft.default(subject="subject")
-    if not (found := subject_columns(draft.log, draft.free_columns)):
+        draft.default(subject="subject")
+    elif found := words.subject_columns(draft.log, draft.free_columns):
+        draft.ask_for("subject", "Which column names the person?", found)
+    else:
         raise InputError("the scans have no subject column; add one to the visit log")
-    return draft.ask_for("subject", "Which column names the person?", found)
-
-
-def subject_columns(log: Log, free: list[str]) -> list[str]:
-    """List the columns that could name the person, with the likeliest first."""
-    found = [name for name in free if name not in columns.DESIGN_NAMES and log.levels(name)]
-    found = [name for name in found if not (log.is_numeric(name) and any("." in text for text in log.levels(name)))]
-    return sorted(found, key=lambda name: (not words.SUBJECT.search(name), -len(log.levels(name))))
 
 
 def settle_numbering(draft: Draft) -> None:
     """Ask whether subjects are numbered anew, where many would otherwise have two sexes or two ages."""
     rows, subject = draft.rows, draft.plan.subject
-    personal = [name for name in rows.typed_columns if words.PERSONAL.search(name)]
+    personal = list(filter(words.PERSONAL.search, rows.typed_columns))
 
-    def holds_several_people(person: tuple[str, ...]) -> bool:
-        sets = [[_differ(labels) for labels in rows.sets(name, person).values()] for name in personal]
-        return any(sum(own) > SLIPS * len(own) for own in sets)
+    def holds_several_people(*person: str) -> bool:
+        conflicts = (list(map(_conflict, rows.sets(name, person).values())) for name in personal)
+        return any(sum(own) > SLIPS * len(own) for own in conflicts)
 
-    if not draft.plan.states("numbered_within") and holds_several_people((subject,)):
-        found = [name for name in (*draft.categories, draft.plan.treatment) if name and name not in personal]
-        found = [name for name in found if not holds_several_people((name, subject))]
-        found.sort(key=lambda name: (not hints(rows, name, words.CENTRE), not hints(rows, name, words.CONTROL)))
-        text = "Many subjects have two sexes or two ages. In each level of which column are they numbered anew?"
-        if found:
+    if not draft.plan.states("numbered_within") and holds_several_people(subject):
+        found = [name for name in (*draft.categories, draft.plan.treatment) if name not in personal]
+        if found := [name for name in found if not holds_several_people(name, subject)]:
+            text = "Many subjects have two sexes or two ages. Within which column are they numbered anew?"
+            found = words.ranked(rows, found, words.CENTRE, words.CONTROL)
             draft.ask_for("numbered_within", text, [*found, ""], "None: one number is one person")
 
 
-def _differ(labels: set[str]) -> bool:
-    if all(map(str.isdecimal, labels)) and min(ages := list(map(int, labels))) > MOST_YEARS:
-        return max(ages) - min(ages) > MOST_YEARS
-    return len(labels) > 1
+def _conflict(labels: set[str]) -> bool:
+    ages = [int(label) for label in labels if label.isdecimal() and int(label) > MOST_YEARS]
+    return max(ages) - min(ages) > MOST_YEARS if ages else len(labels) > 1
 
 
 def _splitting(draft: Draft, within: tuple[str, ...]) -> list[str]:
-    """List the free columns that tell apart rows which these columns do not. A measured number tells none apart."""
-    rows, found, categories = draft.rows, [], draft.categories
-    for name in draft.free_columns if len(set(rows.keys(within))) < len(rows) else ():
-        is_time = words.TIME.search(name) and rows.is_numeric(name)
-        if (name in categories or is_time or words.days_of(rows.levels(name)[:9])) and rows.varies(name, within):
-            most = max(map(len, rows.sets(name, within).values()))
-            found += [name] if is_time or not rows.is_numeric(name) or len(rows.levels(name)) < 1.5 * most else []
-    return [name for name in found if name in categories or len(_days(rows, name)) != 1]
+    """List the free columns whose labels tell apart rows that these columns do not."""
+    rows, categories = draft.rows, draft.categories
 
+    def is_of_labels(column: str) -> bool:
+        if rows.is_numeric(column):
+            # Numbered visits or fields are much the same for everyone, and measurements are not.
+            is_alike = len(rows.levels(column)) < 1.5 * max(map(len, rows.sets(column, within).values()))
+            return is_alike or bool(words.TIME.search(column))
+        days = days_of(rows.levels(column))
+        return column in categories or any(
+            len({days.get(label) for label in own}) > 1 for own in rows.sets(column, within).values()
+        )
 
-def _days(rows: Log, column: str) -> set[float]:
-    return set(words.days_of(rows.levels(column)).values())
+    if len(set(rows.keys(within))) == len(rows):
+        return []
+    return [name for name in draft.free_columns if rows.varies(name, within) and is_of_labels(name)]
 
 
 def settle_visit(draft: Draft) -> None:
     rows, plan = draft.rows, draft.plan
     if rows.levels("visit") and "visit" in draft.free_columns:
         draft.default(visit="visit")
-    if draft.plan.states("visit"):
-        return
-    found = _splitting(draft, (*plan.person, *PLACES, *plan.area, plan.treatment or "treatment", "repeat"))
-    other_words = (words.REPEAT, words.PLACE, words.ALLOTTED, words.CENTRE)
-    timed = [name for name in found if words.seems_of_time(rows, name)]
-    timed += [name for name in found if rows.is_numeric(name) and not any(own.search(name) for own in other_words)]
-    timed.sort(key=lambda name: (bool(words.PERIOD.search(name)), len(rows.levels(name)), "date" in name))
-    if timed:
-        draft.ask_for("visit", "Which column names the visit?", [*timed, *found, ""], "None: there is one visit")
+    elif not plan.states("visit"):
+        found = _splitting(draft, (*plan.person, *PLACES, *plan.area, plan.treatment or "treatment", "repeat"))
+        if likely := words.visit_columns(rows, found):
+            draft.ask_for("visit", "Which column names the visit?", [*likely, *found, ""], "None: there is one visit")
 
 
 def settle_treatment(draft: Draft) -> None:
@@ -95,18 +85,15 @@ def settle_treatment(draft: Draft) -> None:
     has_blank_arm = 0 < len(rows.sets("treatment", area)) < (1 - SLIPS) * len(set(rows.keys(area)))
     if plan.states("treatment") or rows.varies("treatment", [plan.visit]) or has_blank_arm:
         return draft.default(treatment="treatment")
-    if plan.group:
-        return draft.state(treatment=plan.group)
     found = [name for name in dict.fromkeys((*draft.categories, *plan.person[:-1])) if _could_be_arms(draft, name)]
-    likely = [name for name in found if any(hints(rows, name, own) for own in (words.ALLOTTED, words.NATURAL))]
-    if "group" in found and not any(words.ALLOTTED.search(name) for name in found):
-        return draft.state(treatment="group")
-    if not found:
-        return draft.default(**{"treatment": "treatment"} if len(rows.levels("treatment")) == 1 else {})
-    likely.sort(key=lambda name: not any(map(words.CONTROL.search, rows.levels(name))))
-    plausible = [name for name in found if not (words.PERSONAL.search(name) or hints(rows, name, words.CENTRE))]
-    text = "Which column names the arms to compare?"
-    return draft.ask_for("treatment", text, [*likely, *plausible, "", *found], "None")
+    if (plan.group or "group" in found) and not any(map(words.ALLOTTED.search, found)):
+        return draft.state(treatment=plan.group or "group")
+    found += [plan.group] * bool(plan.group)
+    unlikely = [name for name in found if words.PERSONAL.search(name) or words.hints(rows, name, words.CENTRE)]
+    likely = words.ranked(rows, [name for name in found if name not in unlikely], words.CONTROL, words.ALLOTTED)
+    if found:
+        return draft.ask_for("treatment", "Which column names the arms to compare?", [*likely, "", *unlikely], "None")
+    return draft.state(treatment="treatment") if len(rows.levels("treatment")) == 1 else None
 
 
 def _could_be_arms(draft: Draft, column: str) -> bool:
@@ -114,18 +101,14 @@ def _could_be_arms(draft: Draft, column: str) -> bool:
     if column in ("side", "repeat", *plan.covariates, *plan.strata) or not rows.varies(column, [plan.visit]):
         return False
     if column == "site":
-        sites = Counter(
-            person for person, _ in set(zip(rows.keys(plan.person), sites_of(rows.labels(column)), strict=True))
-        )
-        return max(sites.values()) > 1
-    if words.ALLOTTED.search(column) or column == "group":
-        return True
-    if rows.is_numeric(column):
-        is_steady = rows.varies(column, (*plan.person, *PLACES)) <= SLIPS
-        return is_steady and len(rows.levels(column)) <= MOST_NUMBERED_ARMS and not words.PERSONAL.search(column)
+        people = rows.keys(plan.person)
+        return len(set(zip(people, sites_of(rows.labels(column)), strict=True))) > len(set(people))
+    is_steady = rows.varies(column, (*plan.person, *PLACES)) <= SLIPS
+    if rows.is_numeric(column) and not words.ALLOTTED.search(column):
+        return is_steady and len(rows.levels(column)) <= MOST_NUMBERED_ARMS
     # The arms may differ within subjects who have no column for their areas, but then they do so at every visit.
     return (
-        rows.varies(column, (*plan.person, plan.visit)) > 0.5 or rows.varies(column, (*plan.person, *PLACES)) <= SLIPS
+        is_steady or rows.varies(column, (*plan.person, plan.visit)) > 0.5 or words.hints(rows, column, words.ALLOTTED)
     )
 
 
@@ -136,59 +119,51 @@ def settle_areas(draft: Draft) -> None:
     draft.state(area=list(dict.fromkeys([*plan.area, *places])))
     plan, arms_at = draft.plan, rows.sets(plan.treatment, [plan.visit])
     mixed = rows.only(len(arms_at.get(visit, ())) > 1 for visit in rows.keys([plan.visit]))
-    occasion = (*plan.person, *plan.area, plan.period, plan.visit)
-    if mixed.varies(plan.treatment, occasion) > SLIPS:
-        apart = [name for name in draft.categories if not mixed.varies(plan.treatment, (*occasion, name))]
-        apart = [name for name in apart if name != "repeat" and not rows.varies(name, (*occasion, plan.treatment))]
-        answers = [answer for name in apart for answer in _roles(draft, name)[:1] if "repeat" not in answer.lines]
+    if mixed.varies(plan.treatment, plan.occasion) > SLIPS:
+        apart = [name for name in draft.categories if not mixed.varies(plan.treatment, (*plan.occasion, name))]
+        apart = [
+            name for name in apart if name != "repeat" and not mixed.varies(name, (*plan.occasion, plan.treatment))
+        ]
+        roles = [role for name in apart for role in _roles(draft, name) if "repeat" not in role.lines]
         same = Answer("One person has both arms", {"area": [*plan.area, plan.treatment]})
         anew = Answer("Subjects are numbered anew in each arm", {"numbered_within": plan.treatment})
         sizes = list(map(len, rows.sets(plan.subject, [plan.treatment]).values()))
-        are_people = plan.treatment == "group" or "diagnos" in plan.treatment or min(sizes) < (1 - SLIPS) * max(sizes)
-        answers += [anew, same] if are_people else [same, anew]
-        answers += [answer for name in apart for answer in _roles(draft, name) if "repeat" not in answer.lines]
-        draft.ask("Subjects are in two arms at one visit, and no side or site tells them apart. Why?", answers)
+        are_people = words.PEOPLE.search(plan.treatment) or min(sizes) < (1 - SLIPS) * max(sizes)
+        text = "Subjects are in two arms at one visit, and no side or site tells them apart. Why?"
+        draft.ask(text, [*roles[:1], *((anew, same) if are_people else (same, anew)), *roles])
 
 
 def _roles(draft: Draft, column: str) -> list[Answer]:
     """List the parts that a column could play in telling rows apart, with the likeliest first."""
     rows, plan, name = draft.rows, draft.plan, draft.rows.named(column)
-    repeats = Answer("They are repeats, to be averaged", {"repeat": ""})
     roles = {
+        words.TIME: Answer(f"{name} names the visit", {"visit": column}),
+        words.PLACE: Answer(f"{name} tells a subject's areas apart", {"area": [*plan.area, column]}),
         words.PERIOD: Answer(f"{name} is a crossover's period", {"period": column, "crossover": True}),
         words.CENTRE: Answer(f"Subjects are numbered anew in each {name}", {"numbered_within": column}),
-        words.REPEAT: repeats,
-        words.PLACE: Answer(f"{name} tells a subject's areas apart", {"area": [*plan.area, column]}),
+        words.REPEAT: Answer("They are repeats, to be averaged", {"repeat": ""}),
     }
-    visit = [] if plan.visit else [Answer(f"{name} names the visit", {"visit": column})]
-    likely = [answer for own, answer in roles.items() if own.search(column)]
-    if rows.varies(column, (*plan.person, *plan.area, plan.period, plan.visit)) <= SLIPS or words.TIME.search(column):
-        rarest = Counter(filter(None, rows.labels(column))).most_common()[-1][0]
-        leave = Answer(f"Leave out the scans with {rarest}", {"leave_out": [{"column": column, "values": [rarest]}]})
-        likely += [leave, repeats] if words.is_one_of(rarest, words.NO + words.OTHER_NO) else [repeats, leave]
-    return [
-        *likely,
-        *(() if plan.treatment and rows.varies(plan.treatment, [column]) < 1 else visit),
-        roles[words.PLACE],
-        *visit,
-        *roles.values(),
-    ]
+    if plan.visit or rows.varies(plan.treatment, plan.occasion):
+        del roles[words.TIME]
+    answers = [roles[own] for own in sorted(roles, key=lambda own: not own.search(column))]
+    if rows.varies(column, plan.occasion) > SLIPS and not (plan.visit and words.TIME.search(column)):
+        return answers
+    rarest = Counter(filter(None, rows.labels(column))).most_common()[-1][0]
+    leave = Answer(f"Leave out the scans with {rarest}", {"leave_out": [{"column": column, "values": [rarest]}]})
+    return [*[leave] * words.is_one_of(rarest, words.NO + words.OTHER_NO), roles[words.REPEAT], leave, *answers]
 
 
 def settle_other_columns(draft: Draft) -> None:
     """Scans of one area at one visit are averaged, so ask about each column that tells them apart."""
     if draft.rows.levels("repeat"):
         draft.default(repeat="repeat")
-    asked = set[str]()
     while (plan := draft.plan).repeat or not plan.states("repeat"):
-        occasion = (*plan.person, *plan.area, plan.period, plan.visit, plan.repeat)
-        named = draft.rows.only(map(bool, draft.rows.labels(plan.treatment))) if plan.treatment in plan.area else None
-        found = [name for name in _splitting(draft, occasion) if name not in asked and name != plan.treatment]
-        if not (found := [name for name in found if not named or named.varies(name, occasion) > SLIPS]):
+        rows = draft.rows
+        if not (found := _splitting(draft, (*plan.occasion, plan.repeat))):
             break
-        asked.add(column := max(found, key=lambda name: draft.rows.varies(name, occasion)))
-        labels = listed(draft.rows.levels(column)[:4])
-        text = f"Rows of one subject, area and visit differ in {draft.rows.named(column)} ({labels}). Why?"
+        column = max(found, key=lambda name: rows.varies(name, plan.occasion))
+        labels = listed(rows.levels(column)[:4])
+        text = f"Rows of one subject, area and visit differ in {rows.named(column)} ({labels}). Why?"
         draft.ask(text, _roles(draft, column))
     rows = draft.rows
     for position, column in enumerate(plan.places):
@@ -204,33 +179,31 @@ def settle_parts(draft: Draft) -> None:
     if rows.levels("group") and not rows.varies("group", plan.person):
         draft.default(group="group")
     arms = named_arms(rows, plan) if plan.arms else ["all"] * len(rows)
-    for column in dict.fromkeys(() if plan.states("by") else (*plan.places, "group")):
+    for column in dict.fromkeys((*plan.places, "group")):
         labels = sites_of(rows.labels(column))
-        found = {key for key in zip(rows.keys(plan.person), arms, labels, strict=True) if all(key)}
-        counts = Counter(key[:2] for key in found)
-        if column not in (plan.treatment, "side") and 2 * sum(n > 1 for n in counts.values()) >= max(len(counts), 1):
+        counts = Counter(key[:2] for key in set(zip(rows.keys(plan.person), arms, labels, strict=True)) if all(key))
+        is_usual = 2 * sum(count > 1 for count in counts.values()) >= max(len(counts), 1)
+        if is_usual and column not in (plan.treatment, "side") and not draft.plan.states("by"):
             levels = sorted(set(labels) - {""})
             answers = [Answer("Analyse each separately", {"by": column}), Answer("Average them", {"by": ""})]
-            is_crossed = max(counts.values()) == len(levels) and not any(text[-1].isdigit() for text in levels)
-            text = f"A subject has several {rows.named(column)} labels in one arm ({listed(levels[:4])}). What is done?"
-            draft.ask(text, answers if is_crossed and column in ("site", "group") else answers[::-1])
-            break
+            are_sites = max(counts.values()) == len(levels) and all(
+                len(text) > 2 and text[-1].isalpha() for text in levels
+            )
+            text = f"Subjects have more than one {rows.named(column)} in an arm ({listed(levels[:4])}). What is done?"
+            draft.ask(text, answers if are_sites else answers[::-1])
 
 
 def settle_repeats(draft: Draft) -> None:
-    rows, plan = draft.rows, draft.plan
-    keys = rows.keys((*plan.person, *plan.area, plan.period, plan.visit, plan.repeat))
-    counts, arms, names = Counter(keys), named_arms(rows, plan), rows.row_names()
-    # Before treatment, areas that only their arms tell apart have the same labels.
-    doubled = [
-        key
-        for key, arm in zip(keys, arms, strict=True)
-        if counts[key] > 1 and key[-1] and (arm or plan.treatment not in plan.area)
-    ]
-    if doubled:
-        first, second, *_ = (name for name, key in zip(names, keys, strict=True) if key == doubled[0])
-        text = (
-            f"Both {first} and {second} are the same repeat of one area at one visit. If one replaces the other, mark "
-            "it No in a column called Use. Or are they to be averaged?"
-        )
-        draft.ask(text, [Answer("Average them", {"repeat": ""})])
+    rows, plan, firsts = draft.rows, draft.plan, dict[tuple[str, ...], str]()
+    for key, arm, name in zip(
+        rows.keys((*plan.occasion, plan.repeat)), named_arms(rows, plan), rows.row_names(), strict=True
+    ):
+        # Before treatment, areas that only their arms tell apart have the same labels.
+        if key in firsts and key[-1] and (arm or plan.treatment not in plan.area):
+            text = (
+                f"Both {firsts[key]} and {name} are the same repeat of one area at one visit. If one replaces the "
+                "other, mark the old one No in a column called Use. Or are they to be averaged?"
+            )
+            return draft.ask(text, [Answer("Average them", {"repeat": ""})])
+        firsts[key] = name
+    return None

@@ -1,12 +1,11 @@
 """The names that a plan states, matched to the table's columns and labels however they were typed."""
 
-from difflib import get_close_matches
-
 import numpy as np
 
 from skinoct.errors import InputError
 from skinoct.stats.counting import COUNTED, outcomes, values_of
-from skinoct.stats.drafting.draft import ONE_COLUMN, SEVERAL_COLUMNS, Draft, listed
+from skinoct.stats.drafting.draft import ONE_COLUMN, SEVERAL_COLUMNS, Draft
+from skinoct.stats.log import listed
 from skinoct.stats.plan_options import NONE
 from skinoct.stats.questions import Answer
 from skinoct.tables.typed import plain_name
@@ -38,18 +37,15 @@ def match_columns(draft: Draft) -> None:
         lines[line] = tuple(rule.model_copy(update={"column": column(line, rule.column)}) for rule in rules)
     if plan.known:
         lines["known"] = {log.column(name) or name: labels for name, labels in plan.known.items()}
-    measures = {}
-    for line in ("measures", "correlate", "log_scale"):
+    for line in ("correlate", "log_scale"):
         for name in getattr(plan, line):
-            if line == "measures":
-                measures.setdefault(column(line, name) if plan.states(line) else name, name)
-            else:
-                column(line, name)
-    if not measures:
+            column(line, name)
+    if plan.states("measures"):
+        firsts = {column("measures", name): name for name in reversed(plan.measures)}
+        lines["measures"] = tuple(name for name in dict.fromkeys(plan.measures) if name in firsts.values())
+    if not plan.measures:
         raise InputError("the plan has no endpoint; choose one")
-    draft.plan = plan.model_copy(
-        update=lines | ({"measures": tuple(measures.values())} if plan.states("measures") else {})
-    )
+    draft.plan = plan.model_copy(update=lines)
     draft.read_again()
 
 
@@ -59,18 +55,15 @@ def check_measures(draft: Draft) -> None:
     named = [name for name in plan.measures if plain_name(name) == plain_name(plan.primary_measure)]
     primary = (named or plan.measures)[0]
     if np.isnan(values_of(draft.rows, plan, primary)).all():
-        problem = f"no scan has a number for {primary}, or all that have one are left out"
-        numeric = [name for name in log.names if name and name != "repeat" and log.is_numeric(name)]
-        numeric = [name for name in numeric if name not in (*plan.person, log.column(primary))]
-        if (in_rows := primary.replace("_um", "_px")) not in numeric and (
-            plan.states("measures") or log.column(primary)
-        ):
-            raise InputError(problem)
-        nearest = [in_rows] if in_rows in numeric else get_close_matches(primary, numeric, len(numeric) or 1, 0)
-        nearest.sort(key=lambda name: -len(log.levels(name)))
-        if not nearest:
-            raise InputError(problem)
-        answers = [Answer(log.named(name), {"measures": [name]}) for name in nearest]
+        found = [name for name in draft.free_columns if name != "repeat" and log.is_numeric(name)]
+        found = sorted(found, key=lambda name: -len(log.levels(name))) * (not log.column(primary))
+        in_rows = primary.replace("_um", "_px")
+        if not (found := [in_rows] if in_rows != primary and log.is_numeric(in_rows) else found):
+            raise InputError(f"no scan has a number for {primary}, or all that have one are left out")
+        answers = [
+            Answer(log.named(name), {"measures": [name, *(other for other in plan.measures if other != primary)]})
+            for name in found
+        ]
         draft.ask(f"No scan has a number for {primary}. Which column is the endpoint?", answers)
         primary = draft.plan.measures[0]
     draft.state(measures=draft.plan.measures, primary_measure=primary)

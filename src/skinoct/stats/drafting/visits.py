@@ -5,7 +5,8 @@ import numpy as np
 from skinoct.errors import InputError
 from skinoct.stats import suggesting
 from skinoct.stats.counting import values_of
-from skinoct.stats.drafting.draft import Draft, listed
+from skinoct.stats.drafting.draft import Draft
+from skinoct.stats.log import listed
 from skinoct.stats.questions import Answer
 from skinoct.stats.timing import date_readings, declared_baseline, declared_order, numbers_of
 

@@ -126,7 +126,7 @@ def exported_tables(results: Results, table: pd.DataFrame, plan: Plan, disclosur
 
 def _readings(results: Results, reviewers: Mapping[str, str]) -> pd.DataFrame:
     if not any(map(rater_of, results.state.reviews.values())):
-        return pd.DataFrame({"scan": []})
+        return pd.DataFrame({"scan": []}, dtype=object)
     reviews = (review for name in results.measured for review, _ in results.each_reading(name))
     return results.readings.drop(columns="reason").assign(
         rater=[label(review, reviewers.__getitem__) for review in reviews]
@@ -143,8 +143,8 @@ def _causes_only(table: pd.DataFrame, results: Results) -> None:
 
 def _coded(table: pd.DataFrame, labels: pd.DataFrame, names: Mapping[str, str], disclosure: Disclosure) -> pd.DataFrame:
     """Put each scan's `labels` after its name, in a table that has only skinoct's own columns."""
-    own = labels.loc[table["scan"]].set_axis(table.index)
-    table = pd.concat([table["scan"].map(names), own, table.drop(columns="scan")], axis=1)
+    table = table.join(labels, on="scan")[["scan", *labels, *table.columns.drop("scan")]]
+    table["scan"] = table["scan"].map(names)
     if "duplicate_of" in table:
         table["duplicate_of"] = table["duplicate_of"].map({**names, "": ""})
     if disclosure.real_names:
