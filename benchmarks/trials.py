@@ -74,7 +74,8 @@ def simulated(design: str, subjects: int, seed: int, effect_um: float = 0, repea
 
 
 def analysed(design: str, table: pd.DataFrame) -> skinoct.Trial:
-    lines = {"crossover": True, "off_treatment": ["None", "Washout"]} if design == "crossover" else {"covariates": ["age"]}
+    crossover = {"crossover": True, "off_treatment": ["None", "Washout"]}
+    lines = crossover if design == "crossover" else {"covariates": ["age"]}
     return skinoct.analyse_trial(table, adjust_for_baseline=design != NATURAL, **lines)
 
 

@@ -43,6 +43,24 @@ def test_the_intervals_hold_the_truth_when_each_subject_has_many_scans():
     assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.05)
 
 
+def test_a_subject_column_of_another_name_is_asked_about():
+    rng, people = np.random.default_rng(0), np.repeat(np.arange(6), 5)
+    table = pd.DataFrame({name: rng.normal(size=6)[people] + rng.normal(0, 0.3, 30) for name in ("first", "second")})
+    expected = skinoct.analyse_agreement(table.assign(subject=people), "first", "second").table
+    with pytest.raises(skinoct.InputError, match="--subject volunteer"):
+        skinoct.analyse_agreement(table := table.assign(Volunteer=people), "first", "second")
+    for answer in ({"accept": True}, {"subject": "Volunteer"}):
+        pd.testing.assert_frame_equal(skinoct.analyse_agreement(table, "first", "second", **answer).table, expected)
+    assert not skinoct.analyse_agreement(table, "first", "second", subject="none").table.equals(expected)
+
+
+def test_a_rater_under_another_spelling_is_the_same_or_is_named(readings):
+    readings.loc[6, "rater"], readings.loc[12, "rater"] = "r.", "TR"
+    found = skinoct.analyse_agreement(readings)
+    assert found.readings["R"].count() == 6
+    assert [caution.split()[0] for caution in found.cautions] == ["TR"]
+
+
 def test_version_1_of_its_folder_is_replaced_whole(run, tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "stored/2/agreement", tmp_path / "stored")
     before = pd.read_csv(stored / "report/agreement.csv")

@@ -58,6 +58,40 @@ def test_with_missed_visits_it_is_kenward_and_rogers_in_mmrm(design):
     assert_agrees(ours, from_r("kenward-roger.csv", design, "mmrm"), ["estimate", "se", "df"])
 
 
+@pytest.mark.parametrize("design", ["parallel-unequal", "split-body-missed"])
+def test_on_a_log_scale_it_is_mmrms_ratio(design):
+    ours = analysed(design, unequal_variances=True, log_scale=["epidermis_um"])
+    theirs = from_r("kenward-roger.csv", f"log {design}", "mmrm")
+    half = theirs["se"] * stats.t.ppf(0.975, theirs["df"])
+    logs = ours.assign(**{name: np.log(ours[name]) for name in ("estimate", "low", "high")})
+    theirs = theirs.assign(low=theirs["estimate"] - half, high=theirs["estimate"] + half)
+    assert_agrees(logs, theirs, ["estimate", "se", "df", "low"])
+    np.testing.assert_allclose(ours["percent"], 100 * (ours["estimate"] - 1))
+
+
+def test_a_log_scale_gives_geometric_means_and_refuses_zero(log):
+    table = log.assign(tewl=log["epidermis_um"] / 10)
+    means = skinoct.analyse_trial(table, ["tewl"], log_scale=["TEWL"]).tables["means"]
+    expected = table.groupby(["treatment", "visit"])["tewl"].agg(stats.gmean)
+    assert means["mean"].tolist() == pytest.approx(expected.tolist())
+    table.loc[4, "tewl"] = 0
+    with pytest.raises(skinoct.InputError, match="row 5: tewl is 0"):
+        skinoct.analyse_trial(table, ["tewl"], log_scale=["tewl"])
+
+
+def test_the_primary_visit_keeps_the_visit_that_drop_out_depends_on():
+    """Nine controls are too few for six visits. Those who worsen by the fourth leave, and there is no effect."""
+    rng, active, estimates = np.random.default_rng(1), np.arange(36) >= 12, []
+    for _ in range(25):
+        values = (rng.normal(size=(36, 6)) * [1.5, 0.4, 0.4, 0.4, 0.4, 0.4]).cumsum(axis=1)
+        values[~active & (values[:, 3] > 1), 4:] = np.nan
+        terms = np.broadcast_to(np.c_[np.ones(36), active][:, None], (36, 6, 2))
+        last = mixed.fit_visits(mixed.Sample(values, terms, ["intercept", "effect"], active.astype(int)), 5)[-1]
+        assert (last.visit, last.model) == (5, mixed.JOINT)
+        estimates.append(last.estimate)
+    assert abs(np.mean(estimates)) < 0.3
+
+
 @pytest.mark.parametrize("design", ["parallel-missed", "split-body-missed"])
 def test_before_their_correction_it_is_nlmes_and_lmertests(design, monkeypatch):
     def uncorrected(*given):

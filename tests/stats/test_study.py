@@ -4,6 +4,7 @@ import re
 import shutil
 from contextlib import suppress
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -26,6 +27,7 @@ def measured(tmp_path_factory):
         product="secret " + log["treatment"],
         clinic=log["subject"].map(lambda number: f"Harley Street {int(number) % 2}"),
         subject="Smith " + log["subject"],
+        batch=log["treatment"].map({"active": "X17", "placebo": "X52"}),
         score=range(len(log)),
         use=["No", *["Yes"] * (len(log) - 1)],
         notes=["Dr Jones saw a rash", *[""] * (len(log) - 1)],
@@ -76,18 +78,55 @@ def test_an_export_has_the_same_statistics_under_its_own_codes(run, results, eve
     pd.testing.assert_frame_equal(estimates(out), estimates(results))
 
 
-@pytest.mark.parametrize(
-    ("column", "options"), [("treatment", ["--mask-arms"]), ("product", ["--mask-arms"]), ("product", [])]
-)
-def test_arms_are_coded_if_masked_or_not_on_the_list(run, table, results, everything_in, tmp_path, column, options):
+@pytest.mark.parametrize("column", ["treatment", "product"])
+def test_masked_arms_are_codes_and_no_kept_column_gives_them_away(run, table, results, everything_in, tmp_path, column):
     run("stats", results, "--treatment", column, "--accept")
     out = tmp_path / "export"
-    assert run("export", results, "--out", out, *options)[0] == 0
-    assert not found_in(everything_in(out if options else out / "stats"), SECRETS + b"|" + ARMS)
+    assert run("export", results, "--out", out, "--mask-arms")[0] == 0
+    assert not found_in(everything_in(out), SECRETS + b"|" + ARMS)
     key, (ours,) = {row["code"]: row["file"] for row in table(results / "key.csv")}, estimates(out).itertuples()
     sign = 1 if key[ours.control].endswith("placebo") else -1
     assert sign * ours.estimate == pytest.approx(estimates(results)["estimate"].item(), rel=1e-4)
-    assert ours.control < ours.treatment if options else sign == 1
+    assert ours.control < ours.treatment
+    for kept in ("treatment", "product", "batch"):
+        status, _, (line,) = run("export", results, "--out", out, "--mask-arms", "--keep", kept)
+        assert (status, "give them away" in line) == (2, True)
+
+
+def test_an_export_follows_the_plan_whatever_the_headings(run, measured, everything_in, tmp_path, without_figures):
+    """Its visits are dates, its subjects are numbered anew in each clinic, and one arm is misspelt once."""
+    folder = shutil.copytree(measured / "in", tmp_path / "in")
+    log = pd.read_csv(folder / "log.csv", dtype=str).dropna(subset="image")
+    number = log["subject"].str[-1].astype(int)
+    log = log[["image", "side", "clinic"]].assign(
+        Volunteer=number // 2,
+        Assessment=log["visit"].map({"baseline": "27/02/2026", "week 4": "27/03/2026"}),
+        Product=log["treatment"].mask(log.index == log["treatment"].eq("placebo").idxmax(), "placbo"),
+        **{"TEWL (g/m²/h)": 10.5 + log.index % 7},
+    )
+    log.to_csv(folder / "log.csv", index=False)
+    results, out = tmp_path / "results", tmp_path / "export"
+    skinoct.measure_study(folder / "log.csv", results, workers=1, skin="thin")
+    options = ["--measure", "tewl_g_m²_h,epidermis_um,ra_um", "--numbered-within", "clinic", "--accept"]
+    options += ["--visit", "assessment"]
+    assert run("stats", results, *options)[0] == 0
+    assert "TEWL (g/m²/h)".encode() in next(results.glob("stats/figures/tewl*-values.png")).read_bytes()
+
+    assert run("export", results, "--out", out)[0] == 0
+    scans = pd.read_csv(out / "measurements.csv")
+    assert scans["subject"].nunique() == 5
+    assert (set(scans["visit"]), set(scans["treatment"])) == ({"day 0", "day 28"}, {"active", "placebo"})
+    assert not found_in(everything_in(out), SECRETS + rb"|/2026|level \d|(?i:tewl)")
+    ours, theirs = estimates(out), estimates(results).iloc[1:]
+    assert ours["visit"].tolist() == ["day 28"] * 2
+    for name in ("estimate", "p", "p_adjusted"):
+        assert ours[name].tolist() == pytest.approx(theirs[name].tolist(), rel=1e-4)
+
+    run("export", results, "--out", out, "--real-names")
+    sheet = openpyxl.load_workbook(out / "study.xlsx")["scans"]
+    cells = {column[0].value: [cell.value for cell in column[1:]] for column in sheet.iter_cols()}
+    assert cells["tewl_g_m²_h"] == log["TEWL (g/m²/h)"].tolist()
+    assert set(cells["product"]) == {"active", "placebo"}
 
 
 def test_an_export_never_has_stale_statistics(run, edit, results, tmp_path):
@@ -101,6 +140,16 @@ def test_an_export_never_has_stale_statistics(run, edit, results, tmp_path):
     (results / "stats/plan.toml").write_text('baseline = "week 9"')
     status, printed, _ = run("export", results, "--out", out)
     assert (status, "has no statistics" in printed, (out / "stats").exists()) == (0, True, False)
+
+
+def test_a_first_reading_is_one_reading_whoever_touched_each_scan(results, edit):
+    for at, name in enumerate(skinoct.open_results(results).scans):
+        if at < 2:
+            edit(results, name, "exclude", who="Bob", text="moved")
+            edit(results, name, "include", who="Bob")
+        edit(results, name, "accept", who="Ann")
+    rows = skinoct.analyse_agreement(results).table
+    assert rows[["first", "second", "scans"]].to_numpy().tolist() == [["first reading", "automatic", 20]]
 
 
 def test_raters_are_compared_with_the_model_and_the_log(results, edit):

@@ -8,7 +8,7 @@ import pandas as pd
 from skinoct.stats import accounting
 from skinoct.stats.comparison import Comparison
 from skinoct.stats.endpoint import Endpoint
-from skinoct.stats.mixed import ALONE, NO_TEST
+from skinoct.stats.mixed import NO_TEST
 from skinoct.stats.trial import Trial
 from skinoct.stats.wording import joined, name_and_unit, primary_test
 
@@ -101,7 +101,7 @@ def _shortfalls(trial: Trial, comparison: Comparison) -> Iterator[str]:
         yield f"there is no estimate{at(lost)}: an arm has no values, or cannot be told from what is adjusted for"
     if untested := [visit for visit in effects if effects[visit].model == NO_TEST]:
         yield f"there is no interval{at(untested)}: there are too few subjects, or no scatter"
-    if len(effects) > 1 and (alone := [visit for visit in effects if effects[visit].model == ALONE]):
+    if len(effects) > 1 and (alone := [visit for visit in effects if effects[visit].visits == 1]):
         yield f"too few subjects have two visits to model them together, so each result{at(alone)} stands alone"
     if comparison.without_baseline:
         yield f"there are too few subjects{at(comparison.without_baseline)} to adjust for the baseline"

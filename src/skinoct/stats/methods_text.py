@@ -6,7 +6,7 @@ from skinoct import __version__, columns
 from skinoct.stats.counting import CAUSES, COUNTED, LEFT_OUT, SUBJECT_LEFT_OUT
 from skinoct.stats.endpoint import Endpoint
 from skinoct.stats.log import MISSED
-from skinoct.stats.mixed import ALONE, JOINT
+from skinoct.stats.mixed import ALONE, JOINT, POOLED
 from skinoct.stats.trial import Trial
 from skinoct.stats.wording import adjustments, in_a_sentence, joined, name_and_unit, primary_test, subjects_text
 
@@ -89,12 +89,12 @@ def _main_analysis(trial: Trial) -> Iterator[str]:
             yield "Subjects who missed a visit contributed their others, assuming that values were missing at random."
         if any(0 < effect.visits < len(own.effects) for own in compared for effect in own.effects.values()):
             yield "Not all visits could be in one model, so each was fitted with those nearest to its drop-outs."
-    elif ALONE in models:
+    elif models & {ALONE, POOLED}:
         yield f"The main analysis was a linear model{' at each visit' * (len(trial.design.stages) > 1)}{adjusted}."
     if any(comparison.without_baseline for comparison in compared):
         yield "Where too few subjects were left for it, the baseline was not adjusted for."
     if False in paired and plan.unequal_variances:
-        yield "Arms of different subjects had their own variances."
+        yield f"Arms of different subjects had their own variances{', unless too few were left' * (POOLED in models)}."
     if any((rows if len(rows) else trial.tables["changes"]).get("primary", ())):
         yield f"The primary test was of {primary_test(trial.design)}, and its p value was not adjusted."
     if (count := trial.secondary_tests) > 1:

@@ -17,7 +17,7 @@ BASELINE = "baseline"
 SPARE = 2
 # A covariance has 210 parameters by now, and the time to fit it grows with their square.
 MOST_VISITS = 20
-JOINT, ALONE, NO_TEST = "mixed model", "one visit", "no test"
+JOINT, ALONE, POOLED, NO_TEST = "mixed model", "one visit", "one visit, one variance", "no test"
 
 
 @dataclass(frozen=True)
@@ -83,9 +83,12 @@ def _fitted_around(sample: Sample, visit: int, terms: dict[int, list[int]]) -> l
         if estimates := _fitted(sample, dict(sorted(together.items())), JOINT):
             return estimates
         together.popitem()
-    pooled = replace(sample, groups=np.zeros_like(sample.groups))
-    own_variances = _fitted(sample, together, ALONE) if _has_enough_subjects(sample, together) else []
-    return own_variances or _fitted(pooled, together, ALONE) or _untested(sample, visit, terms[visit])
+    estimates = _fitted(sample, together, ALONE) if _has_enough_subjects(sample, together) else []
+    # Two subjects are too few for a variance of their own. One says nothing of an arm's scatter, and has no test.
+    if not estimates and np.bincount(sample.groups[np.isfinite(sample.values[:, visit])]).min() > 1:
+        pooled = replace(sample, groups=np.zeros_like(sample.groups))
+        estimates = _fitted(pooled, together, POOLED if sample.groups.any() else ALONE)
+    return estimates or _untested(sample, visit, terms[visit])
 
 
 def _by_relevance(sample: Sample, visit: int, others: list[int]) -> list[int]:

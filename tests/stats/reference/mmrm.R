@@ -13,6 +13,8 @@ effects <- function(design, data, formula, covariance, terms) {
 found <- rbind(
   effects("parallel-missed", changes("parallel-missed"), PARALLEL, ~ us(visit | subject), "Active"),
   effects("parallel-unequal", changes("parallel-unequal"), PARALLEL, ~ us(visit | treatment / subject), "Active"),
-  effects("split-body-missed", differences("split-body-missed"), PAIRED, ~ us(visit | subject), "Week .$")
+  effects("split-body-missed", differences("split-body-missed"), PAIRED, ~ us(visit | subject), "Week .$"),
+  effects("log parallel-unequal", changes("parallel-unequal", log), PARALLEL, ~ us(visit | treatment / subject), "Active"),
+  effects("log split-body-missed", differences("split-body-missed", log), PAIRED, ~ us(visit | subject), "Week .$")
 )
 write.csv(format(found, digits = 6, trim = TRUE), "kenward-roger.csv", row.names = FALSE, quote = FALSE)

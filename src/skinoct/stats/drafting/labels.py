@@ -52,9 +52,11 @@ def settle_leaving_out(draft: Draft) -> None:
 def _settle_marks(draft: Draft, rule: LeaveOut, is_stated: bool) -> None:
     """Ask about the labels of one column that may leave out rows which no rule leaves out yet."""
     column, plan = rule.column, draft.plan
-    kept = draft.log.only(not cause for cause in left_out(draft.log, plan)[0])
-    labels, marks = _unconfirmed(draft, column, kept.levels(column)), suggesting.rejecting_labels(kept, column)
-    marks = _unconfirmed(draft, column, marks)
+    endpoints = list(filter(None, map(draft.log.column, plan.measures)))
+    rows = zip(left_out(draft.log, plan)[0], draft.log.keys(endpoints), strict=True)
+    kept = draft.log.only(not cause and (any(values) or not endpoints) for cause, values in rows)
+    marks = [mark for mark in suggesting.rejecting_labels(kept, column) if mark or not is_stated]
+    labels, marks = _unconfirmed(draft, column, kept.levels(column)), _unconfirmed(draft, column, marks)
 
     def leaving(more: list[str], whole_subject: bool = rule.whole_subject) -> dict[str, object]:
         values = [*(rule.values or ()), *more]

@@ -176,10 +176,11 @@ def settle_other_columns(draft: Draft) -> None:
 def settle_parts(draft: Draft) -> None:
     """Sites that share an arm within a subject may be one lesion and another, or the face and the arm."""
     rows, plan = draft.rows, draft.plan
-    if rows.levels("group") and not rows.varies("group", plan.person):
+    groups = [name for name in (*draft.free_columns, plan.treatment) if name == "group" and rows.levels(name)]
+    if groups and not rows.varies("group", plan.person):
         draft.default(group="group")
     arms = named_arms(rows, plan) if plan.arms else ["all"] * len(rows)
-    for column in dict.fromkeys((*plan.places, "group")):
+    for column in dict.fromkeys((*plan.places, *groups)):
         labels = sites_of(rows.labels(column))
         counts = Counter(key[:2] for key in set(zip(rows.keys(plan.person), arms, labels, strict=True)) if all(key))
         is_usual = 2 * sum(count > 1 for count in counts.values()) >= max(len(counts), 1)

@@ -45,7 +45,8 @@ function state(stated) {
 
 /** @param {Field} field @param {unknown} value */
 async function choose({ line, reopens }, value) {
-  await state({ ...form.stated, ...Object.fromEntries(reopens.map((name) => [name, undefined])), [line]: value });
+  const kept = Object.entries(form.stated).filter(([name]) => !reopens.includes(name));
+  await state({ ...Object.fromEntries(kept), [line]: value });
   $(`plan-${line}`)?.focus();
 }
 
