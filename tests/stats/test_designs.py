@@ -42,6 +42,7 @@ def primary(trial):
         ("treatment", ("Normal saline", "Botulinum toxin"), True),
         ("group", ("Healthy", "Psoriasis"), False),
         ("Diagnosis", ("Control", "Atopic dermatitis"), False),
+        ("Skin", ("Non-lesional", "Lesional"), False),
         ("Product", ("Placebo", "Cream"), True),
     ],
 )

@@ -65,7 +65,7 @@ def with_missed(table: pd.DataFrame, missed: Sequence[Mapping[str, str]], headin
         rows = pd.DataFrame(missed, dtype=object).assign(**{"": MISSED})
         rows = rows.rename(columns={name: f"manifest_{name}" for name in columns.OWN} | {"": "status"})
         table = pd.concat([table, rows], ignore_index=True)
-    table.attrs[HEADINGS] = {name: heading for name, heading in headings.items() if name not in columns.OWN}
+    table.attrs[HEADINGS] = dict(headings)
     return table
 
 
@@ -104,8 +104,9 @@ class Log:
 
     @property
     def typed_columns(self) -> list[str]:
-        """Those that people filled in."""
-        own = set(columns.OWN) - (set() if self.has_statuses else {"status", "reason"})
+        """These are the columns that people filled in. In a table of their own, `skin` or `reason` may be one."""
+        is_ours = self.has_statuses
+        own = {"scan", *(name for name, column in columns.OWN.items() if is_ours or column.digits is not None)}
         return [name for name in self.names if name and name not in own]
 
     def named(self, column: str) -> str:

@@ -114,9 +114,9 @@ def _terms_at(sample: Sample, visit: int) -> list[int]:
 
 def _has_enough_subjects(sample: Sample, terms: dict[int, list[int]]) -> bool:
     complete = np.isfinite(sample.values[:, list(terms)]).all(axis=1)
-    needed = max(map(len, terms.values())) + len(terms) - 1 + SPARE
-    if len(terms) == 1:
-        needed = SPARE + 1
+    # Within one arm, the effect cannot be told from the intercept, and so is no further term.
+    own_terms = max(map(len, terms.values())) - sample.groups.any()
+    needed = SPARE + (own_terms + len(terms) - 1 if len(terms) > 1 else 1)
     return bool(np.bincount(sample.groups[complete], minlength=sample.groups.max() + 1).min() >= needed)
 
 

@@ -87,9 +87,7 @@ def _settle_primary(draft: Draft, is_open: bool) -> None:
     counts = {visit: len(people) for (visit,), people in rows.sets(plan.subject, [plan.visit]).items()}
     had = {visit: counts[visit] for visit in plan.follow_ups if visit in counts}
     scheduled = [visit for visit in had if numbers_of([visit]) or 2 * had[visit] >= max(had.values())]
-    choices = (*scheduled[-1:], *plan.follow_ups[::-1])
-    answers = [Answer(visit, {"primary_visit": "" if visit == plan.visits[-1] else visit}) for visit in choices]
     if is_open and len(plan.follow_ups) > 1:
-        draft.ask("At which visit is the primary test?", answers)
-    elif had:
-        draft.state(**answers[0].lines)
+        draft.ask_for("primary_visit", "At which visit is the primary test?", (*scheduled[-1:], *plan.follow_ups[::-1]))
+    elif had and (last := list(had)[-1]) != plan.visits[-1]:
+        draft.state(primary_visit=last)

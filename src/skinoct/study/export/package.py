@@ -109,7 +109,7 @@ def export_study(
     earlier, stamp = _earlier_files(out), study.stamp("package")
     tables, statistics, key = _contents_and_key(study, disclosure, out)
     methods = [methods_paragraph(tables.scans, _software(study, real_names)), *statistics.methods]
-    typed_headings = study.headings.keys() - {*columns.DESIGN_NAMES, *columns.OWN}
+    typed_headings = study.headings.keys() - set(columns.DESIGN_NAMES)
     dictionary = pd.DataFrame(
         {"column": column.name, "unit": column.unit, "meaning": column.meaning}
         | ({"meaning": f"The visit log's {study.headings[column.name]}"} if column.name in typed_headings else {})

@@ -157,7 +157,8 @@ class Results:
     @cached_property
     def headings(self) -> dict[str, str]:
         """These are the visit logs' headings as they were typed, by their columns."""
-        return {name: heading for log in self.state.settings.logs for name, heading in log.headings.items()}
+        typed = {name: heading for log in self.state.settings.logs for name, heading in log.headings.items()}
+        return {column: typed[name] for name, column in self.field_columns.items() if name in typed}
 
     def row_of(self, scan: ScanRecord, review: Review | None = None) -> Row:
         """One scan's cells of `table`, without its name, its fields and what it is a copy of."""
