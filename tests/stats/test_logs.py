@@ -105,6 +105,10 @@ ASKED_ABOUT = {
     "visits numbered from 1": (then(visits(1, 2, 3), headed(visit="VISITNUM")), "baseline"),
     "a control of no convention": (renamed("treatment", {"Vehicle": "Normal saline"}), "control"),
     "misspelt once": (written("treatment", "Activ", f"{ONE} and treatment == 'Active'"), "rename"),
+    "one repeat misspelt": (
+        written("treatment", "Activ", f"{ONE} and treatment == 'Active' and repeat == 1"),
+        "rename",
+    ),
     "misspelt throughout": (written("treatment", "Vehical", "subject == '003' and treatment == 'Vehicle'"), "rename"),
     "another name for an arm": (written("treatment", "Verum", "subject == '003' and treatment == 'Active'"), "rename"),
     "misspelt visit": (written("visit", "Dya 15", ONE), "rename"),

@@ -17,7 +17,7 @@ from skinoct.stats.timing import days_of
 MARKS = {"use": NO, "include": NO, "included": NO, "exclude": YES, "excluded": YES}
 WHOLE_SUBJECT = "_subject"
 REASONS = ("reason", "notes", "note", "comment", "comments")
-# An arm is rare if the commonest has over this many times its subjects.
+# A label is rare if another is over this many times as common.
 RARE = 4
 # Past this many, visits are not named alike, and no renaming will do.
 MOST_STRAY_VISITS = 4
@@ -141,7 +141,8 @@ def _misspelt(draft: Draft, column: str) -> dict[str, list[str]]:
     areas, most = _holders(rows, column, (*plan.person, "site", "side")), max(map(len, people.values()), default=0)
     for position, label in enumerate(labels := list(occasions)):
         commoner = [other for other in labels[:position] if occasions[other].isdisjoint(occasions[label])]
-        meant = [other for other in commoner if looks_misspelt(label, other)]
+        far_commoner = [other for other in labels[:position] if RARE * len(occasions[label]) < len(occasions[other])]
+        meant = [other for other in dict.fromkeys(commoner + far_commoner) if looks_misspelt(label, other)]
         is_rare_arm = column == plan.treatment and RARE * len(people[label]) < most
         if not meant and is_rare_arm and not suggesting.OFF.match(label):
             meant = commoner
