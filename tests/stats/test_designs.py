@@ -74,9 +74,28 @@ def test_the_suggested_order_does_not_depend_on_the_rows(visits):
     assert (trial.plan.visits, trial.plan.baseline, primary(trial)["visit"]) == (visits, visits[0], visits[-1])
 
 
-def test_an_unscheduled_visit_is_not_suggested_for_the_primary_test():
-    table = parallel(visits=(*WEEKS, "Unscheduled"), effects=((0,) * 4, (0, -3, -6, -1)))
-    assert primary(asked_and_accepted(table.query("visit != 'Unscheduled' or subject % 4 == 0")))["visit"] == "Week 8"
+@pytest.mark.parametrize("extra", ["Unscheduled", "Week 99"])
+def test_an_unscheduled_visit_is_not_suggested_for_the_primary_test(extra):
+    table = parallel(visits=(*WEEKS, extra), effects=((0,) * 4, (0, -3, -6, -1)))
+    assert primary(asked_and_accepted(table.query("visit != @extra or subject % 4 == 0")))["visit"] == "Week 8"
+
+
+def test_rows_of_means_are_not_subjects():
+    table = parallel()
+    means = table.groupby(["treatment", "visit"], as_index=False)["tewl"].mean()
+    both = pd.concat([table, means.assign(subject="Mean " + means["treatment"])])
+    assert primary(asked_and_accepted(both)) == primary(skinoct.analyse_trial(table, ["tewl"]))
+
+
+def test_repeats_that_are_numbered_through_lesions_and_clear_skin_are_asked_about():
+    table = pd.concat([parallel().assign(skin=skin, repeat=at) for at, skin in enumerate(("lesional", "clear"))])
+    assert asked_and_accepted(table).plan.by == "skin"
+
+
+def test_an_arm_that_was_alone_is_not_the_control_of_those_that_come_later():
+    table = parallel()
+    alone = skinoct.analyse_trial(table.query("treatment == 'Active'"), ["tewl"]).plan
+    assert asked_and_accepted(table, plan=alone).plan.control == "Vehicle"
 
 
 def test_a_treated_first_visit_is_no_baseline_where_a_column_holds_that():
@@ -173,9 +192,9 @@ def test_a_treatment_that_hides_the_dej_is_a_caution_beside_the_headline(without
 
 
 def test_the_methods_say_only_what_was_done_and_to_whom():
-    table = parallel().assign(status="ok")
+    table = parallel(size=15).assign(status="ok")
     plain = statistics_paragraph(skinoct.analyse_trial(table, ["tewl"]))
-    assert "24 subjects of 24" in plain
+    assert "30 subjects of 30" in plain
     assert not [text for text in ("averag", "missing at random", "left out", "excluded", "Logarithm") if text in plain]
     table = table.assign(
         age=(30 + table["subject"] * 7 % 23).where(table["subject"] % 3 > 0), epidermis_um=table["tewl"]
@@ -184,7 +203,7 @@ def test_the_methods_say_only_what_was_done_and_to_whom():
     table.loc[11, "status"] = "excluded"
     rules = [{"column": "subject", "values": ["2"]}]
     text = statistics_paragraph(skinoct.analyse_trial(table, covariates=["age"], leave_out=rules))
-    told = ("15 subjects of 24", "a covariate is missing (8)", "plan left out 3", "Reviewers excluded 2", "at random")
+    told = ("19 subjects of 30", "a covariate is missing (10)", "plan left out 3", "Reviewers excluded 2", "at random")
     assert not [words for words in told if words not in text]
 
 

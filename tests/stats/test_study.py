@@ -100,7 +100,7 @@ def test_an_export_follows_the_plan_whatever_the_headings(run, measured, everyth
     number = log["subject"].str[-1].astype(int)
     log = log[["image", "side", "clinic"]].assign(
         Volunteer=number // 2,
-        Assessment=log["visit"].map({"baseline": "27/02/2026", "week 4": "27/03/2026"}),
+        Assessment=log["visit"].map({"baseline": "27/02/2026", "week 4": "Week 4 (27/03/2026)"}),
         Product=log["treatment"].mask(log.index == log["treatment"].eq("placebo").idxmax(), "placbo"),
         **{"TEWL (g/m²/h)": 10.5 + log.index % 7},
     )

@@ -145,7 +145,7 @@ class Design:
     @cached_property
     def compared_arms(self) -> list[str]:
         """These are compared with the control. Healthy skin that is scanned only at baseline is compared with none."""
-        followed = set(self.rows["treatment"][self.kept & self.rows["follow_up"]]) or set(self.plan.arms)
+        followed = set(self.rows["treatment"][self.kept & self.rows["follow_up"]]) - {""} or set(self.plan.arms)
         return [arm for arm in self.plan.arms if arm != self.plan.control and {arm, self.plan.control} <= followed]
 
     def is_paired(self, arm: str, part: str | None = None) -> bool:

@@ -87,8 +87,10 @@ def _main_analysis(trial: Trial) -> Iterator[str]:
         )
         if any(comparison.values.isna().any(axis=None) for comparison in compared):
             yield "Subjects who missed a visit contributed their others, assuming that values were missing at random."
-        if any(0 < effect.visits < len(own.effects) for own in compared for effect in own.effects.values()):
-            yield "Not all visits could be in one model, so each was fitted with those nearest to its drop-outs."
+        if any(1 < effect.visits < len(own.effects) for own in compared for effect in own.effects.values()):
+            yield "Not all visits could be in one model, so some were fitted with those nearest to their drop-outs."
+        if models & {ALONE, POOLED}:
+            yield "A visit with too few subjects for that was fitted by itself."
     elif models & {ALONE, POOLED}:
         yield f"The main analysis was a linear model{' at each visit' * (len(trial.design.stages) > 1)}{adjusted}."
     if any(comparison.without_baseline for comparison in compared):

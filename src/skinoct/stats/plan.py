@@ -218,8 +218,8 @@ LIST_LINES = frozenset(name for name, line in Plan.model_fields.items() if isins
 
 
 def _validated(lines: Mapping[str, object]) -> Plan:
-    """A single name may stand for a list of one."""
-    listed = {name: [value] for name, value in lines.items() if name in LIST_LINES and isinstance(value, str)}
+    """A single name or rule may stand for a list of one."""
+    listed = {name: [value] for name, value in lines.items() if name in LIST_LINES and isinstance(value, str | dict)}
     try:
         return Plan.model_validate({**lines, **listed})
     except ValidationError as error:

@@ -98,7 +98,7 @@ def sample_size(
     scaled = math.log if is_log else float
     target, scatter = Target(scaled(difference), power, alpha, dropout), _scatter(pilot, measure)
     if scatter.empty:
-        raise InputError(f"the pilot has too few subjects, or too little scatter, to give an SD of {measure}")
+        raise InputError("the pilot has too few subjects, or too little scatter, to give an SD for its primary test")
     if not design.compared_arms:
         scatter["paired"] = bool(design.baselines) and not two_arms
     adjusts = bool(design.compared_arms and design.baselines and pilot.plan.adjust_for_baseline)
@@ -123,5 +123,5 @@ def _scatter(pilot: Trial, measure: str) -> pd.DataFrame:
     else:
         rows = pilot.primary_means(measure)
         rows = rows.assign(control="", paired=False, df=rows["subjects"] - 1)
-    rows = rows[rows["primary"]] if "primary" in rows and rows["primary"].any() else rows.head(1)
+    rows = rows[rows["primary"]] if pilot.design.compared_arms or pilot.design.baselines else rows.head(1)
     return rows.loc[rows["sd"] > (rows["scale"] == "log"), names].reset_index(drop=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from skinoct.columns import DESIGN_NAMES
 from skinoct.stats.log import Log
 from skinoct.stats.spelling import parts
-from skinoct.stats.timing import days_of, numbers_of
+from skinoct.stats.timing import days_of, declared_order, numbers_of
 
 
 def _starts(words: str) -> re.Pattern[str]:
@@ -29,13 +29,19 @@ ALLOTTED = _starts(
 PEOPLE = _starts("group diagnos cohort")
 NATURAL = _starts("diagnos disease patient case. healthy clear. lesion non.?lesion uninvolved unaffected gesund")
 CONTROL = _starts(
-    "placebo vehic sham untreated saline blank none. no.treat control ctrl healthy normal clear. non un[ia]"
+    "placebo v[eé]h[ií] t[eé]moin unbehand kontr sham untreated saline blank "
+    "none. no.treat control ctrl healthy normal clear. non un[ia]"
 )
 BEFORE, START = _starts("screen run.?in enrol"), _starts("base bl. pre. pre.?treat pre.?dose before start vor avant")
 AFTER, END = _starts("post after off. washout"), _starts("follow end final eo[ts]. nachher")
+SUMMARY = _starts("mean. average median sd. total")
 OFF = _starts("none. no. off. wash stop discont untreated")
-REJECTING = _starts("exclu reject omit discard withdr deviat fail bad. poor. invalid unusable ignore moved")
-ACCEPTING = _starts("use. includ usable keep kept valid ok. accept approv pass qc. quality evaluable good")
+REJECTING = _starts(
+    "exclu ausschl art[ei]fa outlier reject omit discard withdr deviat fail bad. poor. invalid unusable ignore moved"
+)
+ACCEPTING = _starts(
+    "use. includ per.protocol auswert usable keep kept valid ok. accept approv pass qc. quality evaluable good"
+)
 YES, NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 OTHER_YES, OTHER_NO = ("ja", "oui", "si", "\N{CHECK MARK}"), ("nein", "non", "none")
 
@@ -62,11 +68,11 @@ def subject_columns(log: Log, free: Sequence[str]) -> list[str]:
 
 
 def visit_columns(log: Log, splitting: Sequence[str]) -> list[str]:
-    """Of the columns that tell rows apart, list those that speak of time, and then those that are bare numbers."""
+    """Of the columns that tell rows apart, list those that speak of time, and then those that are numbered."""
     names = sorted(splitting, key=lambda name: (bool(PERIOD.search(name)), len(log.levels(name)), "date" in name))
     timed = [name for name in names if TIME.search(name) or days_of(log.levels(name)) or hints(log, name, START)]
     others = [name for name in names if not any(own.search(name) for own in (REPEAT, PLACE, ALLOTTED, CENTRE))]
-    return timed + [name for name in others if log.is_numeric(name)]
+    return timed + [name for name in others if declared_order(log.levels(name))]
 
 
 def controls_first(arms: Sequence[str]) -> list[str]:

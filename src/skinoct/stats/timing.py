@@ -24,14 +24,14 @@ NUMBER = re.compile(r"(?:(?<!\d )- )?\d+(?:\.\d+)?")
 
 
 def date_readings(labels: Sequence[str]) -> list[dict[str, date]]:
-    """Read the labels that are dates: once, or twice if the day could come either first or second.
+    """Read the labels that hold dates: once, or twice if the day could come either first or second.
 
     Examples
     --------
     >>> [len(date_readings(["Baseline", "01/02/2026", last])) for last in ("03/04/2026", "13/04/2026")]
     [2, 1]
     """
-    texts, readings = {label: found[0] for label in labels if (found := DATE.match(label))}, []
+    texts, readings = {label: found[0] for label in labels if (found := DATE.search(label))}, []
     for day_first in (True, False):
         try:
             reading = {label: _date(text, day_first) for label, text in texts.items()}
@@ -62,7 +62,7 @@ def _date(text: str, day_first: bool) -> date:
 
 def numbers_of(visits: Sequence[str]) -> dict[str, list[float]]:
     """Find the numbers in each name that has any and is no date. A hyphen that all of them have is no minus sign."""
-    numbered = [visit for visit in visits if re.search(r"\d", visit) and not DATE.match(visit)]
+    numbered = [visit for visit in visits if re.search(r"\d", visit) and not DATE.search(visit)]
     unsigned = all(map(HYPHENATED.search, numbered))
     texts = {visit: " ".join(parts(HYPHENATED.sub(" ", visit) if unsigned else visit)) for visit in numbered}
     return {visit: [float(text.replace(" ", "")) for text in NUMBER.findall(texts[visit])] for visit in numbered}

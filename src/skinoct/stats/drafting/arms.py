@@ -53,8 +53,8 @@ def _settle_blank_arm(draft: Draft) -> None:
     for name, own, (visit,) in zip(rows.row_names(), rows.keys(area), rows.keys([plan.visit]), strict=True):
         if own not in labelled and (visit,) in treated and visit in (plan.follow_ups or [visit]):
             rename = {"column": plan.treatment, "typed": "", "meant": "Untreated"}
-            rule = {"column": plan.treatment, "values": [""]}
-            answers = [Answer("It is untreated", {"rename": [rename]}), Answer("Leave it out", {"leave_out": [rule]})]
+            rule = draft.leaving_out(plan.treatment, [""])
+            answers = [Answer("It is untreated", {"rename": [rename]}), Answer("Leave it out", rule)]
             text = f"The area of {name} has nothing under {rows.named(plan.treatment)} at any visit. What is it?"
             draft.ask(text, answers if len(rows.levels(plan.treatment)) == 1 else answers[::-1])
             break
@@ -100,7 +100,7 @@ def settle_control(draft: Draft) -> None:
     rows, plan = draft.rows, draft.plan
     named = [arm for arm in plan.arms if arm.casefold() in CONTROLS]
     if len(plan.arms) < 2:
-        draft.state(control="".join(plan.arms))
+        draft.state(control="")
     elif not plan.states("control") and len(named) == 1:
         draft.state(control=named[0])
     elif plan.control not in plan.arms:

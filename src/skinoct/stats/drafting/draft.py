@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 
@@ -57,6 +58,13 @@ class Draft:
         """Ask for a line that names one column or one label. `none` is what an empty value means."""
         named = self.log.named if line in ONE_COLUMN else str
         self.ask(text, [Answer(named(value) if value else none, {line: value}) for value in values])
+
+    def leaving_out(self, column: str, labels: Sequence[str], whole_subject: bool = False) -> dict[str, object]:
+        """Return the line that leaves out these labels, as well as those of the column that are left out already."""
+        earlier = [rule.values or () for rule in self.plan.leave_out if rule.key == (column, whole_subject)]
+        return {
+            "leave_out": [{"column": column, "values": [*chain(*earlier), *labels], "whole_subject": whole_subject}]
+        }
 
     @property
     def free_columns(self) -> list[str]:

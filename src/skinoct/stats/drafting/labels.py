@@ -58,14 +58,12 @@ def _settle_marks(draft: Draft, rule: LeaveOut, is_stated: bool) -> None:
     marks = [mark for mark in suggesting.rejecting_labels(kept, column) if mark or not is_stated]
     labels, marks = _unconfirmed(draft, column, kept.levels(column)), _unconfirmed(draft, column, marks)
 
-    def leaving(more: list[str], whole_subject: bool = rule.whole_subject) -> dict[str, object]:
-        values = [*(rule.values or ()), *more]
-        return {"leave_out": [{"column": column, "values": values, "whole_subject": whole_subject}]}
-
     refusals = MARKS.get(column.removesuffix(WHOLE_SUBJECT))
     is_plain = all(is_one_of(label, YES + NO) for label in labels) and "" not in marks
     if refusals and is_plain and not (is_stated or plan.is_confirmed):
-        draft.state(**leaving([label for label in labels if is_one_of(label, refusals)]))
+        draft.state(
+            **draft.leaving_out(column, [label for label in labels if is_one_of(label, refusals)], rule.whole_subject)
+        )
         return
     # A rule that names nothing keeps every row, until the column's labels have been recorded.
     if is_stated and not rule.values and column not in plan.known:
@@ -73,8 +71,10 @@ def _settle_marks(draft: Draft, rule: LeaveOut, is_stated: bool) -> None:
     is_watched = (is_stated and column in plan.known) or (refusals and not is_stated)
     if doubtful := marks or (labels if is_watched else []):
         keep = Answer("Keep them", {"known": {column: doubtful}})
-        leave = [Answer("Leave out those scans", leaving(doubtful, False))]
-        leave.insert(not rule.whole_subject, Answer("Leave out their subjects", leaving(doubtful, True)))
+        leave = [Answer("Leave out those scans", draft.leaving_out(column, doubtful))]
+        leave.insert(
+            not rule.whole_subject, Answer("Leave out their subjects", draft.leaving_out(column, doubtful, True))
+        )
         text = f"The column {kept.named(column)} has {listed(doubtful)}. Are those rows to be left out?"
         draft.ask(text, [*leave, keep] if marks and set(marks) < set(kept.labels(column)) else [keep, *leave])
 
@@ -102,9 +102,16 @@ def check_filled(log: Log, column: str) -> None:
 
 
 def settle_subjects_spelling(draft: Draft) -> None:
+    subject = draft.plan.subject
+    if found := _unconfirmed(draft, subject, list(filter(suggesting.SUMMARY.match, draft.rows.levels(subject)))):
+        answers = [
+            Answer("No: leave them out", draft.leaving_out(subject, found)),
+            Answer("Yes", {"known": {subject: found}}),
+        ]
+        draft.ask(f"Are {listed(found)} subjects?", answers)
     for column in draft.plan.person:
         check_filled(draft.rows, column)
-    usual = usual_spellings(draft.rows.labels(subject := draft.plan.subject))
+    usual = usual_spellings(draft.rows.labels(subject))
     for typed in _unconfirmed(draft, subject, [typed for typed, meant in usual.items() if typed != meant]):
         _ask_if_slip(draft, subject, typed, [usual[typed]], is_likely=True)
 

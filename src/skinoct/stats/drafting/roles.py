@@ -149,7 +149,7 @@ def _roles(draft: Draft, column: str) -> list[Answer]:
     if rows.varies(column, plan.occasion) > SLIPS and not (plan.visit and words.TIME.search(column)):
         return answers
     rarest = Counter(filter(None, rows.labels(column))).most_common()[-1][0]
-    leave = Answer(f"Leave out the scans with {rarest}", {"leave_out": [{"column": column, "values": [rarest]}]})
+    leave = Answer(f"Leave out the scans with {rarest}", draft.leaving_out(column, [rarest]))
     return [*[leave] * words.is_one_of(rarest, words.NO + words.OTHER_NO), roles[words.REPEAT], leave, *answers]
 
 
@@ -159,7 +159,13 @@ def settle_other_columns(draft: Draft) -> None:
         draft.default(repeat="repeat")
     while (plan := draft.plan).repeat or not plan.states("repeat"):
         rows = draft.rows
-        if not (found := _splitting(draft, (*plan.occasion, plan.repeat))):
+        # Scans may be numbered straight through a subject's lesions and clear skin, or through several fields.
+        numbered = [
+            name
+            for name in _splitting(draft, plan.occasion)
+            if words.PLACE.search(name) or words.hints(rows, name, words.NATURAL)
+        ]
+        if not (found := _splitting(draft, (*plan.occasion, plan.repeat)) or numbered):
             break
         column = max(found, key=lambda name: rows.varies(name, plan.occasion))
         labels = listed(rows.levels(column)[:4])
@@ -191,7 +197,11 @@ def settle_parts(draft: Draft) -> None:
                 len(text) > 2 and text[-1].isalpha() for text in levels
             )
             text = f"Subjects have more than one {rows.named(column)} in an arm ({listed(levels[:4])}). What is done?"
-            draft.ask(text, answers if are_sites else answers[::-1])
+            lines = {"numbered_within": column, "area": [name for name in plan.area if name != column]}
+            anew = Answer("They are centres, in each of which subjects are numbered anew", lines)
+            draft.ask(
+                text, [*[anew] * words.hints(rows, column, words.CENTRE), *answers[:: 1 if are_sites else -1], anew]
+            )
 
 
 def settle_repeats(draft: Draft) -> None:

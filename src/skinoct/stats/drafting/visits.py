@@ -10,6 +10,9 @@ from skinoct.stats.log import listed
 from skinoct.stats.questions import Answer
 from skinoct.stats.timing import date_readings, declared_baseline, declared_order, numbers_of
 
+# A visit with no more than this share of the fullest one's subjects may not have been scheduled.
+SPARSE = 1 / 3
+
 
 def settle_visits(draft: Draft) -> None:
     before = draft.plan
@@ -52,10 +55,7 @@ def _settle_order(draft: Draft) -> bool:
         orders += [sorted(dates, key=dates.__getitem__) for dates in date_readings(visits) if len(dates) == len(visits)]
         answers = [Answer(", ".join(order), {"visits": order}) for order in orders]
         if plan.states("visits"):
-            values = [label for rule in plan.leave_out if rule.column == plan.visit for label in rule.values or ()]
-            answers += [
-                Answer(f"Leave out {listed(new)}", {"leave_out": [{"column": plan.visit, "values": values + new}]})
-            ]
+            answers += [Answer(f"Leave out {listed(new)}", draft.leaving_out(plan.visit, new))]
         draft.ask(
             f"The plan does not have {listed(new)} yet. " * plan.states("visits") + "In what order are the visits?",
             answers,
@@ -81,13 +81,13 @@ def _settle_baseline(draft: Draft) -> None:
 
 
 def _settle_primary(draft: Draft, is_open: bool) -> None:
-    """It is the last visit that has the primary endpoint. One that few had, and that has no time, is not suggested."""
+    """It is the last visit that has the primary endpoint. One that few subjects had is asked about."""
     plan = draft.plan
     rows = draft.rows.only(np.isfinite(values_of(draft.rows, plan, plan.primary_measure)))
     counts = {visit: len(people) for (visit,), people in rows.sets(plan.subject, [plan.visit]).items()}
     had = {visit: counts[visit] for visit in plan.follow_ups if visit in counts}
-    scheduled = [visit for visit in had if numbers_of([visit]) or 2 * had[visit] >= max(had.values())]
-    if is_open and len(plan.follow_ups) > 1:
+    scheduled = [visit for visit, count in had.items() if count > SPARSE * max(had.values())]
+    if (is_open or scheduled[-1:] != list(had)[-1:]) and len(plan.follow_ups) > 1:
         draft.ask_for("primary_visit", "At which visit is the primary test?", (*scheduled[-1:], *plan.follow_ups[::-1]))
     elif had and (last := list(had)[-1]) != plan.visits[-1]:
         draft.state(primary_visit=last)

@@ -9,7 +9,7 @@ from skinoct.errors import InputError
 from skinoct.stats.coding import Outgoing
 from skinoct.stats.log import Log
 from skinoct.stats.plan import Plan
-from skinoct.stats.timing import date_readings, day_numbers
+from skinoct.stats.timing import DATE, day_numbers
 from skinoct.study.state.codes import Key
 
 ARMS = ("treatment", "group")
@@ -47,7 +47,11 @@ def outgoing(log: Log, plan: Plan, fields: Collection[str], disclosure: Disclosu
         found |= _masked(log, arms, found, disclosure.keep, key)
     if (subject := source.get("subject")) in found:
         found[subject] = _subjects(log, plan, subject, found, disclosure, key)
-    if (visit := source.get("visit")) in found and visit not in disclosure.keep and date_readings(log.levels(visit)):
+    if (
+        (visit := source.get("visit")) in found
+        and visit not in disclosure.keep
+        and any(map(DATE.search, log.levels(visit)))
+    ):
         people = found[subject].labels if subject in found else [""] * len(log)
         found[visit] = Outgoing("visit", _days(log.labels(visit), people, plan))
     return found
@@ -105,6 +109,10 @@ def _days(visits: list[str], people: list[str], plan: Plan) -> list[str]:
     for person, visit in zip(people, visits, strict=True):
         if visit in days:
             firsts[person] = min(days[visit], firsts.get(person, days[visit])) if shared is None else shared
+    if unread := [visit for visit in visits if DATE.search(visit) and visit not in days]:
+        raise InputError(
+            f"the visits' dates, such as {unread[0]}, cannot all be read; correct them, or keep the column"
+        )
     return [
         f"day {days[visit] - firsts[person]}" if visit in days else visit
         for person, visit in zip(people, visits, strict=True)
