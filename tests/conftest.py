@@ -151,7 +151,7 @@ def everything_in():
 def edit():
     """Edits a scan in a results folder as the app would."""
 
-    def apply(folder, name, action, who="RA", rater="", **details):
+    def apply(folder, name, action, /, who="RA", rater="", **details):
         key = (study := Study(folder)).results().scans[name].id
         version = version_of(study.results().reading(key, rater))
         study.edit(key, EditRequest(version=version, action=action, who=who, **details), rater)

@@ -7,9 +7,12 @@ from .errors import SkinoctError as SkinoctError
 from .io.reading import read as read
 from .layers import Layers as Layers
 from .measurement.attenuation import attenuation_map as attenuation_map
+from .measurement.calipers import Caliper as Caliper
+from .measurement.calipers import measure_calipers as measure_calipers
 from .measurement.profile import depth_profile as depth_profile
 from .measurement.table import measure as measure
 from .measurement.table import summarise as summarise
+from .outlines import Outline as Outline
 from .report.figures.frame import plot as plot
 from .report.figures.workings import plot_workings as plot_workings
 from .scan import Scan as Scan

@@ -257,6 +257,44 @@ READING = (
     Column("rater", "Rater", "Whose reading it is: a person's, or the automatic one"),
     Column("final", "Final", "Whether this is the reading that the study's tables use", digits=0),
 )
+# These are in the tables only if a reviewer has marked some skin as having no epidermis.
+WOUND = (
+    Column(
+        "no_epidermis_width_mm",
+        "Width with no epidermis",
+        "The greatest width, in any B-scan, that a reviewer marked as having no epidermis",
+        "mm",
+        digits=2,
+    ),
+    Column(
+        "no_epidermis_area_mm2",
+        "Area with no epidermis",
+        "The area of a volume that a reviewer marked as having no epidermis. It is given once every frame is reviewed",
+        "mm²",
+        digits=3,
+    ),
+)
+OUTLINE = (
+    Column("outline", "Outline", "The name of the part of the scan that the row is about"),
+    Column("outline_area_mm2", "Outline's area", "Its area within a volume, seen from above", "mm²", digits=3),
+    Column("outline_width_mm", "Outline's width", "Its greatest width in any B-scan", "mm", digits=2),
+    Column("outline_a_scans", "Outline's A-scans", "Number of A-scans whose centres lie in it", digits=0),
+)
+# These head the table of calipers. They are not among `OWN`.
+CALIPER = (
+    Column("name", "Caliper", "The caliper's name"),
+    Column("frame", "Frame", "The B-scan that it lies in, counted from 0", digits=0),
+    Column("length_um", "Length", "The straight distance between its ends", "µm", digits=1),
+    Column("depth_um", "Depth", "The part of that distance along the beam", "µm", digits=1),
+    Column("width_um", "Width", "The part of that distance across the B-scan", "µm", digits=1),
+    Column("length_px", "Length", "The distance between its ends in the picture", "pixels", digits=1),
+    Column("reason", "Reason", "Why it has no length in µm"),
+    *(
+        Column(f"{end}_{axis}", f"{end} {axis}".capitalize(), f"The {axis} at its {end}", digits=2)
+        for end in ("start", "end")
+        for axis in ("column", "row")
+    ),
+)
 # Of the table of depth profiles. They are not among `OWN`, so a manifest's columns of these names keep them.
 PROFILE = (
     Column("reference", "Measured from", "The boundary that the depth is measured from: surface or dej"),
@@ -277,7 +315,7 @@ DESIGN = (
     Column("repeat", "Repeat", "Which of several scans of one place at one visit"),
 )
 DESIGN_NAMES = tuple(column.name for column in DESIGN)
-OWN = {column.name: column for column in (SCAN, *READING, *MEASURED, *REVIEW)}
+OWN = {column.name: column for column in (SCAN, *READING, *OUTLINE, *MEASURED, *WOUND, *REVIEW)}
 _POSITIONS = {name: position for position, name in enumerate(OWN)}
 # Stored with each scan's measurements.
 SIGNATURE = digest([(column.name, column.meaning) for column in (*MEASURED, *PROFILE)])

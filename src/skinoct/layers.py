@@ -16,6 +16,7 @@ from skinoct.files import naming_the_file, write_whole
 # Arrays of floating-point numbers. NumPy's and OpenCV's stubs do not follow a narrower dtype through arithmetic.
 Floats = NDArray[Any]
 Depths = Floats
+Mask = NDArray[np.bool_]
 # Thick skin is that of the palm, sole and finger, whose stratum corneum is a layer of its own in OCT.
 SkinKind = Literal["thin", "thick"]
 Offsets = tuple[float, float, float]
@@ -120,6 +121,10 @@ class Layers:
             return self
         return self.changed(np.where(np.isin(np.arange(len(self.surface)), frames)[:, None], np.nan, self.depths))
 
+    def within(self, inside: Mask | None) -> Layers:
+        """A copy with nothing seen outside these A-scans, which are marked as (frames, width). None keeps them all."""
+        return self if inside is None else self.changed(np.where(inside, self.depths, np.nan))
+
     def frame(self, index: int) -> Layers:
         """The boundaries of one frame."""
         if not -len(self.surface) <= index < len(self.surface):
@@ -127,6 +132,14 @@ class Layers:
         lines = {name: depths[index] for name, depths in self.boundaries.items()}
         confidence = {name: values[index] for name, values in self.confidence.items()}
         return self.changed(**lines, confidence=confidence, declined=[self.declined[index]])
+
+    @classmethod
+    def stacked(cls, frames: Sequence[Layers]) -> Layers:
+        """The layers of several frames as one, with the landmarks and the kind of skin of the first."""
+        confidence = {name: np.vstack([frame.confidence[name] for frame in frames]) for name in BOUNDARIES}
+        declined = [reason for frame in frames for reason in frame.declined]
+        depths = np.concatenate([frame.depths for frame in frames], axis=1)
+        return frames[0].changed(depths, confidence=confidence, declined=declined)
 
     def epidermis_mask(self, rows: int) -> NDArray[np.bool_]:
         """(frames, rows, width): True where a pixel's centre lies between the surface and the DEJ."""

@@ -33,7 +33,7 @@ def study(run, table, edit, small_scans, tmp_path):
             Study(self.out).publish()
             return {row["scan"]: row for row in table(self.out / "measurements.csv")}
 
-        def edit(self, name, action, **details):
+        def edit(self, name, action, /, **details):
             edit(self.out, name, action, **details)
 
     return Measured()

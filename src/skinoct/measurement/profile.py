@@ -9,7 +9,7 @@ import pandas as pd
 from skinoct import cores
 from skinoct.calibration import as_numbers
 from skinoct.errors import InputError
-from skinoct.layers import Floats, Layers, check_layers
+from skinoct.layers import Floats, Layers, Mask, check_layers
 from skinoct.measurement.intensity import as_floats, as_light
 from skinoct.measurement.optics import as_db
 from skinoct.scan import Scan, check_scan
@@ -43,21 +43,22 @@ DEFAULT_SETTINGS = DepthSettings()
 
 @dataclass
 class DepthAnalysis:
-    """Each part is worked out when it is first asked for."""
+    """Each part is worked out when it is first asked for. With `inside`, only those A-scans count."""
 
     scan: Scan
     layers: Layers
     settings: DepthSettings = DEFAULT_SETTINGS
+    inside: Mask | None = None
 
     @cached_property
     def angiogram(self) -> Angiogram | None:
         if self.scan.flow is None:
             return None
-        return find_vessels(self.scan, self.layers, self.settings.flow_threshold)
+        return find_vessels(self.scan, self.layers, self.settings.flow_threshold, self.inside)
 
     @cached_property
     def _light(self) -> Profile:
-        grid, calibration = Grid.of(self.scan, self.layers, LEVEL_WIDTH_UM), self.scan.calibration
+        grid, calibration = Grid.of(self.scan, self.layers.within(self.inside), LEVEL_WIDTH_UM), self.scan.calibration
         profile = Profile(grid)
 
         def add(frame: int) -> None:

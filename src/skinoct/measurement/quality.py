@@ -55,14 +55,19 @@ class Inspection:
     lit: NDArray[np.bool_]  # (frames, width): the columns whose tissue is neither in shadow nor lost in noise
 
 
-def inspected(scan: Scan, layers: Layers) -> Inspection:
-    """Check the picture and the lines of each frame."""
+def inspected(scan: Scan, layers: Layers, inside: NDArray[np.bool_], bare: NDArray[np.bool_]) -> Inspection:
+    """Check the picture and the lines of each frame, in the A-scans `inside`. A shadow is judged against its frame."""
     depth_um, lateral_um = scan.calibration.working_step_um
     frames, _, width = scan.pixels.shape
     columns = np.linspace(0, width - 1, BLOCKS * COLUMNS_PER_BLOCK).astype(int)
     surface, corneum = layers.surface[:, columns], layers.stratum_corneum[:, columns]
     thickness, layer_confidence = first_layer(layers)
-    measured = np.isfinite(thickness)
+    measured = np.isfinite(thickness) & inside
+    sampled = inside[:, columns]
+    blocks = sampled.reshape(frames, BLOCKS, -1).any(axis=2)
+
+    def share(affected: NDArray[np.bool_], among: NDArray[np.bool_] = blocks) -> Floats:
+        return np.asarray((affected & among).sum(axis=1) / np.maximum(among.sum(axis=1), 1))
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # statistics of no columns are NaN
         # A thick stratum corneum is dark by nature, so the living tissue is what is sampled. Gaps are bridged
@@ -76,7 +81,9 @@ def inspected(scan: Scan, layers: Layers) -> Inspection:
         # Where no air shows above the skin, the bottom of the frame stands in for it.
         air = np.where(np.isnan(air).all(axis=(1, 2), keepdims=True), bottom, air)
         floor, noise = np.nanpercentile(air, [50, NOISE_PERCENTILE], axis=(1, 2))[..., None]
-        drowned = np.nanpercentile(skin, DROWNED_PERCENT, axis=(1, 2)) <= noise[:, 0]
+        drowned = (
+            np.nanpercentile(np.where(sampled[:, None], skin, np.nan), DROWNED_PERCENT, axis=(1, 2)) <= noise[:, 0]
+        )
         tissue = _blocks(skin) - floor
         usual = np.nanpercentile(tissue, 60, axis=1, keepdims=True)
         block_surface = _blocks(surface[:, None])
@@ -88,13 +95,13 @@ def inspected(scan: Scan, layers: Layers) -> Inspection:
 
     flags = {
         "assumed_scale": np.full(frames, scan.spacing_um is None),
-        "clipped_surface": clipped.mean(axis=1) >= CLIPPED_SHARE,
+        "clipped_surface": share(clipped) >= CLIPPED_SHARE,
         "low_signal": drowned,
-        "shadow": ((tissue < SHADOW_LEVEL * usual) & ~clipped).mean(axis=1) >= SHADOW_SHARE,
+        "shadow": share((tissue < SHADOW_LEVEL * usual) & ~clipped) >= SHADOW_SHARE,
         "motion": np.r_[False, jumps],
-        "steep": (slope > STEEP_SLOPE).mean(axis=1) >= STEEP_SHARE,
+        "steep": share(slope > STEEP_SLOPE, blocks[:, 1:] | blocks[:, :-1]) >= STEEP_SHARE,
         "other_skin": np.full(frames, layers.skin_doubted),
-        "low_coverage": measured.any(axis=1) & (measured.mean(axis=1) < LOW_COVERAGE),
+        "low_coverage": measured.any(axis=1) & (share(measured, inside & ~bare) < LOW_COVERAGE),
         "low_confidence": confidence < LOW_CONFIDENCE,
     }
     lit = (tissue >= SHADOW_LEVEL * usual) & ~drowned[:, None]

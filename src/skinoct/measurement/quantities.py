@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skinoct.layers import Floats, Layers
+from skinoct.layers import Floats, Layers, bridged
 from skinoct.measurement import lesions, roughness
 from skinoct.measurement.attenuation_fit import is_possible
 from skinoct.measurement.optics import layer_optics
@@ -19,9 +19,14 @@ from skinoct.vessels.figures import frame_rows, refused_row, whole_row
 
 @dataclass
 class Findings:
-    """Values by column name, and the frames that each flag is raised on. `counted` is the frames not excluded."""
+    """Values by column name, and the frames that each flag is raised on.
+
+    Each mask is (frames, width). `counted` is the A-scans that were asked about and are not excluded, and `bare` those
+    that a reviewer marked as having no epidermis.
+    """
 
     counted: NDArray[np.bool_]
+    bare: NDArray[np.bool_]
     depths: DepthAnalysis
     lit: NDArray[np.bool_]  # (frames, width): the columns that are well lit
     by_frame: dict[str, Any] = field(default_factory=dict)
@@ -71,8 +76,10 @@ def _thickest_part_and_ridges(scan: Scan, layers: Layers, found: Findings) -> No
 
 @measurement
 def _lost_dej(scan: Scan, layers: Layers, found: Findings) -> None:
-    looked_for = lesions.looked_for_dej(layers, found.lit)
-    lost = lesions.lost_dej(layers, looked_for, scan.calibration.working_step_um[1]).sum(axis=1)
+    looked_for = lesions.looked_for_dej(layers, found.lit) & ~found.bare
+    lost = lesions.lost_dej(
+        layers.within(~found.bare) if found.bare.any() else layers, looked_for, scan.calibration.working_step_um[1]
+    ).sum(axis=1)
     columns = np.where(looked_for.any(axis=1), looked_for.sum(axis=1), np.nan)
     found.add("dej_lost_mm", np.where(columns > 0, lost, np.nan) * scan.calibration.lateral_step_um / 1000)
     found.add("dej_lost_share", lost / columns, lost.sum() / looked_for.sum() if looked_for.any() else np.nan)
@@ -81,10 +88,13 @@ def _lost_dej(scan: Scan, layers: Layers, found: Findings) -> None:
 
 @measurement
 def _coverage_and_confidence(scan: Scan, layers: Layers, found: Findings) -> None:
+    """Skin that is known to have no epidermis is no gap in a thickness's coverage."""
+
     def add(prefix: str, thickness: Floats, confidence: Floats | None) -> None:
         measured = np.isfinite(thickness)
-        shares = measured.mean(axis=1)
-        found.add(f"{prefix}coverage", shares, shares.sum() / max(int(found.counted.sum()), 1))
+        wanted = (found.counted if confidence is None else found.counted & ~found.bare).sum(axis=1)
+        counts = measured.sum(axis=1)
+        found.add(f"{prefix}coverage", counts / np.maximum(wanted, 1), counts.sum() / max(int(wanted.sum()), 1))
         if confidence is not None:
             confidence = np.where(measured, confidence, np.nan)
             found.add(f"{prefix}confidence", known_mean(confidence), float(known_mean(confidence.ravel())))
@@ -93,6 +103,17 @@ def _coverage_and_confidence(scan: Scan, layers: Layers, found: Findings) -> Non
     add("surface_", layers.surface, None)
     add("stratum_corneum_", layers.stratum_corneum_px, layers.confidence["stratum_corneum"])
     add("dej_", layers.epidermis_px, layers.confidence["dej"])
+
+
+@measurement
+def _wound(scan: Scan, layers: Layers, found: Findings) -> None:
+    """The frames either side stand in for an excluded one, which would otherwise make the area too small."""
+    if found.bare.any():
+        widths_mm, counted = found.bare.sum(axis=1) * scan.calibration.lateral_step_um / 1000, found.counted.any(axis=1)
+        widths_mm[~counted] = np.nan
+        found.add("no_epidermis_width_mm", widths_mm, np.fmax.reduce(widths_mm))
+        area_mm2 = bridged(widths_mm, ends=0).sum() * scan.calibration.frame_step_um / 1000
+        found.whole["no_epidermis_area_mm2"] = float(area_mm2) if len(widths_mm) > 1 else np.nan
 
 
 @measurement

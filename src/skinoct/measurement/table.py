@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from skinoct import columns
-from skinoct.layers import Layers, check_layers
+from skinoct.layers import Layers, Mask, check_layers
 from skinoct.measurement.profile import DEFAULT_SETTINGS, DepthAnalysis, DepthSettings
 from skinoct.measurement.quality import EXPLANATIONS, LOW_COVERAGE, inspected, why_not_measurable
 from skinoct.measurement.quantities import MEASUREMENTS, Findings
+from skinoct.measurement.thickness import first_layer
+from skinoct.outlines import Outline, Part
 from skinoct.scan import Scan, check_scan
 
 # A scan takes a flag that this share of its frames has. One jump between frames is enough to say that it moved.
 FLAGGED_FRAME_SHARE = 0.2
+ALL_BARE = "a reviewer marked all of it as having no epidermis"
 
 
 def measure(
@@ -50,9 +53,14 @@ def measure(
 
 
 def summarise(
-    scan: Scan, layers: Layers, *, level_at_um: float | None = None, flow_threshold: float | None = None
+    scan: Scan,
+    layers: Layers,
+    *,
+    level_at_um: float | None = None,
+    flow_threshold: float | None = None,
+    within: Outline | None = None,
 ) -> pd.DataFrame:
-    """Measure a scan as a whole.
+    """Measure a scan as a whole, or one outline in it.
 
     Parameters
     ----------
@@ -62,6 +70,8 @@ def summarise(
         Its boundaries, from `segment` or your own.
     level_at_um, flow_threshold : float, optional
         As for `measure`.
+    within : Outline, optional
+        Measure only this part of the scan. Its status and its coverage are then its own, and its size is given too.
 
     Returns
     -------
@@ -75,8 +85,14 @@ def summarise(
     >>> skinoct.summarise(scan, layers)[["frames", "epidermis_um"]]
        frames  epidermis_um
     0       2         100.0
+    >>> first = skinoct.Outline("first", [(0, 0), (20, 0), (20, 1), (0, 1)])
+    >>> skinoct.summarise(scan, layers, within=first)[["outline_width_mm", "coverage", "epidermis_um"]]
+       outline_width_mm  coverage  epidermis_um
+    0               0.1       1.0          80.0
     """
-    return measured(scan, layers, settings=DepthSettings(level_at_um, flow_threshold)).whole
+    check_scan(scan)
+    part = None if within is None else Part.of(within, scan.pixels.shape)
+    return measured(scan, layers, settings=DepthSettings(level_at_um, flow_threshold), part=part).whole
 
 
 @dataclass(frozen=True)
@@ -94,15 +110,26 @@ def measured(
     excluded: Mapping[int, str] | None = None,
     flags: Sequence[str] = (),
     settings: DepthSettings = DEFAULT_SETTINGS,
+    *,
+    part: Part | None = None,
+    bare: Mask | None = None,
 ) -> Measurements:
-    """`excluded` gives the reason for each frame that is to be left out. `flags` are raised on every other frame."""
+    """`excluded` gives the reason for each frame that is to be left out. `flags` are raised on every other frame.
+
+    With a `part`, only that is measured. `bare` marks the A-scans that are known to have no epidermis.
+    """
     check_scan(scan)
     check_layers(layers, scan.pixels.shape)
     excluded, count = excluded or {}, len(scan.pixels)
-    layers, counted = layers.without(list(excluded)), ~np.isin(np.arange(count), list(excluded))
-    depths = DepthAnalysis(scan, layers, settings)
-    inspection = inspected(scan, layers)
-    found = Findings(counted, depths, inspection.lit, flags=inspection.flags | dict.fromkeys(flags, counted))
+    inside = part.inside if part else np.ones(layers.surface.shape, bool)
+    asked = inside.any(axis=1)
+    layers, counted = layers.without(list(excluded)), asked & ~np.isin(np.arange(count), list(excluded))
+    a_scans = inside & counted[:, None]
+    bare = np.zeros_like(inside) if bare is None else bare & a_scans & np.isnan(first_layer(layers)[0])
+    depths = DepthAnalysis(scan, layers, settings, part.inside if part else None)
+    inspection = inspected(scan, layers, inside, bare)
+    layers = layers.within(depths.inside)
+    found = Findings(a_scans, bare, depths, inspection.lit, flags=inspection.flags | dict.fromkeys(flags, counted))
     for measurement in MEASUREMENTS:
         measurement(scan, layers, found)
 
@@ -110,12 +137,14 @@ def measured(
         if not counted[frames].any():
             return {
                 "status": "excluded",
-                "reason": "; ".join(dict.fromkeys(excluded[at] for at in frames)),
+                "reason": "; ".join(dict.fromkeys(excluded[at] for at in frames if asked[at])),
                 "flags": "",
             }
         reasons = [EXPLANATIONS[name] for name in raised]
         if found.by_frame["coverage"][frames].any():
             status = "flagged" if raised else "ok"
+        elif bare[frames].any() and np.array_equal(bare[frames], a_scans[frames]):
+            status, reasons = "not_measurable", [ALL_BARE, *reasons]
         else:
             status, reasons = "not_measurable", [why_not_measurable(scan, layers, frames), *reasons]
         return {"status": status, "reason": "; ".join(reasons), "flags": " ".join(raised)}
@@ -125,7 +154,10 @@ def measured(
     raised = {name: bool(frames.sum() >= least) for name, frames in flagged.items()}
     raised |= {"motion": bool(flagged["motion"].any()), "low_coverage": 0 < found.whole["coverage"] < LOW_COVERAGE}
     raised |= found.scan_flags
-    whole = verdict(range(count), [name for name in raised if raised[name]]) | {"frames": count} | found.whole
+    whole = (
+        verdict(range(count), [name for name in raised if raised[name]]) | {"frames": int(asked.sum())} | found.whole
+    )
+    whole |= {"outline": part.name, **part.size(scan.calibration)} if part else {}
     verdicts = [verdict(range(at, at + 1), [name for name in flagged if flagged[name][at]]) for at in range(count)]
     by_frame = {"frame": range(count)} | {name: [each[name] for each in verdicts] for name in verdicts[0]}
     by_frame |= found.by_frame

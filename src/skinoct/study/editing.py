@@ -6,21 +6,28 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat, InstanceOf
 
 from skinoct.errors import Conflict, InputError
 from skinoct.files import digest
 from skinoct.layers import BOUNDARIES, Floats, Layers
+from skinoct.measurement.calipers import Caliper
 from skinoct.measurement.regions import as_regions
+from skinoct.outlines import Outline, Part
 from skinoct.segmentation import corrections
 from skinoct.segmentation.anchors import Anchor
 from skinoct.segmentation.registry import ModelChoice
+from skinoct.study import marking
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
 from skinoct.study.state.edits import (
     CAUSES,
+    NO_EPIDERMIS,
     OTHER,
     Accept,
+    AddCalipers,
+    AddOutline,
+    Answer,
     Correct,
     Edit,
     Exclude,
@@ -28,6 +35,7 @@ from skinoct.study.state.edits import (
     Mark,
     Review,
     Revisit,
+    Unmark,
     edit_of,
 )
 from skinoct.study.state.records import ScanRecord, State
@@ -36,6 +44,11 @@ from skinoct.tables.typed import folded
 # A click replaces an anchor that is this near.
 SAME_PLACE_COLUMNS = 4
 USUAL_SAMPLE = 30
+# The boundaries that each of these tools takes out of its span.
+CLEARED: dict[str, tuple[str, ...]] = {"erase": BOUNDARIES, NO_EPIDERMIS: BOUNDARIES[1:]}
+# A stroke that touches another line is kept this far from it, unless more than this share of it lies across.
+LEAST_GAP_ROWS, MOST_ACROSS = 0.1, 0.5
+OVER_A_RANGE = (*CLEARED, "accept", "exclude", "include", "reset", "outline")
 
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
 # An edit as it is stored, and any lines that it settles.
@@ -45,21 +58,43 @@ Made = tuple[Edit, Layers | None]
 class EditRequest(BaseModel):
     """`version` is that of the scan as the reviewer saw it. Without a `frame`, the action is on the whole scan.
 
-    `target` is the revision that an undo or a redo is meant for.
+    `target` is the revision that an undo or a redo is meant for. `name` is that of an outline, a caliper or a score,
+    whose answer is the `text`. `mark` is the id of an outline or a caliper to remove. Points that are `from_above` are
+    a polygon's corners as (column, frame). `calipers` are those of a file, in place of the points.
     """
 
     version: str
     action: Literal[
-        "anchor", "draw", "erase", "accept", "exclude", "include", "reset", "roi", "remove_roi", "undo", "redo"
+        "anchor",
+        "draw",
+        "erase",
+        "no_epidermis",
+        "accept",
+        "exclude",
+        "include",
+        "reset",
+        "roi",
+        "remove_roi",
+        "outline",
+        "caliper",
+        "remove_mark",
+        "score",
+        "undo",
+        "redo",
     ]
     who: str = Field(min_length=1, max_length=100)
     frame: int | None = None
+    last_frame: int | None = None
     boundary: Literal["surface", "stratum_corneum", "dej"] = "dej"
     points: list[tuple[Coordinate, Coordinate]] = Field([], max_length=20_000)
     text: str = Field("", max_length=500)
     cause: str = OTHER
     roi: int = 0
     target: int | None = None
+    name: str = Field("", max_length=200)
+    mark: str = Field("", max_length=40)
+    from_above: bool = False
+    calipers: list[InstanceOf[Caliper]] = []
 
 
 def version_of(result: ScanResult) -> str:
@@ -79,12 +114,13 @@ def marks(review: Review, frame: int, width: int) -> tuple[list[Anchor], dict[st
     anchors: list[Anchor] = []
     by_hand = {name: np.zeros(width, bool) for name in BOUNDARIES}
     for edit in review.corrections.get(frame, ()):
-        names, (x, y) = BOUNDARIES if edit.action == "erase" else (edit.boundary,), np.array(edit.points).T
-        reach = SAME_PLACE_COLUMNS if len(x) == 1 else 0
-        span = corrections.span_of(x.min() - reach, x.max() + reach, width)
+        names, (x, y) = CLEARED.get(edit.action, (edit.boundary,)), edit.points[0]
+        is_a_click = edit.action == "anchor"
+        near = corrections.span_of(x - SAME_PLACE_COLUMNS, x + SAME_PLACE_COLUMNS, width)
+        span = near if is_a_click else edit.span_in(frame, width)
         anchors = [anchor for anchor in anchors if anchor.boundary not in names or not span[anchor.column]]
-        if len(x) == 1:
-            anchors.append(Anchor(edit.boundary, int(x[0]), float(y[0])))
+        if is_a_click:
+            anchors.append(Anchor(edit.boundary, min(int(x), width - 1), float(y)))
         else:
             by_hand |= {name: by_hand[name] | span for name in names}
     return anchors, by_hand
@@ -95,41 +131,86 @@ def made(result: ScanResult, request: EditRequest) -> Made:
     review, frame = result.review, request.frame
     if request.version != version_of(result):
         raise Conflict
-    if frame is not None and frame not in range(result.frame_count):
-        raise InputError(f"there is no frame {frame}")
+    _check_frames(request, result.frame_count)
     edit = edit_of(
         request.action,
         revision=review.revision + 1,
         who=raters.rater_of(review) or " ".join(request.who.split()),
         frame=frame,
+        last_frame=request.last_frame,
         step_um=result.calibration.working_step_um,
         boundary=request.boundary,
         points=request.points,
         cause=request.cause,
         reason=" ".join(request.text.split()),
+        name=request.name,
+        mark=request.mark,
     )
     match edit:
         case Correct():
-            return _corrected(edit, request, result)
+            return _cleared(edit, request, result) if edit.action in CLEARED else _corrected(edit, request, result)
         case Accept():
-            if None in review.excluded or frame in review.excluded:
+            if None in review.excluded or (edit.frames and review.excluded.keys() >= set(edit.frames)):
                 raise InputError("it is excluded; include it before you accept it")
-            return edit, result.layers() if frame is None else result.frame_layers(result.automatic_layers(), frame)
+            return edit, result.layers() if frame is None else _lines_in(edit.frames, result)
         case Mark():
             edit = replace(edit, roi=request.roi) if edit.action == "remove_roi" else _marked(edit, request, result)
+        case AddOutline():
+            edit = marking.outlined(edit, request.points, result)
+        case AddCalipers():
+            edit = marking.placed(edit, request.calipers or [_caliper(request)], result)
+        case Answer():
+            edit = marking.answered(edit, request.text, result.state.settings.marks)
+        case Unmark() if edit.mark not in (*review.outlines, *review.calipers):
+            raise InputError("that outline or caliper has been removed already")
         case Revisit():
             if not (edits := edit.stacks(review)[0]):
                 raise InputError(f"there is nothing to {edit.action}")
             if request.target not in (None, edits[-1].revision):
                 raise InputError(f"this scan was edited elsewhere since, so there is nothing of yours to {edit.action}")
-        case Exclude():
-            if request.cause not in CAUSES or (request.cause == OTHER and not edit.reason):
-                raise InputError(f"give a reason for leaving it out: a note, or one of {', '.join(CAUSES[:-1])}")
-            edit = replace(edit, frame=None if result.frame_count == 1 else frame)
-        case Include():
-            frame = None if result.frame_count == 1 else frame
-            edit = replace(edit, frame=frame, every_frame=(frame is None and None not in review.excluded) or None)
+        case Exclude() | Include():
+            edit = _left_out_or_in(edit, request, result)
     return edit, None
+
+
+def _check_frames(request: EditRequest, count: int) -> None:
+    first, last = request.frame, request.last_frame
+    for frame in (first, last):
+        if frame is not None and frame not in range(count):
+            raise InputError(f"there is no frame {frame}")
+    if last is not None and request.action not in OVER_A_RANGE:
+        raise InputError(f"{request.action} works in one frame at a time")
+    if last is not None and (first is None or last < first):
+        raise InputError("a range needs its first frame, and then its last")
+
+
+def _lines_in(frames: range, result: ScanResult) -> Layers:
+    automatic = result.automatic_layers()
+    return Layers.stacked([result.frame_layers(automatic, frame) for frame in frames])
+
+
+def _left_out_or_in(edit: Exclude | Include, request: EditRequest, result: ScanResult) -> Edit:
+    """Either is refused if it would change nothing, so that a second click never does something else."""
+    excluded, count = result.review.excluded, result.frame_count
+    edit = replace(edit, frame=None, last_frame=None) if count == 1 else edit
+    if None in excluded and (edit.frames or isinstance(edit, Exclude)):
+        raise InputError("the whole scan is excluded; include it first")
+    if isinstance(edit, Exclude):
+        if request.cause not in CAUSES or (request.cause == OTHER and not edit.reason):
+            raise InputError(f"give a reason for leaving it out: a note, or one of {', '.join(CAUSES[:-1])}")
+        return edit
+    if edit.frames and excluded.keys().isdisjoint(edit.frames):
+        raise InputError("that frame is not excluded")
+    if not edit.frames and len(result.review.exclusions(count)) < count:
+        raise InputError("the scan is not excluded")
+    return replace(edit, every_frame=(not edit.frames and None not in excluded) or None)
+
+
+def _caliper(request: EditRequest) -> Caliper:
+    if request.frame is None or len(request.points) not in (1, 2):
+        raise InputError("a caliper needs a frame, and one point or two")
+    start, *end = np.round(request.points, 2).tolist()
+    return Caliper(request.name, start, end[0] if end else None, request.frame)
 
 
 def _marked(edit: Mark, request: EditRequest, result: ScanResult) -> Mark:
@@ -140,17 +221,50 @@ def _marked(edit: Mark, request: EditRequest, result: ScanResult) -> Mark:
     return replace(edit, box=box, label=" ".join(request.text.split()))
 
 
+def _cleared(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
+    """A span in a range of frames, or a polygon from above, with the tool's boundaries taken out of it."""
+    if request.from_above:
+        corners = np.round(request.points, 2).tolist()
+        frames = np.flatnonzero(Part.of(Outline("shape", corners), result.measured.shape).inside.any(axis=1)).tolist()
+        edit = replace(edit, frame=frames[0], last_frame=frames[-1], points=corners, from_above=True)
+    else:
+        edit = replace(edit, points=_place(result, request)[1].tolist())
+    lines, gone = _lines_in(edit.frames, result), [edit.span_in(at, result.measured.shape[2]) for at in edit.frames]
+    taken = np.isin(BOUNDARIES, CLEARED[edit.action])[:, None, None] & np.array(gone)
+    return edit, lines.changed(np.where(taken, np.nan, lines.depths))
+
+
 def _corrected(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
     (frame, points), automatic = _place(result, request), result.automatic_layers()
     edit, lines = replace(edit, points=points.tolist()), result.frame_layers(automatic, frame)
-    if edit.action == "erase":
-        return edit, corrections.erased(lines, points[:, 0].min(), points[:, 0].max())
+    width = result.measured.shape[2]
     if edit.action == "draw":
         lateral_um = result.calibration.working_step_um[1]
-        return edit, corrections.drawn(lines, edit.boundary, points, lateral_um, automatic.frame(frame))
-    anchors, by_hand = marks(result.review.after([edit]), frame, result.measured.shape[2])
-    model = tracer(result.state).load()
-    return edit, corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model)
+        lines = corrections.drawn(
+            lines, edit.boundary, _clear_of_others(points, lines, edit.boundary), lateral_um, automatic.frame(frame)
+        )
+    else:
+        anchors, by_hand = marks(result.review.after([edit]), frame, width)
+        model = tracer(result.state).load()
+        lines = corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model)
+    if np.isnan(lines.surface[0, edit.span_in(frame, width)]).all():
+        raise InputError("there is no surface above that to measure a thickness from; choose Surface and draw it first")
+    return edit, lines
+
+
+def _clear_of_others(points: Floats, lines: Layers, boundary: str) -> Floats:
+    """A stroke with a point in each column, held just on its own side of any other line that it touches.
+
+    One that lies mostly across another line is left as it is, to be refused: it was meant for another boundary.
+    """
+    index, depths = BOUNDARIES.index(boundary), lines.depths[:, 0]
+    x, y = points[np.argsort(points[:, 0], kind="stable")].T
+    columns = np.flatnonzero(corrections.span_of(x[0], x[-1], depths.shape[1]))
+    stroke = np.interp(columns + 0.5, x, y)
+    top = np.fmax.reduce(depths[:index, columns], initial=-np.inf) + LEAST_GAP_ROWS
+    bottom = np.fmin.reduce(depths[index + 1 :, columns], initial=np.inf) - LEAST_GAP_ROWS
+    held = stroke.clip(top, bottom)
+    return points if (held != stroke).mean() > MOST_ACROSS else np.column_stack([columns + 0.5, held])
 
 
 def _place(result: ScanResult, request: EditRequest) -> tuple[int, Floats]:

@@ -7,6 +7,8 @@ DATABASE = "edits.sqlite"
 PROVENANCE, KEY = "provenance.json", "key.csv"
 TABLES_AND_REPORT = ("measurements.csv", "frames.csv", "profiles.csv", "report.html")
 MEASUREMENTS, FRAMES, PROFILES, REPORT = TABLES_AND_REPORT
+# These two are written only for a study that has named some outlines or some calipers.
+OUTLINES, CALIPERS = "outlines.csv", "calipers.csv"
 CACHE, EARLIER, UPLOADS, BACKUP, TO_SEND = "cache", "earlier", "uploads", "backup", "to-send"
 STATS, AGREEMENT = "stats", "agreement"
 STATS_SETTINGS, STATS_PLAN = "settings.json", "plan.toml"

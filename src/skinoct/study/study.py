@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from skinoct.errors import InputError
 from skinoct.io.kinds import holds_scan
 from skinoct.progress import Advance, ignore
-from skinoct.study import editing
+from skinoct.study import editing, marking
 from skinoct.study.changes import adding, calibrating, originals, visit_log
 from skinoct.study.changes.adding import Changes
 from skinoct.study.changes.identity import Match, frame_test, identified
@@ -26,6 +26,7 @@ from skinoct.study.results.scan_result import ScanResult, Workbench
 from skinoct.study.run import queue
 from skinoct.study.state import raters
 from skinoct.study.state.edits import Accept, edit_of
+from skinoct.study.state.marks import Marks
 from skinoct.study.state.records import ScanRecord, State
 from skinoct.tables.typed import Row
 
@@ -292,6 +293,13 @@ class Study:
         if type(edit) is Accept and is_the_next and (summary := before.known_summary()):
             after.bench.summaries.setdefault(after.key, summary)  # Accepting moves no number.
         return after
+
+    def declare(self, marks: Marks) -> None:
+        """Set the names of the study's outlines, calipers and scores. One that an edit uses cannot be dropped."""
+        marks = marks.checked()
+        with self.store.changing() as state:
+            marking.check_keeps_what_is_used(marks, state)
+            state.set(marks=marks)
 
     def find_lines_again(self, ids: Collection[str], who: str) -> None:
         """Take back the acceptance of those of these scans whose new pixel size differs. Hand corrections are kept."""

@@ -1,6 +1,6 @@
 """The vessels of a whole scan, from which all its figures and pictures of flow are made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Angiogram:
     `brightness` is (frames, depths, across), and 0 outside vessels. `searched`, `seen` and `covered` are the columns,
     as (frames, across), that were looked at; that had their slab; and that have a vessel in it. The frames that
     `moved` have none of these. `clipped` is each frame's (clipped, all) cells of vessel. `threshold` is NaN if there
-    was no skin to measure the noise in. `reach_um` is the `Survey`'s.
+    was no skin to measure the noise in. `reach_um` is the `Survey`'s. `inside` is the columns that were asked about.
     """
 
     grid: Grid
@@ -50,6 +50,7 @@ class Angiogram:
     clipped: NDArray[np.float64]
     flow: Profile
     density: Profile
+    inside: Mask
 
     def motion_share(self, frames: slice = slice(None)) -> float:
         """Of the frames that show skin."""
@@ -66,17 +67,21 @@ def check_threshold(threshold: object) -> None:
         raise InputError(f"the flow threshold is {threshold!r}; give one number, in the flow's own units")
 
 
-def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None) -> Angiogram:
-    """The scan must have flow. Without a `threshold` in the flow's own units, its noise gives one."""
+def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None, inside: Mask | None = None) -> Angiogram:
+    """The scan must have flow. Without a `threshold` in the flow's own units, its noise gives one.
+
+    Only the A-scans `inside` are searched. The noise is still the whole scan's, so all its parts have one threshold.
+    """
     grid = Grid.of(scan, layers)
     (frames, across), surveyed = grid.surface.shape, survey(scan, grid)
     searched, seen, covered = np.zeros((3, frames, across), bool)
+    asked = np.ones_like(seen) if inside is None else inside[:, grid.columns // 2 :: grid.columns][:, :across]
     angiogram = Angiogram(
         grid,
         threshold if threshold is not None else surveyed.threshold if surveyed else np.nan,
         threshold is not None,
         surveyed.reach_um if surveyed else 0.0,
-        surveyed.moved if surveyed else np.zeros(frames, bool),
+        surveyed.moved & asked.any(axis=1) if surveyed else np.zeros(frames, bool),
         np.zeros((frames, grid.depths, across), np.uint8),
         searched,
         seen,
@@ -84,17 +89,19 @@ def find_vessels(scan: Scan, layers: Layers, threshold: float | None = None) -> 
         np.zeros((frames, 2)),
         Profile(grid),
         Profile(grid),
+        asked,
     )
     if surveyed:
-        still = np.flatnonzero(~surveyed.moved & np.isfinite(grid.surface).any(axis=1)).tolist()
+        still = np.flatnonzero(~surveyed.moved & (asked & np.isfinite(grid.surface)).any(axis=1)).tolist()
         list(cores.in_order(lambda frame: _add_frame(angiogram, scan, surveyed, frame), still))
+    angiogram.grid = replace(grid, surface=np.where(asked, grid.surface, np.nan), dej=np.where(asked, grid.dej, np.nan))
     return angiogram
 
 
 def _add_frame(angiogram: Angiogram, scan: Scan, surveyed: Survey, frame: int) -> None:
     cells = FlowCells.of(scan, angiogram.grid, frame)
     found = detected(cells, surveyed.noise, angiogram.threshold if angiogram.stated else None)
-    searched = angiogram.searched[frame] = cells.vascular.any(axis=0) & ~found.streaked
+    searched = angiogram.searched[frame] = cells.vascular.any(axis=0) & ~found.streaked & angiogram.inside[frame]
     seen = searched & (cells.slab.sum(axis=0) >= LEAST_OF_SLAB * SLAB_UM / CELL_UM)
     vessel = (found.strength > 0) & searched
     covered = (vessel & cells.slab).any(axis=0)
@@ -107,7 +114,7 @@ def _add_frame(angiogram: Angiogram, scan: Scan, surveyed: Survey, frame: int) -
     angiogram.density.add(frame, vessel + 0 * flow)
     if scan.calibration.flow == "colour":
         clipped = angiogram.grid.cells(_at_the_cap(scan, frame), frame)
-        blood = cells.slab & (vessel | (clipped >= CLIPPED_CELL))
+        blood = cells.slab & angiogram.inside[frame] & (vessel | (clipped >= CLIPPED_CELL))
         angiogram.clipped[frame] = clipped[blood].sum(), blood.sum()
 
 

@@ -9,6 +9,7 @@ from skinoct import columns
 from skinoct.calibration import Calibration
 from skinoct.errors import InputError
 from skinoct.layers import Floats, Layers, check_layers
+from skinoct.outlines import Outline, Part
 from skinoct.scan import Scan, check_scan
 from skinoct.vessels.angiogram import DOUBLINGS, MOST_MOTION_SHARE, Angiogram, check_threshold, find_vessels
 from skinoct.vessels.frame import SLAB_UM
@@ -36,7 +37,9 @@ LEAST_NETWORK_UM = 500.0
 Row = dict[str, str | float]
 
 
-def measure_vessels(scan: Scan, layers: Layers, *, flow_threshold: float | None = None) -> pd.DataFrame:
+def measure_vessels(
+    scan: Scan, layers: Layers, *, flow_threshold: float | None = None, within: Outline | None = None
+) -> pd.DataFrame:
     """Measure the blood vessels under a scan's DEJ. The method has been checked on simulated flow only.
 
     Frames with motion are left out, and the false flow under each vessel is suppressed.
@@ -49,6 +52,8 @@ def measure_vessels(scan: Scan, layers: Layers, *, flow_threshold: float | None 
         Its boundaries, from `segment` or your own.
     flow_threshold : float, optional
         The flow above which there is a vessel, in the flow's own units. Without it, the scan's noise gives one.
+    within : Outline, optional
+        Measure only this part of the scan. The threshold is still the whole scan's, and the coverage is the outline's.
 
     Returns
     -------
@@ -71,7 +76,8 @@ def measure_vessels(scan: Scan, layers: Layers, *, flow_threshold: float | None 
     if scan.flow is None:
         cause = scan.calibration.refused_flow or "read a colour or a paired export, or give Scan(..., flow=array)"
         raise InputError(f"this scan has no flow: {cause}")
-    row = whole_row(find_vessels(scan, layers, flow_threshold), scan.calibration)
+    inside = None if within is None else Part.of(within, scan.pixels.shape).inside
+    row = whole_row(find_vessels(scan, layers, flow_threshold, inside), scan.calibration)
     return pd.DataFrame([{name: row[name] for name in columns.in_order(row)}])
 
 
@@ -111,7 +117,10 @@ def _row(angiogram: Angiogram, calibration: Calibration, frames: slice) -> Row:
     if figures["vessel_density"] < LEAST_DENSITY:
         figures |= dict.fromkeys(("plexus_depth_um", "plexus_under_dej_um"), math.nan)
     with_skin = np.isfinite(angiogram.grid.surface[frames]).any(axis=1)
-    motion, coverage = angiogram.motion_share(frames), seen.sum() / max(seen[with_skin].size, 1)
+    motion, coverage = (
+        angiogram.motion_share(frames),
+        seen.sum() / max(int(angiogram.inside[frames][with_skin].sum()), 1),
+    )
     clipped = float(np.nan_to_num(ratio(*angiogram.clipped[frames].sum(axis=0))))
     raised = {
         "clipped": clipped >= CLIPPED_SHARE,

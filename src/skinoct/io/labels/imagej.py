@@ -32,6 +32,23 @@ def read(path: Path, image: Image, boundary: str | None) -> Depths:
     return from_drawings(path, drawings, image.shape, boundary)
 
 
+def straight_lines(path: Path, image: Image) -> list[Drawing]:
+    """Each ROI as the two ends of a line. A file that holds anything else is refused, so that none is passed over."""
+    if others := [roi.name for roi in rois(path) if roi.roitype != ROI_TYPE.LINE]:
+        raise InputError(f"the ROI {others[0]!r} is not a straight line; save only the lines from ImageJ")
+    if not (found := drawn(path, image, [ROI_TYPE.LINE], "")):
+        raise InputError("it holds no ROI")
+    if image.shape[0] == 1 and len({_position(roi, by_channel=False) for roi, _ in found} - {0}) > 1:
+        raise InputError("it has lines on several slices, but this scan has one")
+    # A line's whole coordinates are pixel centres, and ImageJ lets it end on the picture's far edge.
+    ends = [(np.array([(roi.x1, roi.y1), (roi.x2, roi.y2)]) + 0.5, roi.name, frame) for roi, frame in found]
+    size = np.array(image.shape[:0:-1])
+    return [
+        Drawing(name, frame, np.where(points <= size + 0.5, np.minimum(points, size), points), False)
+        for points, name, frame in ends
+    ]
+
+
 def drawn(path: Path, image: Image, kinds: Collection[ROI_TYPE], why_not: str) -> list[tuple[ImagejRoi, int]]:
     """The ROIs of these `kinds`, each with its frame. A B-scan saved from a stack keeps its ROIs' old slice numbers."""
     every = rois(path)

@@ -34,7 +34,7 @@ def create(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder}: this is a file; give --out a folder")
     ours = (layout.PROVENANCE, *layout.TABLES_AND_REPORT, layout.CACHE, layout.STATS, layout.KEY, layout.UPLOADS)
-    if clashes := [name for name in ours if (folder / name).exists()]:
+    if clashes := [name for name in (*ours, layout.OUTLINES, layout.CALIPERS) if (folder / name).exists()]:
         raise InputError(f"{folder}: holds a {clashes[0]} that skinoct did not write; give --out another folder")
     _write_database(folder, State())
     write_whole(folder / layout.PROVENANCE, provenance_text(State(), {}))

@@ -20,7 +20,7 @@ from skinoct.study.state.records import ScanRecord, Settings, State, new_id
 from skinoct.study.state.store import FORMAT_VERSION, SCAN, SETTINGS
 
 KIND = "results"
-STUDY_WIDE = ("model", "despeckle", "options", "pattern", "stack")
+STUDY_WIDE = ("model", "despeckle", "options", "pattern", "stack", "marks")
 # The id of the log that stands for whichever one a folder of version 1 or 2 was given.
 EARLIER_LOG = "earlier"
 

@@ -71,6 +71,12 @@ def summarised(place: str, measurements: Measurements, boundaries: bytes) -> tup
     return summary, contents
 
 
+def summary_of_mark(key: str, row: Mapping[str, Cell]) -> Summary:
+    """The figures of an outline or a caliper, which the study's record keeps without any files."""
+    cells = {name: _known(cell) for name, cell in row.items()}
+    return Summary(place=key, row=cells, libraries=_libraries(), signature=columns.SIGNATURE)
+
+
 def write_results(root: Path, scan: Scan, summary: Summary, contents: Mapping[str, bytes]) -> None:
     """The summary is replaced last, so a folder is complete if that is there."""
     stored = asdict(summary) | {"shape": scan.pixels.shape, "calibration": asdict(scan.calibration)}
@@ -107,9 +113,13 @@ def read_table(root: Path, summary: Summary, name: str) -> Columns | None:
 def as_columns(table: pd.DataFrame) -> Columns:
     """A table's cells by column, with None for what is missing."""
     return {
-        str(name): [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in cells]
+        str(name): list(map(_known, cells))
         for name, cells in zip(table.columns, table.to_numpy(object).T.tolist(), strict=True)
     }
+
+
+def _known(cell: Cell) -> Cell:
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 def prune(root: Path, used: Collection[str]) -> None:

@@ -1,9 +1,8 @@
 """A study's tables at one moment."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -17,21 +16,20 @@ from skinoct.scan import Scan, in_memory
 from skinoct.study import layout
 from skinoct.study.changes.adding import Changes
 from skinoct.study.opening.folder import open_store
+from skinoct.study.results.advice import cautions_about, suggested_model
 from skinoct.study.results.cache import Columns
-from skinoct.study.results.scan_result import OLD_SCALE, ScanResult, Workbench
+from skinoct.study.results.scan_result import ScanResult, Workbench
+from skinoct.study.results.tabling import in_parts, series_of, with_fields
 from skinoct.study.state import raters
 from skinoct.study.state.edits import Review
-from skinoct.study.state.records import Cell, Row, ScanRecord
+from skinoct.study.state.marks import Marks
+from skinoct.study.state.records import Row, ScanRecord
 
 # In the table even if no scan could be read.
 ALWAYS = ("status", "reason", "flags", "frames", "coverage", "epidermis_um", "epidermis_px")
+ALWAYS_IN_OUTLINES = (*(column.name for column in columns.OUTLINE), *ALWAYS)
 ALWAYS_IN_PROFILES = ("reference", "depth_um", "depth_px", "level")
-# The long tables are written in parts of about this many cells, so that a large study is never held whole.
-CELLS_IN_A_PART = 4_000_000
 PROFILE_CELLS = 2000
-# The lesional model is suggested when one scan in five, and at least three, have lost this share of their DEJ.
-LOST_SHARE, ONE_SCAN_IN, LEAST_LOST_SCANS = 0.05, 5, 3
-NOT_COUNTED = ("failed", "excluded")
 
 Product = Literal["stats", "agreement", "package"]
 
@@ -58,6 +56,8 @@ class Results:
         A row for each scan, boundary and depth from it, as in profiles.csv.
     readings : pandas.DataFrame
         A row for each scan and independent rater.
+    outlines, calipers : pandas.DataFrame
+        A row for each outline and for each caliper, as in outlines.csv and calipers.csv.
 
     Examples
     --------
@@ -146,13 +146,26 @@ class Results:
         """
         return self.result(name).automatic_layers() if automatic else self.result(name).layers()
 
+    @property
+    def marks(self) -> Marks:
+        """The names of the study's outlines and calipers, and its scores."""
+        return self.state.settings.marks
+
+    @cached_property
+    def mark_columns(self) -> dict[str, columns.Column]:
+        """The declaration of each column that the calipers and the scores add to `table` and `readings`."""
+        made = (scan.measured for scan in self.scans.values() if scan.measured)
+        return self.marks.columns(with_pixels=not all(measured.calibration.spacing_um for measured in made))
+
     @cached_property
     def field_columns(self) -> dict[str, str]:
         """The column of each of the study's own fields, which is its name unless skinoct has a column of that name."""
         # The rows of one log have the same columns.
         examples = {(scan.log, *scan.first_fields, not scan.further_from_log): scan for scan in self.scans.values()}
         names = dict.fromkeys(name for scan in examples.values() for name in scan.fields)
-        return {name: f"manifest_{name}" if name in columns.OWN else name for name in names}
+        return {
+            name: f"manifest_{name}" if name in columns.OWN or name in self.mark_columns else name for name in names
+        }
 
     @cached_property
     def headings(self) -> dict[str, str]:
@@ -193,9 +206,8 @@ class Results:
         return self._table(list(dict.fromkeys(name for scan in self.scans.values() for name in scan.first_fields)))
 
     def _table(self, first_fields: Sequence[str] | None = None) -> pd.DataFrame:
-        present = {*ALWAYS, *(column.name for column in columns.REVIEW)}.union(*self.rows.values())
-        cells = {name: [row.get(name) for row in self.rows.values()] for name in columns.in_order(present)}
-        return self._with_fields(dict.fromkeys(self.rows, 1), cells, first_fields)
+        always = (*ALWAYS, *(column.name for column in columns.REVIEW), *self.mark_columns)
+        return self._long_table({name: [row] for name, row in self.rows.items()}, always, first_fields)
 
     @property
     def frames(self) -> pd.DataFrame:
@@ -211,32 +223,18 @@ class Results:
         """`frames`, a few scans at a time."""
         most_frames = max((self.result_of(scan).frame_count for scan in self.measured.values()), default=1)
         cells_each = most_frames * (len(columns.OWN) + len(self.field_columns))
-        for counts, cells in self._in_parts(ScanResult.frames, cells_each):
+        for counts, cells in in_parts(list(self.measured), lambda name: self.result(name).frames(), cells_each):
             yield self._with_fields(counts, {name: cells[name] for name in columns.in_order(cells)})
 
     def profiles_in_parts(self) -> Iterator[pd.DataFrame]:
         """`profiles`, a few scans at a time."""
-        design = [name for name in self.field_columns if name in columns.DESIGN_NAMES]
         types = {column.name: object if column.digits is None else float for column in columns.PROFILE}
-        for counts, cells in self._in_parts(ScanResult.profile, PROFILE_CELLS, ALWAYS_IN_PROFILES):
+        parts = in_parts(
+            list(self.measured), lambda name: self.result(name).profile(), PROFILE_CELLS, ALWAYS_IN_PROFILES
+        )
+        for counts, cells in parts:
             profiles = {name: pd.Series(cells[name], dtype=types[name]) for name in types if name in cells}
-            yield self._with_fields(counts, {}, design).assign(**profiles)
-
-    def _in_parts(
-        self, table_of: Callable[[ScanResult], Columns], cells_each: int, always: Sequence[str] = ()
-    ) -> Iterator[tuple[dict[str, int], Columns]]:
-        """Some scans at a time: how many rows each has, and their cells in each column that any scan at all has."""
-        names, step = list(self.measured), max(CELLS_IN_A_PART // cells_each, 1)
-
-        @lru_cache(maxsize=1)
-        def part(start: int) -> dict[str, Columns]:
-            return {name: table_of(self.result(name)) for name in names[start : start + step]}
-
-        starts = range(0, max(len(names), 1), step)
-        present = {column for start in reversed(starts) for table in part(start).values() for column in table}
-        for tables in map(part, starts):
-            counts = {name: max(map(len, table.values()), default=0) for name, table in tables.items()}
-            yield counts, {column: _joined(tables, counts, column) for column in present.union(always)}
+            yield self._with_fields(counts, {}, self._design()).assign(**profiles)
 
     @cached_property
     def reviews_by_scan(self) -> dict[str, list[Review]]:
@@ -247,7 +245,7 @@ class Results:
     def each_reading(self, name: str) -> Iterator[tuple[Review, bool]]:
         """The model's, which has no edits, and each finished reading by a person; with whether it is the final one."""
         result = self.result(name)
-        final = result.review if result.review.changes_figures else Review("")
+        final = result.review if result.review.changes_figures or result.review.has_marks else Review("")
         yield Review(""), not final.key
         for review in self.reviews_by_scan[name]:
             if review.is_finished(result.frame_count) or (final.key and review.key == final.key):
@@ -256,15 +254,67 @@ class Results:
     @property
     def readings(self) -> pd.DataFrame:
         """A row for each scan and rater, with whose reading is `final`. The model is the rater "automatic"."""
-        found = {name: list(self.each_reading(name)) for name in self.measured}
-        rows: list[Row] = [
-            self.result(name, review).summary().row | {"rater": raters.label(review), "final": final}
-            for name, readings in found.items()
-            for review, final in readings
+        return self._by_reading(lambda result: [result.figures()], self.mark_columns)
+
+    @property
+    def outlines(self) -> pd.DataFrame:
+        """A row for each scan and name of outline, and one for everything else in a scan that has an outline."""
+        rows = {
+            name: [row | {"duplicate_of": self.rows[name]["duplicate_of"]} for row in self.result(name).outline_rows()]
+            for name in self._with_figures()
+        }
+        return self._long_table(rows, ALWAYS_IN_OUTLINES)
+
+    @property
+    def outline_readings(self) -> pd.DataFrame:
+        """This is `outlines` for each rater. The model draws none, so its rows are of the final reading's outlines."""
+
+        def rows_of(result: ScanResult) -> list[Row]:
+            if result.review.key:
+                return result.outline_rows()
+            rows = result.outline_rows(self.result_of(result.record).outlines)
+            return [row | dict.fromkeys(column.name for column in columns.OUTLINE[1:]) for row in rows]
+
+        return self._by_reading(rows_of, ("rater", "final", *ALWAYS_IN_OUTLINES))
+
+    @property
+    def calipers(self) -> pd.DataFrame:
+        """A row for each caliper in a frame that is not excluded, with the parts of the study's design."""
+        found = {name: self.result(name).caliper_rows() for name in self._with_figures()}
+        rows = [row for own in found.values() for row in own]
+        cells = {column.name: series_of(column, [row[column.name] for row in rows]) for column in columns.CALIPER}
+        return self._with_fields({name: len(own) for name, own in found.items()}, {}, self._design()).assign(**cells)
+
+    def _with_figures(self) -> list[str]:
+        return [name for name in self.measured if self.rows[name]["status"] != "failed"]
+
+    def _design(self) -> list[str]:
+        return [name for name in self.field_columns if name in columns.DESIGN_NAMES]
+
+    def _by_reading(self, rows_of: Callable[[ScanResult], list[Row]], always: Iterable[str]) -> pd.DataFrame:
+        rows: dict[str, list[Row]] = {
+            name: [
+                row | {"rater": raters.label(review), "final": final}
+                for review, final in self.each_reading(name)
+                for row in rows_of(self.result(name, review))
+            ]
+            for name in self.measured
+        }
+        table = self._long_table(rows, always)
+        return table.assign(final=table["final"] == 1) if "final" in table else table
+
+    def _long_table(
+        self, by_scan: Mapping[str, list[Row]], always: Iterable[str], only: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """A table of each scan's rows, with the columns that it `always` has and those that any row has."""
+        rows = [row for own in by_scan.values() for row in own]
+        present = set(always).union(*rows)
+        names = [
+            *columns.in_order(present - self.mark_columns.keys()),
+            *filter(present.__contains__, self.mark_columns),
         ]
-        cells = {name: [row.get(name) for row in rows] for name in columns.in_order(set().union(*rows))}
-        table = self._with_fields({name: len(readings) for name, readings in found.items()}, cells)
-        return table.assign(final=table["final"] == 1) if rows else table
+        cells = {name: [row.get(name) for row in rows] for name in names}
+        return self._with_fields({name: len(own) for name, own in by_scan.items()}, cells, only)
 
     def _with_fields(
         self, rows_each: Mapping[str, int], cells: Columns, only: Sequence[str] | None = None
@@ -278,39 +328,17 @@ class Results:
             return [name, *(texts.setdefault(text := fields.get(field, ""), text) for field in wanted)]
 
         headings = ["scan", *(self.field_columns[field] for field in wanted)]
-        own = pd.DataFrame(map(cells_of, rows_each), columns=headings, dtype=object)
-        table: dict[str, pd.Series] = {}
-        for column, values in cells.items():
-            if columns.OWN[column].digits is None:
-                table[column] = pd.Series([value or "" for value in values], dtype=object)
-            else:
-                table[column] = pd.Series(values, dtype=int if column == "frame" else float)
-        own = own.loc[own.index.repeat(list(rows_each.values()))].reset_index(drop=True)
-        return pd.concat([own, pd.DataFrame(table, own.index)], axis=1)
+        declared = columns.OWN | self.mark_columns
+        table = {name: series_of(declared[name], values) for name, values in cells.items()}
+        return with_fields(list(map(cells_of, rows_each)), headings, list(rows_each.values()), table)
 
     def cautions(self) -> list[str]:
         """What anyone who is about to use these results should be told."""
-        flags = Counter(flag for row in self.rows.values() for flag in str(row.get("flags")).split())
-        counts = {
-            "that have not been measured yet, and are left out": len(self.state.present()) - len(self.scans),
-            "whose options or model have changed since they were measured": flags[columns.OUT_OF_DATE],
-            "whose lines were accepted or corrected at another pixel size": flags[OLD_SCALE],
-        }
-        return [f"Scans {words}: {count}." for words, count in counts.items() if count]
+        return cautions_about(self.rows.values(), len(self.state.present()) - len(self.scans))
 
     def suggestion(self) -> str:
         """Suggest the lesional model if the default one has lost the DEJ in many of the scans, or else say nothing."""
-        if not (model := self.state.settings.model) or model.source != "bundled":
-            return ""
-        shares = [row.get("dej_lost_share") for row in self.rows.values() if row["status"] not in NOT_COUNTED]
-        lost = sum(float(share or 0) >= LOST_SHARE for share in shares)
-        if lost < max(LEAST_LOST_SCANS, len(shares) / ONE_SCAN_IN):
-            return ""
-        return (
-            f"The DEJ is lost under part of the skin in {lost} of {len(shares)} scans. If this is a study of diseased "
-            "skin, use the lesional model for all of it: choose Diseased on the app's Scans screen, or run "
-            "skinoct measure with --model lesional."
-        )
+        return suggested_model(self.rows.values(), self.state.settings.model)
 
     def advice(self) -> list[str]:
         """The cautions and any suggestion, as `measure`, the report and the Analysis screen give them."""
@@ -337,11 +365,6 @@ class Results:
         shown = ["scan", *self.field_columns.values(), "status", "epidermis_um", "epidermis_px", "coverage", "review"]
         summary = summary_html("Results", {"folder": str(self.folder), "scans": counts})
         return summary + table[shown].to_html(index=False, max_rows=12, float_format="{:.2f}".format)
-
-
-def _joined(found: Mapping[str, Columns], counts: Mapping[str, int], column: str) -> list[Cell]:
-    """One column of each scan's rows, empty in those of a scan that lacks it."""
-    return [cell for name, table in found.items() for cell in table.get(column) or [None] * counts[name]]
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

@@ -8,6 +8,7 @@ from pathlib import Path
 from skinoct import __version__
 from skinoct.errors import Busy, FileInUse, SkinoctWarning
 from skinoct.files import digest, encoded, staged, unless_read_only, write_together, write_whole
+from skinoct.outlines import parts_of
 from skinoct.report.pages.builder import with_warning
 from skinoct.report.pages.results import ReportedScan, results_page, worst_first
 from skinoct.study import layout
@@ -20,7 +21,7 @@ from skinoct.study.results.scan_result import Workbench
 from skinoct.study.state import raters
 from skinoct.study.state.codes import CODES, Key
 from skinoct.study.state.edits import Review
-from skinoct.study.state.records import State, summary_key
+from skinoct.study.state.records import State, mark_key, summary_key
 from skinoct.study.state.store import Store
 from skinoct.tables.writing import write_table
 
@@ -29,8 +30,10 @@ PROFILED_SCANS = 20
 PUBLISHED, PUBLISHING, MEASURING = "published", "publishing", "measuring"
 STALE_MARK = "STALE.txt"
 STALE: dict[Product, str] = {
-    "stats": "These statistics are stale: the measurements have changed since they were made. Run skinoct stats again.",
-    "agreement": "This report is stale: the readings have changed since it was made. Run skinoct agreement again.",
+    "stats": "These statistics are stale: the measurements have changed since they were made. "
+    "Press Analyse on the Analysis screen, or run skinoct stats.",
+    "agreement": "This report is stale: the readings have changed since it was made. "
+    "Press Compare the readings on the Analysis screen, or run skinoct agreement.",
     "package": f"The package in {layout.TO_SEND} is stale: the study has changed since it was made. Prepare it again.",
 }
 # Each product's folder, with the file in it that says what it was made from.
@@ -39,7 +42,7 @@ RECORDS: dict[Product, Path] = {
     "agreement": Path(layout.AGREEMENT, layout.STATS_SETTINGS),
     "package": Path(layout.TO_SEND, layout.EXPORT_MARK),
 }
-DERIVED = (*layout.TABLES_AND_REPORT, layout.PROVENANCE)
+DERIVED = (*layout.TABLES_AND_REPORT, layout.PROVENANCE, layout.OUTLINES, layout.CALIPERS)
 
 
 def refreshed(folder: Path, with_cautions: bool = True) -> Results:
@@ -95,6 +98,10 @@ def _write(results: Results) -> Path | None:
                 write_table(stand_in(folder / layout.MEASUREMENTS), results.table)
                 write_table(stand_in(folder / layout.FRAMES), results.frames_in_parts())
                 write_table(stand_in(folder / layout.PROFILES), results.profiles_in_parts())
+                if results.marks.outlines:
+                    write_table(stand_in(folder / layout.OUTLINES), results.outlines)
+                if results.marks.calipers:
+                    write_table(stand_in(folder / layout.CALIPERS), results.calipers)
                 stand_in(folder / layout.REPORT).write_bytes(encoded(_report(results, stats)))
             stand_in(folder / layout.PROVENANCE).write_bytes(encoded(provenance_text(state, libraries(results))))
         unfinished = any(scan.waiting and scan.measured for scan in state.present())
@@ -173,12 +180,15 @@ def _mark_stale(results: Results) -> None:
 def _keys_in_use(state: State) -> set[str]:
     """A scan that has left keeps its figures, so that it comes back with no work."""
     by_scan = raters.reviews_by_scan(state)
-    return {
-        summary_key(scan.measured, review)
-        for scan in state.scans.values()
-        if scan.measured
-        for review in [Review(""), *by_scan.get(scan.edits, ())]
-    }
+    keys = set()
+    for scan in state.scans.values():
+        if not scan.measured:
+            continue
+        for review in [Review(""), *by_scan.get(scan.edits, ())]:
+            parts = parts_of(list(review.outlines.values()), scan.measured.shape)
+            keys.add(summary_key(scan.measured, review))
+            keys.update(mark_key(scan.measured, review, mark) for mark in (*parts, *review.calipers.values()))
+    return keys
 
 
 def _prune(store: Store) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,14 +17,16 @@ from skinoct.files import unless_read_only
 from skinoct.io.kinds import flow_files
 from skinoct.io.reading import read_as
 from skinoct.layers import Layers, Offsets
+from skinoct.measurement.calipers import Caliper, caliper_row
 from skinoct.measurement.profile import DepthAnalysis
-from skinoct.measurement.table import measured
+from skinoct.measurement.table import Measurements, measured
+from skinoct.outlines import Outline, Part, parts_of
 from skinoct.scan import Scan
 from skinoct.study.changes import originals
-from skinoct.study.results import cache
+from skinoct.study.results import cache, marked
 from skinoct.study.results.cache import Columns
 from skinoct.study.state.edits import Accept, Review
-from skinoct.study.state.records import Measured, Row, ScanRecord, State, Summary, summary_key
+from skinoct.study.state.records import Measured, Row, ScanRecord, State, Summary, mark_key, summary_key
 from skinoct.study.state.store import Store
 from skinoct.vessels.angiogram import Angiogram
 
@@ -138,9 +140,7 @@ class ScanResult:
     def _lines_of(self, edit: Accept, frame: int, automatic: Layers) -> Layers:
         """Lines that were drawn under traced landmarks move with a change to physical ones, and back."""
         offsets_um: Offsets = self.measured.offsets_um
-        lines = self.store.lines_of(self.review.key, edit.revision, offsets_um).frame(
-            frame if edit.frame is None else 0
-        )
+        lines = self.store.lines_of(self.review.key, edit.revision, offsets_um).frame(frame - (edit.frame or 0))
         depths = lines.depths
         if (lines.landmarks == "physical") != (automatic.landmarks == "physical"):
             moved_um = np.subtract(automatic.offsets_um, lines.offsets_um).reshape(-1, 1, 1)
@@ -188,15 +188,9 @@ class ScanResult:
         return stored if stored and not originals.find_file(self.store.folder, self.record) else self._measure()[0]
 
     def _measure(self, layers: Layers | None = None, must_save: bool = False) -> tuple[Summary, dict[str, bytes]]:
-        layers, bench, flags = layers or self.layers(), self.bench, []
-        try:
-            scan = self.scan()
-        except InputError:  # All that needs no pixels is still measured.
-            scan = Scan.of(np.broadcast_to(np.float32("nan"), self.measured.shape), self.calibration)
-            flags = ["no_original"]
-        excluded = {frame: str(why) for frame, why in self.review.exclusions(self.frame_count).items()}
-        measurements = measured(scan, layers, excluded, flags, self.measured.reading.depth_settings)
-        is_whole, saves = not flags and scan.calibration == self.calibration, must_save or not bench.for_a_screen
+        layers, bench = layers or self.layers(), self.bench
+        measurements, is_whole = self._measurements(layers)
+        scan, saves = measurements.depths.scan, must_save or not bench.for_a_screen
         summary, contents = cache.summarised(self.key, measurements, layers.to_bytes() if saves else b"")
         if is_whole and not saves:
             bench.summaries[self.key] = summary
@@ -209,17 +203,88 @@ class ScanResult:
         bench.unsaved[self.key] = summary, {name: contents[name] for name in (cache.FRAMES, cache.PROFILE)}
         return summary, contents
 
-    def row(self) -> Row:
-        """Its row of measurements.csv, without its name and its fields."""
+    def _measurements(self, layers: Layers, part: Part | None = None) -> tuple[Measurements, bool]:
+        """The figures of the scan or of a part of it, and whether all of its files were in reach for them."""
+        (frames, _, width), flags = self.measured.shape, []
+        try:
+            scan = self.scan()
+        except InputError:  # All that needs no pixels is still measured.
+            scan = Scan.of(np.broadcast_to(np.float32("nan"), self.measured.shape), self.calibration)
+            flags = ["no_original"]
+        excluded = {frame: str(why) for frame, why in self.review.exclusions(frames).items()}
+        bare = np.array([self.review.bare_in(frame, width) for frame in range(frames)])
+        found = measured(scan, layers, excluded, flags, self.measured.reading.depth_settings, part=part, bare=bare)
+        return found, not flags and scan.calibration == self.calibration
+
+    @property
+    def outlines(self) -> list[Outline]:
+        """The outlines that were drawn on it. Those of one name are measured together."""
+        return list(self.review.outlines.values())
+
+    @property
+    def calipers(self) -> list[Caliper]:
+        """The calipers that were drawn in frames that are not excluded."""
+        excluded = self.review.exclusions(self.frame_count)
+        return [caliper for caliper in self.review.calipers.values() if caliper.frame not in excluded]
+
+    def outline_rows(self, outlines: Sequence[Outline] | None = None) -> list[Row]:
+        """Its rows of outlines.csv, for its own outlines unless others are given."""
+        parts = parts_of(self.outlines if outlines is None else outlines, self.measured.shape)
+        return [self._with_review(self._with_wound(self._part_row(part))) for part in parts if part.inside.any()]
+
+    def _part_row(self, part: Part) -> Row:
+        key = mark_key(self.measured, self.review, part)
+        known = self.bench.summaries.get(key) or self.state.summaries.get(key)
+        if known and (known.signature == columns.SIGNATURE or not originals.find_file(self.store.folder, self.record)):
+            return known.row
+        measurements, is_whole = self._measurements(self.layers(), part)
+        row = {name: cells[0] for name, cells in cache.as_columns(measurements.whole).items()}
+        if is_whole:
+            self.bench.summaries[key] = cache.summary_of_mark(key, row)
+        return row
+
+    def caliper_row(self, caliper: Caliper) -> Row:
+        """A caliper's row of calipers.csv, under the surface as it now is."""
+        key = mark_key(self.measured, self.review, caliper)
+        if not (known := self.bench.summaries.get(key) or self.state.summaries.get(key)):
+            surface = self.frame_layers(self.automatic_layers(), caliper.frame).surface[0]
+            known = cache.summary_of_mark(key, caliper_row(caliper, surface, self.calibration))
+        return self.bench.summaries.setdefault(key, known).row
+
+    def caliper_rows(self) -> list[Row]:
+        return list(map(self.caliper_row, self.calipers))
+
+    def figures(self) -> Row:
+        """Its measurements, with those of its calipers and its scores. An excluded scan has none."""
+        row = self._with_wound(self.summary().row)
+        if not self.review.has_marks or row["status"] == "excluded":
+            return row
+        calipers = marked.caliper_cells(self.caliper_rows(), self.calibration.ruler.suffix)
+        return row | calipers | marked.score_cells(self.review, self.state.settings.marks)
+
+    def _with_wound(self, row: Row) -> Row:
+        if not self.state.has_wounds:
+            return row
+        return row | marked.wound_cells(
+            row, self.review.is_finished(self.frame_count), self.calibration, self.frame_count
+        )
+
+    def _with_review(self, figures: Row) -> Row:
+        """The figures with the state of the review, and with the flags that only the study can raise."""
         review, frames = self.review, self.frame_count
-        row = self.summary().row | {"review": review.state(frames)}
+        row = figures | {"review": review.state(frames)}
         flags = [columns.OUT_OF_DATE] if self.state.is_out_of_date(self.record) else []
         flags += [OLD_SCALE] if review.is_at_another_scale(frames, self.calibration.working_step_um) else []
         if flags and row["status"] != "excluded":
             row["flags"] = " ".join([*str(row["flags"]).split(), *flags])
             row["reason"] = "; ".join(filter(None, [str(row["reason"]), *map(EXPLANATIONS.get, flags)]))
             row["status"] = "flagged" if row["status"] == "ok" else row["status"]
-        if not (review.lines or review.excluded):
+        return row
+
+    def row(self) -> Row:
+        """Its row of measurements.csv, without its name and its fields."""
+        review, frames, row = self.review, self.frame_count, self._with_review(self.figures())
+        if not (review.lines or review.excluded or review.has_marks):
             return row
         automatic = replace(self, review=Review("")).summary().row
         return row | {

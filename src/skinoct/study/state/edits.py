@@ -4,13 +4,19 @@ Edits are only ever added. One that settles lines is stored with the lines that 
 click, so no later model can move them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from skinoct.measurement.regions import Region
+import numpy as np
 
-OTHER = "other"
+from skinoct.layers import Mask
+from skinoct.measurement.calipers import Caliper
+from skinoct.measurement.regions import Region
+from skinoct.outlines import Outline
+from skinoct.segmentation.corrections import span_of
+
+OTHER, NO_EPIDERMIS = "other", "no_epidermis"
 CAUSES = ("motion", "hair or shadow", "wrong site", "out of focus", "no visible DEJ", "duplicate", OTHER)
 # Lines that were settled at a pixel size which differs from the scan's by more than this share are not trusted.
 SAME_SCALE = 0.02
@@ -18,7 +24,11 @@ SAME_SCALE = 0.02
 
 @dataclass(frozen=True, kw_only=True)
 class Edit:
-    """`frame` is None for the whole scan. A plain edit is a note about a `rater`, and changes no line or figure."""
+    """`frame` is None for the whole scan. With a `last_frame`, the edit is on each frame up to that one.
+
+    A plain edit is a note about a `rater`, and changes no line or figure. Stored figures are found by an edit's repr,
+    so a field that is added to a type stays out of it.
+    """
 
     action: str
     revision: int = 0
@@ -26,6 +36,12 @@ class Edit:
     at: str = ""
     frame: int | None = None
     rater: str | None = None
+    last_frame: int | None = field(default=None, repr=False)
+
+    @property
+    def frames(self) -> range:
+        """The frames that it names. An edit to the whole scan names none."""
+        return range(0) if self.frame is None else range(self.frame, (self.last_frame or self.frame) + 1)
 
     @property
     def details(self) -> dict[str, Any]:
@@ -50,6 +66,8 @@ class Revisit(Edit):
     def record(self, review: Review) -> None:
         source, target = self.stacks(review)
         target.append(source.pop())
+        if not isinstance(target[-1], Marking):
+            review.last_change = self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +75,8 @@ class Undoable(Edit):
     def record(self, review: Review) -> None:
         review.done.append(self)
         review.undone.clear()
+        if not isinstance(self, Marking):
+            review.last_change = self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,19 +88,31 @@ class Accept(Undoable):
     def apply(self, review: Review) -> None:
         if self.frame is None:
             review.lines.clear()
-        review.lines[self.frame] = self
+        review.lines |= dict.fromkeys(self.frames or [None], self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Correct(Accept):
-    """A click, a stroke or an erased span, which settles the lines that result from it."""
+    """A click, a stroke, or a span that is unmeasurable or has no epidermis. It settles the lines that result from it.
+
+    Its `points` are (column, row) or, if it was drawn `from_above`, a polygon's corners as (column, frame).
+    """
 
     boundary: str
     points: Sequence[Sequence[float]]
+    from_above: bool | None = field(default=None, repr=False)
+
+    def span_in(self, frame: int, width: int) -> Mask:
+        """The columns of one of its frames that it covers."""
+        if self.from_above:
+            return np.asarray(Outline(self.action, np.subtract(self.points, (0, frame)).tolist()).mask(1, width)[0])
+        columns = [column for column, _ in self.points]
+        return span_of(min(columns), max(columns), width)
 
     def apply(self, review: Review) -> None:
         super().apply(review)
-        review.corrections.setdefault(self.frame or 0, []).append(self)
+        for frame in self.frames:
+            review.corrections.setdefault(frame, []).append(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,9 +123,9 @@ class Reset(Undoable):
         if self.frame is None:
             review.lines.clear()
             review.corrections.clear()
-        else:
-            review.corrections.pop(self.frame, None)
-        review.lines[self.frame] = None
+        for frame in self.frames:
+            review.corrections.pop(frame, None)
+        review.lines |= dict.fromkeys(self.frames or [None])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +146,7 @@ class Exclude(Undoable):
         return self.reason if self.cause == OTHER else f"{self.cause}: {self.reason}"
 
     def apply(self, review: Review) -> None:
-        review.excluded[self.frame] = self
+        review.excluded |= dict.fromkeys(self.frames or [None], self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +156,8 @@ class Include(Undoable):
     def apply(self, review: Review) -> None:
         if self.every_frame:
             review.excluded.clear()
-        review.excluded.pop(self.frame, None)
+        for frame in self.frames or [None]:
+            review.excluded.pop(frame, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,14 +176,67 @@ class Mark(Undoable):
             review.rois.pop(self.roi or 0, None)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Marking(Undoable):
+    """An edit to the outlines, the calipers or the scores. It moves no line, so the scan is not measured again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddOutline(Marking):
+    name: str
+    polygon: Sequence[Sequence[float]] | None = None
+    columns: Sequence[float] | None = None
+
+    def apply(self, review: Review) -> None:
+        review.outlines[str(self.revision)] = Outline(self.name, self.polygon, self.columns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddCalipers(Marking):
+    """Each of its `calipers` is the arguments of a `Caliper`. A file brings several, which one undo takes back."""
+
+    calipers: Sequence[Mapping[str, Any]] = ()
+
+    def apply(self, review: Review) -> None:
+        review.calipers |= {f"{self.revision}.{at}": Caliper(**parts) for at, parts in enumerate(self.calipers)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unmark(Marking):
+    """It takes away the outline or the caliper whose id is `mark`."""
+
+    mark: str
+
+    def apply(self, review: Review) -> None:
+        review.outlines.pop(self.mark, None)
+        review.calipers.pop(self.mark, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(Marking):
+    """It answers the score of that `name`. With no `answer`, it takes the last one back."""
+
+    name: str
+    answer: str | float | None = None
+
+    def apply(self, review: Review) -> None:
+        review.answers.pop(self.name, None)
+        if self.answer is not None:
+            review.answers[self.name] = self.answer
+
+
 # The type of edit that each action's name stands for, in the database and in the page's requests.
 ACTIONS: dict[str, type[Edit]] = {
-    **dict.fromkeys(("anchor", "draw", "erase"), Correct),
+    **dict.fromkeys(("anchor", "draw", "erase", NO_EPIDERMIS), Correct),
     "accept": Accept,
     "exclude": Exclude,
     "include": Include,
     "reset": Reset,
     **dict.fromkeys(("roi", "remove_roi"), Mark),
+    "outline": AddOutline,
+    "caliper": AddCalipers,
+    "remove_mark": Unmark,
+    "score": Answer,
     **dict.fromkeys(("undo", "redo"), Revisit),
     **dict.fromkeys(("assign", "choose"), Edit),
 }
@@ -166,7 +252,8 @@ def edit_of(action: str, **parts: Any) -> Edit:
 class Review:
     """One reading of one scan. Each mapping is by frame, with None for all the frames that have no entry of their own.
 
-    `lines` has the edit whose stored lines stand, or None where the automatic ones do.
+    `lines` has the edit whose stored lines stand, or None where the automatic ones do. `outlines` and `calipers` are
+    by their ids, and `answers` by the names of their scores. `last_change` is the last edit about anything else.
     """
 
     key: str
@@ -177,6 +264,10 @@ class Review:
     corrections: dict[int, list[Correct]] = field(default_factory=dict)
     excluded: dict[int | None, Exclude] = field(default_factory=dict)
     rois: dict[int, Region] = field(default_factory=dict)
+    outlines: dict[str, Outline] = field(default_factory=dict)
+    calipers: dict[str, Caliper] = field(default_factory=dict)
+    answers: dict[str, str | float] = field(default_factory=dict)
+    last_change: Edit | None = None
 
     def after(self, edits: Sequence[Edit]) -> Review:
         review = Review(self.key, [*self.history, *edits])
@@ -223,6 +314,18 @@ class Review:
     @property
     def changes_figures(self) -> bool:
         return bool(any(self.lines.values()) or self.excluded)
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.outlines or self.calipers or self.answers)
+
+    def bare_in(self, frame: int, width: int) -> Mask:
+        """The columns of a frame that were marked as having no epidermis, and not as unmeasurable since."""
+        bare = np.zeros(width, bool)
+        for edit in self.corrections.get(frame, ()):
+            if edit.action in (NO_EPIDERMIS, "erase"):
+                bare[edit.span_in(frame, width)] = edit.action == NO_EPIDERMIS
+        return bare
 
     def regions(self) -> dict[int, Region]:
         """The regions in frames that count, by the revision that drew each."""

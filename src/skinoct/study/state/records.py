@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
@@ -14,14 +14,18 @@ from skinoct.calibration import Calibration
 from skinoct.errors import InputError
 from skinoct.files import digest
 from skinoct.layers import NO_OFFSETS, Offsets
+from skinoct.measurement.calipers import Caliper
+from skinoct.outlines import Part
 from skinoct.segmentation.bundle import Landmarks
 from skinoct.segmentation.registry import ModelChoice
 from skinoct.study.inputs.entry import NO_OPTIONS
 from skinoct.study.options import TYPED, Despeckle, ScanOptions
-from skinoct.study.state.edits import Review
+from skinoct.study.state.edits import NO_EPIDERMIS, Review
+from skinoct.study.state.marks import Marks
 
 # A scan's first fields, which start with the design, are held ready. The rest of a wide log's are kept as one text.
 READY_FIELDS = 20
+NO_MARKS = Marks()
 
 Cell = str | int | float | None
 Row = dict[str, Cell]
@@ -200,6 +204,7 @@ class Settings:
     pattern: str | None = None
     stack: bool = False
     logs: tuple[VisitLog, ...] = ()
+    marks: Marks = NO_MARKS
     # The files that wait in the app for their calibration: the folder under uploads that holds the dropped ones, the
     # names that the page said it would send, and each chosen folder's whole path with its path from the results.
     dropped: str = ""
@@ -223,7 +228,7 @@ class Settings:
 class State:
     """A study at one moment. `version` counts every commit, and `changes` those changes that can alter a table.
 
-    `scans` is by id, `reviews` by their keys, and `summaries` by `summary_key`.
+    `scans` is by id, `reviews` by their keys, and `summaries` by `summary_key` or `mark_key`.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -258,6 +263,12 @@ class State:
     def review_of(self, key: str) -> Review:
         return self.reviews.get(key) or Review(key)
 
+    @cached_property
+    def has_wounds(self) -> bool:
+        """Whether anyone has marked some skin as having no epidermis."""
+        corrections = (edits for review in self.reviews.values() for edits in review.corrections.values())
+        return any(edit.action == NO_EPIDERMIS for edits in corrections for edit in edits)
+
     def is_out_of_date(self, scan: ScanRecord) -> bool:
         """Whether the scan's numbers are from other options or another model than those that now hold for it."""
         if not (measured := scan.measured):
@@ -283,6 +294,11 @@ def is_read_alike(then: ScanOptions, now: ScanOptions, spacing_source: str | Non
 
 def summary_key(measured: Measured, review: Review) -> str:
     """Where a scan's files under one state of its review are, within the cache."""
-    if not review.changes_figures:
+    if not (review.changes_figures and (last := review.last_change)):
         return measured.folder
-    return f"{measured.folder}/reviewed-{digest(review.key, review.revision, review.history[-1])}"
+    return f"{measured.folder}/reviewed-{digest(review.key, last.revision, last)}"
+
+
+def mark_key(measured: Measured, review: Review, mark: Part | Caliper) -> str:
+    """What the figures of an outline or a caliper under one state of a review are kept by. They have no files."""
+    return f"{measured.folder}/mark-{digest(summary_key(measured, review), mark)}"

@@ -124,7 +124,7 @@ def write_state(database: sqlite3.Connection, before: State, after: State) -> No
     after.version = before.version + 1
     touched = after.scans if after.settings.method != before.settings.method else ()
     after.changes += sum(_as_tabled(before, key) != _as_tabled(after, key) for key in {*touched, *scans})
-    after.changes += _missed(before) != _missed(after)
+    after.changes += _missed(before) != _missed(after) or before.settings.marks != after.settings.marks
 
     def write(table: str, records: Mapping[str, Any], dump: Callable[[Any], bytes]) -> None:
         rows = ((key, after.version, dump(record).decode()) for key, record in records.items() if record)
