@@ -1,4 +1,5 @@
-"""What the page is told about scans. In blinded mode, nothing here repeats a name, a field or anything typed.
+"""What the page is told about scans. In blinded mode, nothing here repeats a name, a field or anything that
+was typed outside a blinding.
 
 Every figure, flag and status is taken from the scan's row of the table.
 """
@@ -10,24 +11,29 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from skinoct import columns
+from skinoct.app.blanking import hidden_air
 from skinoct.errors import InputError
 from skinoct.layers import Floats
 from skinoct.measurement.features import Binning, feature_names, feature_table
 from skinoct.measurement.thickness import first_layer, known_mean
-from skinoct.report.figures.views import map_view
+from skinoct.report.from_above import LAYER_NAMES, Layer, thickness_of, thickness_picture
 from skinoct.report.pages.results import worst_first
+from skinoct.report.screen_words import for_a_screen
 from skinoct.study import editing
 from skinoct.study.options import TYPED
 from skinoct.study.results.folder import Results
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
-from skinoct.study.state.edits import Edit
+from skinoct.study.state.edits import Edit, Exclude, Mark
 from skinoct.study.state.records import Row, ScanRecord
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should look at the Scans screen"
 LENGTHS = ("epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneum_px")
 FIGURES = ("status", "reason", "flags", "frames", "skin", "coverage", "confidence", "dej_lost_mm", *LENGTHS)
+SIZES = tuple(column.name for column in (*columns.OUTLINE, *columns.WOUND))
 HISTORY = 30
 # An edit's reply waits for the new figures of a scan of up to this many pixels. A larger one's come with its overview.
 PIXELS_MEASURED_AT_ONCE = 1_000_000
@@ -62,17 +68,32 @@ class Replies:
         return row | {"name": scan.name, "fields": {name: text for name, text in scan.first_fields.items() if text}}
 
     def _figures(self, row: Row, result: ScanResult | None) -> Row:
-        figures = {name: row.get(name) for name in FIGURES}
+        figures = {name: row.get(name) for name in FIGURES} | {name: row[name] for name in SIZES if name in row}
+        figures["reason"] = for_a_screen(str(row["reason"]))
         if self.blind and row["status"] == "failed":
             figures["reason"] = UNREADABLE
         elif self.blind and result and row["status"] == "excluded":
-            causes = (exclusion.cause for exclusion in result.review.exclusions(result.frame_count).values())
+            causes = map(self._why, result.review.exclusions(result.frame_count).values())
             figures["reason"] = "; ".join(dict.fromkeys(causes))
         return figures
 
+    def _why(self, exclusion: Exclude) -> str:
+        return exclusion.cause if self.blind and not exclusion.blinded else str(exclusion)
+
+    def _label(self, result: ScanResult, roi: int) -> str:
+        drawn = next(edit for edit in result.review.done if edit.revision == roi)
+        return drawn.label or "" if isinstance(drawn, Mark) and (drawn.blinded or not self.blind) else ""
+
+    def picture(self, result: ScanResult, frame: int, codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """A frame's 8-bit picture as this reviewer may see it."""
+        return np.where(hidden_air(result, frame), np.uint8(0), codes) if self.blind else codes
+
+    def outlines(self, result: ScanResult) -> list[Row]:
+        return [self._figures(row, result) for row in result.outline_rows()]
+
     def scan(self, result: ScanResult, can_wait: bool = True) -> dict[str, Any]:
         """Unless it `can_wait`, a large scan whose figures have yet to be worked out is `pending`, and has none."""
-        (frames, rows, columns), calibration, review = result.measured.shape, result.calibration, result.review
+        (frames, rows, width), calibration, review = result.measured.shape, result.calibration, result.review
         is_quick = math.prod(result.measured.shape) <= PIXELS_MEASURED_AT_ONCE
         figures = self._figures(result.row(), result) if can_wait or is_quick or result.known_summary() else {}
         options, final = result.record.options, "" if self.rater else raters.rater_of(review)
@@ -91,7 +112,7 @@ class Replies:
             },
             "finalOf": final and self._who(final),
             "flow": calibration.flow is not None,
-            "shape": {"frames": frames, "rows": rows, "columns": columns},
+            "shape": {"frames": frames, "rows": rows, "columns": width},
             "unit": calibration.ruler.symbol,
             "step": {"depth": calibration.ruler.row, "lateral": calibration.ruler.column},
             "excluded": None in review.excluded,
@@ -100,29 +121,35 @@ class Replies:
             "redo": self._edit(review.undone[-1]) if review.undone else None,
             "history": [self._edit(edit) for edit in review.history[: -HISTORY - 1 : -1]],
             "rois": [
-                {"id": number, "frame": region.frame, "label": "" if self.blind else region.label}
+                {"id": number, "frame": region.frame, "label": self._label(result, number)}
                 | {"box": [region.top, region.left, region.height, region.width]}
                 for number, region in review.rois.items()
             ],
+            "outlines": [
+                {"id": key, "name": outline.name, "corners": outline.corners(frames).tolist()}
+                for key, outline in review.outlines.items()
+            ],
+            "calipers": [{"id": key} | result.caliper_row(caliper) for key, caliper in review.calipers.items()],
+            "answers": review.answers,
         }
 
     def _edit(self, edit: Edit) -> dict[str, Any]:
-        parts = {name: getattr(edit, name) for name in ("revision", "at", "action", "frame")}
+        parts = {name: getattr(edit, name) for name in ("revision", "at", "action", "frame", "last_frame")}
         return parts | {"who": self._who(edit.who)}
 
     def _who(self, name: str) -> str:
         return "You" if self.rater else "A reviewer" if self.blind else name
 
-    def overview(self, result: ScanResult) -> dict[str, Any]:
-        """The whole scan's thickness as it now is."""
+    def overview(self, result: ScanResult, layer: Layer) -> dict[str, Any]:
+        """The thickness of a layer over the whole scan, and the scan's figures, as they now are."""
         layers = result.layers().without([frame for frame in result.review.excluded if frame is not None])
-        thickness = first_layer(layers)[0] * result.calibration.ruler.row
-        return map_view(thickness) | {"figures": self._figures(result.row(), result)}
+        return thickness_picture(layers, layer, result.calibration) | {"figures": self._figures(result.row(), result)}
 
     def frame(self, result: ScanResult, frame: int) -> dict[str, Any]:
         review, automatic = result.review, result.automatic_layers()
         layers, exclusion = result.frame_layers(automatic, frame), review.excluded.get(frame)
-        mean = float(known_mean(first_layer(layers)[0].ravel())) * result.calibration.ruler.row
+        means = {layer: float(known_mean(thickness_of(layers, layer, result.calibration)[0])) for layer in LAYER_NAMES}
+        bare = review.bare_in(frame, layers.dej.shape[1]) & np.isnan(first_layer(layers)[0][0])
         return {
             "frame": frame,
             "version": editing.version_of(result),
@@ -130,8 +157,9 @@ class Replies:
             "confidence": _lines(layers.confidence),
             "automatic": _lines(automatic.frame(frame).boundaries) if frame in review.corrections else None,
             "anchors": [vars(anchor) for anchor in editing.marks(review, frame, layers.dej.shape[1])[0]],
-            "mean": mean if math.isfinite(mean) else None,
-            "excluded": exclusion and (exclusion.cause if self.blind else str(exclusion)),
+            "means": {layer: mean if math.isfinite(mean) else None for layer, mean in means.items()},
+            "bare": np.flatnonzero(np.diff(bare, prepend=False, append=False)).reshape(-1, 2).tolist(),
+            "excluded": exclusion and self._why(exclusion),
         }
 
 

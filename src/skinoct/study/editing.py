@@ -60,7 +60,8 @@ class EditRequest(BaseModel):
 
     `target` is the revision that an undo or a redo is meant for. `name` is that of an outline, a caliper or a score,
     whose answer is the `text`. `mark` is the id of an outline or a caliper to remove. Points that are `from_above` are
-    a polygon's corners as (column, frame). `calipers` are those of a file, in place of the points.
+    a polygon's corners as (column, frame). `calipers` are those of a file, in place of the points. `blinded`
+    says that the reviewer could not see the scan's name.
     """
 
     version: str
@@ -86,14 +87,15 @@ class EditRequest(BaseModel):
     frame: int | None = None
     last_frame: int | None = None
     boundary: Literal["surface", "stratum_corneum", "dej"] = "dej"
-    points: list[tuple[Coordinate, Coordinate]] = Field([], max_length=20_000)
-    text: str = Field("", max_length=500)
+    points: list[tuple[Coordinate, Coordinate]] = Field(default=[], max_length=20_000)
+    text: str = Field(default="", max_length=500)
     cause: str = OTHER
     roi: int = 0
     target: int | None = None
-    name: str = Field("", max_length=200)
-    mark: str = Field("", max_length=40)
+    name: str = Field(default="", max_length=200)
+    mark: str = Field(default="", max_length=40)
     from_above: bool = False
+    blinded: bool = False
     calipers: list[InstanceOf[Caliper]] = []
 
 
@@ -145,6 +147,7 @@ def made(result: ScanResult, request: EditRequest) -> Made:
         reason=" ".join(request.text.split()),
         name=request.name,
         mark=request.mark,
+        blinded=request.blinded or None,
     )
     match edit:
         case Correct():

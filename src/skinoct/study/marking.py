@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from skinoct.errors import InputError
+from skinoct.errors import InputError, ReadError
+from skinoct.files import naming_the_file
 from skinoct.io.labels import imagej
 from skinoct.io.labels.shapes import Image
 from skinoct.measurement.calipers import Caliper, caliper_row
@@ -59,13 +61,22 @@ def answered(edit: Answer, text: str, marks: Marks) -> Answer:
     return replace(edit, frame=None, name=score.name, answer=score.answer(text) if text.strip() else None)
 
 
-def calipers_in(file: Path, name: str, result: ScanResult) -> list[Caliper]:
+def calipers_in(content: bytes, name: str, result: ScanResult) -> list[Caliper]:
     """The straight lines in an ImageJ file. Each has the study's name that its own matches, or else this `name`."""
     image = Image(result.measured.shape, originals.find_file(result.store.folder, result.record))
     names = {plain_name(known): known for known in result.state.settings.marks.calipers}
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, "lines.zip" if content.startswith(b"PK") else "lines.roi")
+        file.write_bytes(content)
+        try:
+            with naming_the_file(file):
+                lines = imagej.straight_lines(file, image)
+        except ReadError as error:  # The copy's name would tell the user nothing.
+            cause = str(error).removeprefix(f"{file}: ")
+            raise InputError(f"the file cannot be brought in as ImageJ lines: {cause}") from error
     return [
         Caliper(names.get(plain_name(line.name), name), line.points[0].round(2), line.points[1].round(2), line.frame)
-        for line in imagej.straight_lines(file, image)
+        for line in lines
     ]
 
 

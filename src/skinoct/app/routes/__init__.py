@@ -1,6 +1,6 @@
 """The app's addresses, a module for each screen. A scan is named only by its code, so no request can name a file.
 
-All that a blinded reviewer may ask for is in `review` and `flow`. The rest is refused while anyone is blinded.
+All that a blinded reviewer may ask for is in `review`, `marks` and `flow`. The rest is refused during a blinding.
 """
 
 import mimetypes
@@ -15,10 +15,11 @@ from starlette.requests import ClientDisconnect
 
 from skinoct.app.guard import Guard
 from skinoct.app.replies import UNREADABLE
-from skinoct.app.routes import analysis, downloads, flow, readings, review, scans, studies
+from skinoct.app.routes import analysis, downloads, flow, marks, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
 from skinoct.errors import Conflict, ReadError, SkinoctError
+from skinoct.report.screen_words import for_a_screen
 
 # Windows takes these from its registry, where .js is often text/plain, and browsers then refuse the page's code.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -31,8 +32,8 @@ def create_app(session: Session) -> Guard:
     for ending, media_type in MEDIA_TYPES.items():
         mimetypes.add_type(media_type, ending)
     app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
-    app.include_router(flow.router, prefix="/api")
-    app.include_router(review.router, prefix="/api")
+    for part in (flow, marks, review):
+        app.include_router(part.router, prefix="/api")
     for screen in (studies, scans, readings, analysis, downloads):
         app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])
     for kind in (SkinoctError, OSError, Refusal, ClientDisconnect, RequestValidationError):
@@ -51,7 +52,7 @@ def _error_reply(request: Request, error: Exception) -> Response:
             # Any message that has a path in it could unblind the reviewer.
             names_a_file = isinstance(error, ReadError) or any(mark in str(error) for mark in "/\\")
             status = 409 if isinstance(error, Conflict) else 400
-            message = UNREADABLE if request.app.state.session.blind and names_a_file else str(error)
+            message = UNREADABLE if request.app.state.session.blind and names_a_file else for_a_screen(str(error))
         case OSError():
             status, message = 507, f"nothing was saved: {error.strerror}; check the free space and permissions"
         case Refusal():

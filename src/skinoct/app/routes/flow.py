@@ -5,18 +5,19 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
-from skinoct.app.routes.asked import AskedFrame, AskedResult
+from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult
 from skinoct.display import as_grey, data_uri
 from skinoct.report.figures.flow import SLICE_LABELS, from_above, over_the_b_scan
+from skinoct.report.screen_words import for_a_screen
 from skinoct.vessels.figures import whole_row
 
 router = APIRouter()
 
 
 @router.get("/scans/{code}/frames/{frame}/flow")
-def b_scan(result: AskedResult, at: AskedFrame) -> Response:
+def b_scan(replies: AskedReplies, result: AskedResult, at: AskedFrame) -> Response:
     scan, angiogram = result.scan(), result.angiogram()
-    codes = over_the_b_scan(as_grey(scan.pixels[at], scan.calibration), angiogram, at)
+    codes = over_the_b_scan(replies.picture(result, at, as_grey(scan.pixels[at], scan.calibration)), angiogram, at)
     legend = "the skin moved, so this frame's flow is left out" if angiogram.moved[at] else "vessels, red to yellow"
     return Response(codes.tobytes(), headers={"x-legend": quote(legend)}, media_type="application/octet-stream")
 
@@ -25,6 +26,7 @@ def b_scan(result: AskedResult, at: AskedFrame) -> Response:
 def overview(result: AskedResult) -> Response:
     angiogram, calibration = result.angiogram(), result.calibration
     above, row = from_above(angiogram, calibration), whole_row(angiogram, calibration)
+    row["flow_reason"] = for_a_screen(str(row["flow_reason"]))
     return JSONResponse(
         {
             "picture": data_uri(above.png, "image/png"),

@@ -15,6 +15,7 @@ from skinoct.errors import SkinoctError
 from skinoct.io.contents import MAX_BYTES
 from skinoct.report.figures.flow import VESSEL_COLOURS
 from skinoct.report.figures.views import View, frame_view, palette
+from skinoct.report.from_above import Layer
 from skinoct.report.templating import COLOURS
 from skinoct.study.editing import EditRequest
 from skinoct.study.state.edits import CAUSES
@@ -97,9 +98,11 @@ def scan(replies: AskedReplies, result: AskedResult) -> Response:
 
 
 @router.get("/scans/{code}/overview")
-def overview(session: AskedSession, study: AskedStudy, replies: AskedReplies, result: AskedResult) -> Response:
+def overview(
+    session: AskedSession, study: AskedStudy, replies: AskedReplies, result: AskedResult, layer: Layer = "dej"
+) -> Response:
     session.prepare_to_correct(study)
-    return JSONResponse(replies.overview(result))
+    return JSONResponse(replies.overview(result, layer))
 
 
 @router.get("/scans/{code}/frames/{frame}")
@@ -108,9 +111,10 @@ def lines(replies: AskedReplies, result: AskedResult, at: AskedFrame) -> Respons
 
 
 @router.get("/scans/{code}/frames/{frame}/{view}")
-def picture(result: AskedResult, at: AskedFrame, view: View) -> Response:
+def picture(replies: AskedReplies, result: AskedResult, at: AskedFrame, view: View) -> Response:
     pixels, legend = frame_view(result.scan().frame(at), view)
-    return Response(pixels.tobytes(), headers={"x-legend": quote(legend)}, media_type="application/octet-stream")
+    content = replies.picture(result, at, pixels).tobytes()
+    return Response(content, headers={"x-legend": quote(legend)}, media_type="application/octet-stream")
 
 
 @router.get("/scans/{code}/rois/{roi}")
@@ -120,6 +124,6 @@ def features(result: AskedResult, roi: int) -> Response:
 
 @router.post("/scans/{code}/edits")
 def edit(study: AskedStudy, replies: AskedReplies, before: AskedResult, request: EditRequest) -> Response:
-    result = study.edit(before.record.id, request, replies.rater)
+    result = study.edit(before.record.id, request.model_copy(update={"blinded": replies.blind}), replies.rater)
     frame = None if request.frame is None else replies.frame(result, request.frame)
     return JSONResponse({"scan": replies.scan(result, can_wait=False), "frame": frame})

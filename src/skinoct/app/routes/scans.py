@@ -16,6 +16,7 @@ from skinoct.app.table import table_reply
 from skinoct.display import as_grey, jpeg_uri
 from skinoct.files import PARTIAL
 from skinoct.io.contents import MAX_BYTES
+from skinoct.report.screen_words import for_a_screen
 from skinoct.study import batches, layout
 from skinoct.study.changes import visit_log
 from skinoct.study.changes.identity import Match
@@ -50,7 +51,7 @@ def intake(study: AskedStudy) -> dict[str, Any]:
         "batch": batches.is_open(state.settings),
         "notices": state.settings.notices,
         "failed": [
-            {"code": scan.id, "name": name, "cause": scan.error, "form": _texts(scan.options)}
+            {"code": scan.id, "name": name, "cause": for_a_screen(scan.error), "form": _texts(scan.options)}
             for name, scan in results.scans.items()
             if not scan.measured
         ],

@@ -24,14 +24,33 @@ export const place = () => location.hash.slice(1).split("/");
 /** @param {...(string | number)} parts */
 export const remember = (...parts) => history.replaceState(null, "", `#${[app.session.study?.id ?? "", app.screen, ...parts].join("/")}`);
 
-/** @param {string} screen @param {...(string | number)} parts */
+/**
+ * How far each part of a screen was scrolled when that screen was left. A browser forgets it for what is hidden.
+ * @type {Map<HTMLElement, {scrollTop: number, scrollLeft: number}>}
+ */
+const scrolled = new Map();
+const scrollers = () => (app.screen ? all(document, `#screen-${app.screen}, #screen-${app.screen} :is(.scroll, #queue)`) : []);
+
+/**
+ * Goes to a screen as a step that the browser's Back undoes.
+ * @param {string} screen
+ * @param {...(string | number)} parts
+ */
 export function show(screen, ...parts) {
+  if (screen !== app.screen && !app.session.blind) history.pushState(null, "");
+  display(screen, ...parts);
+}
+
+/** @param {string} screen @param {...(string | number)} parts */
+function display(screen, ...parts) {
   const { study, blind } = app.session;
+  for (const part of scrollers()) scrolled.set(part, { scrollTop: part.scrollTop, scrollLeft: part.scrollLeft });
   app.screen = blind ? "review" : study && $(`screen-${screen}`) ? screen : "studies";
   remember(...parts);
   $("opening").hidden = true;
   for (const each of all(document, ".screen")) each.hidden = each.id !== `screen-${app.screen}`;
   for (const tab of all($("tabs"), "button")) tab.ariaSelected = String(tab.value === app.screen);
+  for (const part of scrollers()) Object.assign(part, scrolled.get(part));
   emit(app.screen);
 }
 
@@ -40,7 +59,7 @@ export function show(screen, ...parts) {
  * @param {string} screen
  */
 export function restart(screen, study = app.session.study?.id ?? "") {
-  history.replaceState(null, "", `#${study}/${screen}`);
+  history[study === app.session.study?.id ? "replaceState" : "pushState"](null, "", `#${study}/${screen}`);
   location.reload();
 }
 
@@ -56,7 +75,7 @@ export async function start() {
   [$("tabs").hidden, $("to-studies").disabled] = [!session.study || session.blind, session.blind];
   emit("started");
   listen();
-  show(screen || (session.empty && !session.watching ? "scans" : "review"), ...parts);
+  display(screen || (session.empty && !session.watching ? "scans" : "review"), ...parts);
 }
 
 /** The screen that follows the end of a blinding. Listening may hear of that end before its own request is answered. */
@@ -90,6 +109,11 @@ function showLost(text) {
   emit("lost");
 }
 
+addEventListener("popstate", () => {
+  const [study, screen, ...parts] = place();
+  if (study === (app.session?.study?.id ?? "")) display(screen, ...parts);
+  else location.reload();
+});
 for (const tab of all($("tabs"), "button")) tab.onclick = () => show(tab.value);
 $("to-studies").onclick = () => show("studies");
 $("unblind").onclick = guarded(async () => {

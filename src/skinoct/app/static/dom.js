@@ -38,7 +38,7 @@ export function pairs(entries) {
 /** @param {HTMLElement} select @param {string[][]} options Each a value and its text. @param {string} chosen */
 export function fillOptions(select, options, chosen = options[0]?.[0]) {
   select.replaceChildren(...options.map(([value, text]) => element("option", { value, selected: value === chosen }, text)));
-  return select;
+  return /** @type {AnyElement} */ (select);
 }
 
 /**
@@ -68,9 +68,11 @@ export function fillLazily(scroller, parent, items, make) {
 export function fillTable(scroller, headings, items, row) {
   const cells = headings.map((each) => (each instanceof HTMLTableCellElement ? each : element("th", {}, each)));
   const body = element("tbody");
+  const [{ scrollTop, scrollLeft }, had] = [scroller, scroller.querySelector("tbody")?.childElementCount ?? 0];
   scroller.replaceChildren(element("table", {}, element("thead", {}, element("tr", {}, ...cells)), body));
   scroller.hidden = false;
-  fillLazily(scroller, body, items, row);
+  fillLazily(scroller, body, items, row)(scrollTop ? had - ROWS_AT_A_TIME : 0);
+  Object.assign(scroller, { scrollTop, scrollLeft });
 }
 
 /** @param {string} text */

@@ -11,6 +11,7 @@ from skinoct import columns
 from skinoct.display import data_uri
 from skinoct.report.figures import flow
 from skinoct.report.pages.builder import Link, Picture, Section, number_text, page
+from skinoct.report.screen_words import for_a_screen
 
 WORST_FIRST = ("failed", "not_measurable", "flagged", "ok", "excluded")
 # Pictures are inside the page while it stays small enough to mail. Later ones load from the folder.
@@ -23,7 +24,8 @@ FLOW_LISTED = ("vessel_density", "plexus_depth_um")
 FLOW_DESCRIBED = (*FLOW_LISTED, "plexus_under_dej_um", "vessel_diameter_um", "superficial_flow", "deep_flow")
 DEPTH_NOTES = {
     "as_stated": "Depth is as stated: the depth step is used as it is. If it is optical path, the true thickness is "
-    "smaller by the refractive index, about 1.4. Say which it is with --depth optical or --depth tissue.",
+    "smaller by the refractive index, about 1.4. To say which it is, press Change… on the Review screen, or "
+    "measure with --depth.",
     "optical": "Depth is optical: thickness is divided by the refractive index, and surface heights are not.",
     "tissue": "Depth is in tissue: thickness is as it is, and surface heights are multiplied by the refractive index.",
 }
@@ -55,7 +57,7 @@ def results_page(folder: Path, scans: Sequence[ReportedScan], stats: str, advice
         notes.append(f"Figures and overlays use the corrected boundaries of {corrected} of them.")
     notes += advice
     if stats != "none":
-        state = " (stale: they are of older measurements, so run skinoct stats again)" if stats == "stale" else ""
+        state = " (stale: they are of older measurements, so press Analyse again)" if stats == "stale" else ""
         notes.append(Link(f"Statistics and plots{state}", "stats/report.html"))
 
     lengths = {_length_column(row, name) for row in rows for name in LISTED} - {None}
@@ -91,15 +93,16 @@ def _how_to_read(rows: Sequence[Row]) -> Iterator[str]:
         )
     if any(row.get("spacing_source") == "unknown" for row in rows):
         yield (
-            "Some scans have no spacing, so their results are in pixels and the model assumed a scale. Measure again "
-            "with --spacing-um DEPTH,LATERAL."
+            "Some scans have no spacing, so their results are in pixels and the model assumed a scale. To give one, "
+            "press Change… on the Review screen, or measure with --spacing-um."
         )
     bases = {row.get("depth_basis") for row in rows if row.get("depth_step_um")}
     yield from (note for basis, note in DEPTH_NOTES.items() if basis in bases)
     if offsets := sorted({_length(row, "epidermis_offset") for row in rows if row.get("epidermis_offset_px")}):
         yield (
             f"The lines are where people trace them, which adds {' or '.join(offsets[:3])} to the physical thickness "
-            "of every epidermis. Differences are not affected, but percentages are. --landmarks physical omits it."
+            "of every epidermis. Differences are not affected, but percentages are. To omit it, choose the "
+            "physical boundaries under Change… on the Review screen, or measure with --landmarks physical."
         )
 
 
@@ -121,10 +124,12 @@ def _scan_sections(folder: Path, scans: Sequence[ReportedScan]) -> Iterator[Sect
         if row.get("review") == "corrected":
             before = _length(row, "automatic_epidermis") or "not measured"
             notes.append(f"Corrected by {row['reviewed_by']}. Before that the epidermis was {before}.")
-        if reason := str(row["reason"]):
+        if reason := for_a_screen(str(row["reason"])):
             notes.append(f"{reason[0].upper()}{reason[1:]}.")
         if row.get("flow_reason"):
-            notes.append(f"Flow is {str(row['flow_status']).replace('_', ' ')}: {row['flow_reason']}.")
+            notes.append(
+                f"Flow is {str(row['flow_status']).replace('_', ' ')}: {for_a_screen(str(row['flow_reason']))}."
+            )
         if row.get("flow_motion_frames"):
             notes.append(f"Frames left out of the flow for motion: {row['flow_motion_frames']}.")
         figures = [f"{columns.OWN[f'{name}_um'].label} {text}" for name in DESCRIBED if (text := _length(row, name))]

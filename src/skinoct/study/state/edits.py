@@ -130,10 +130,14 @@ class Reset(Undoable):
 
 @dataclass(frozen=True, kw_only=True)
 class Exclude(Undoable):
-    """The `cause` is one of `CAUSES`, and may be shown to anyone. The `reason` was typed, and may name someone."""
+    """The `cause` is one of `CAUSES`, and may be shown to anyone. The `reason` was typed, and may name someone.
+
+    What was typed by someone who was `blinded` can unblind nobody.
+    """
 
     cause: str = OTHER
     reason: str
+    blinded: bool | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # Version 1 kept only the reason, which was often a cause that the app had suggested.
@@ -167,6 +171,7 @@ class Mark(Undoable):
     box: Sequence[int] | None = None
     label: str | None = None
     roi: int | None = None
+    blinded: bool | None = field(default=None, repr=False)
 
     def apply(self, review: Review) -> None:
         if self.box:

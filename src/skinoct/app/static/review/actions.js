@@ -4,31 +4,36 @@ import * as api from "../api.js";
 import { app, on as onApp, place, show } from "../app.js";
 import { recalibrate, remove } from "../calibration.js";
 import { $, all, ask, complain, guarded, pairs, tell } from "../dom.js";
+import { cancelShape, closePolygon } from "./above.js";
+import { saveFigure } from "./figure.js";
 import "./flow.js";
-import { described } from "./panel.js";
+import { nextScore } from "./marks.js";
+import { editNames } from "./names.js";
+import { described, isChosenExcluded } from "./panel.js";
 import "./plots.js";
 import { step } from "./queue.js";
-import { choose, edit, emit, goTo, loadQueue, on, open, state } from "./state.js";
+import { choose, chosenFrames, edit, emit, goTo, loadQueue, on, open, state } from "./state.js";
 import { cancelGesture, fit, zoom } from "./viewer.js";
 
 const QUEUE_MS = 2000;
 // Two presses this close together are one double click, whose second half would fall on the next scan.
 const DOUBLE_MS = 500;
 
-/** @param {?number} frame @param {boolean} already */
-async function exclude(frame, already) {
+/** @param {{frame: ?number, last_frame?: number}} frames @param {boolean} already */
+async function exclude(frames, already) {
   const { scan } = state; // Another may be showing by the time the question is answered.
   if (!scan) return;
   emit("touched");
-  if (already) return edit("include", { frame });
-  const answer = await ask(`Why leave out this ${frame === null || scan.shape.frames === 1 ? "scan" : "frame"}?`, {
+  if (already) return edit("include", frames);
+  const what = frames.frame === null || scan.shape.frames === 1 ? "this scan" : frames.last_frame > frames.frame ? "these frames" : "this frame";
+  const answer = await ask(`Why leave out ${what}?`, {
     value: "",
     choices: app.session.causes,
     placeholder: "A note",
     note: "The cause is exported, and blinded reviewers see it. The note stays with you.",
     verb: "Exclude",
   });
-  if (answer) edit("exclude", { frame, cause: answer.choice, text: answer.text }, scan);
+  if (answer) edit("exclude", { ...frames, cause: answer.choice, text: answer.text }, scan);
 }
 
 let accepting = false;
@@ -44,7 +49,7 @@ async function accept(frame) {
   if (frame === null && performance.now() - acceptedAt < DOUBLE_MS) return;
   [accepting, acceptedAt] = [true, frame === null ? performance.now() : acceptedAt];
   try {
-    if (!(await edit("accept", { frame })) || state.scan !== scan) return;
+    if (!(await edit("accept", frame === null ? { frame } : chosenFrames())) || state.scan !== scan) return;
     await (frame === null ? step(1) : goTo(frame + 1));
     state.acceptedBefore = state.scan === scan ? null : { code: scan.code, revision: scan.undo.revision };
     emit("edited");
@@ -83,11 +88,16 @@ const actions = {
   findAgain,
   undo: () => revisit("undo"),
   redo: () => revisit("redo"),
-  reset: () => edit("reset", { frame: state.frame.frame }),
+  reset: () => edit("reset", chosenFrames()),
   accept: () => accept(null),
   acceptFrame: () => accept(state.frame?.frame),
-  exclude: () => exclude(null, state.scan?.status === "excluded"),
-  excludeFrame: () => exclude(state.frame?.frame, Boolean(state.frame?.excluded || state.scan?.excluded)),
+  exclude: () => exclude({ frame: null }, state.scan?.status === "excluded"),
+  excludeFrame: () => (state.scan?.excluded ? tell("The whole scan is excluded. Include it first.") : state.scan && exclude(chosenFrames(), isChosenExcluded())),
+  range: () => state.scan?.shape.frames > 1 && choose("rangeStart", state.rangeStart === null ? state.frame.frame : null),
+  above: () => choose("above", !state.above),
+  names: editNames,
+  lines: () => $("lines-file").click(),
+  figure: saveFigure,
   calibrate: () => recalibrate([state.code], chosenName(), state.scan.calibration.form, () => $("side").classList.add("stale")),
   remove: () => remove([state.code], chosenName()),
   add: () => show("scans"),
@@ -109,13 +119,18 @@ const KEYS = [
   ["Previous, next scan", "↑ ↓", { arrowup: () => step(-1), arrowdown: () => step(1) }],
   ["Accept the scan, the frame", "A, Shift A", { a: actions.accept, "shift a": actions.acceptFrame }],
   ["Exclude the scan, the frame", "X, Shift X", { x: actions.exclude, "shift x": actions.excludeFrame }],
-  ["Move, correct, draw, unmeasurable, region", "M C D U R", choices("tool", { m: "move", c: "anchor", d: "draw", u: "erase", r: "roi" })],
+  ["Move, correct, draw", "M C D", choices("tool", { m: "move", c: "anchor", d: "draw" })],
+  ["Unmeasurable, no epidermis", "U N", choices("tool", { u: "erase", n: "no_epidermis" })],
+  ["Outline, caliper, region", "O P R", choices("tool", { o: "outline", p: "caliper", r: "roi" })],
+  ["Answer the scores", "S", { s: () => nextScore() }],
+  ["Start or drop a range of frames", "F", { f: actions.range }],
+  ["Show or hide the view from above", "T", { t: actions.above }],
   ["Surface, stratum corneum, DEJ", "1 2 3", choices("boundary", { 1: "surface", 2: "stratum_corneum", 3: "dej" })],
   ["Next view", "V", { v: nextView }],
   ["Hide or show the lines", "L", { l: () => choose("lines", !state.lines) }],
   ["Zoom in, out, to fit", "+ − 0", { "+": () => zoom(1.4), "=": () => zoom(1.4), "-": () => zoom(1 / 1.4), 0: fit }],
   ["Undo, redo", "Ctrl Z, Ctrl Y", { "ctrl z": actions.undo, "ctrl y": actions.redo, "ctrl shift z": actions.redo }],
-  ["Give up a stroke", "Esc", { escape: cancelGesture }],
+  ["Give up a stroke, a shape or a caliper", "Esc", { escape: () => [cancelGesture(), cancelShape()] }],
   ["This list", "?", { "?": actions.help }],
 ];
 const bindings = Object.assign({}, ...KEYS.map((row) => row[2]));
@@ -130,6 +145,7 @@ document.onkeydown = (event) => {
   const typing = target.matches("select, input:not([type=range], [type=checkbox])");
   if (event.repeat && target.matches("button") && !event.key.startsWith("Arrow")) event.preventDefault();
   if (app.screen !== "review" || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.key === "Enter" && closePolygon()) return event.preventDefault();
   if (typing) return void (["Enter", "Escape"].includes(event.key) && target.blur());
   const [key, control] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey ? "ctrl " : ""];
   const action = bindings[`${control}${event.shiftKey ? "shift " : ""}${key}`] ?? (control ? null : bindings[key]);
@@ -142,7 +158,8 @@ document.onkeydown = (event) => {
 $("screen-review").onclick = async (event) => {
   const button = /** @type {HTMLElement} */ (event.target).closest("button");
   if (button?.parentElement?.dataset.sets) choose(button.parentElement.dataset.sets, button.value);
-  if (event.detail > 1 && button?.dataset.do?.startsWith("accept")) return;
+  // These change their meaning or their scan with the first half of a double click.
+  if (event.detail > 1 && /^(accept|exclude)/.test(button?.dataset.do)) return;
   await Promise.resolve(actions[button?.dataset.do]?.()).catch(complain);
 };
 
@@ -195,4 +212,4 @@ onApp("live", () => app.live.job?.total || $("side").classList.remove("stale"));
 on("touched", () => ($("follow").checked = false));
 $("frame").oninput = () => goTo(Number($("frame").value));
 $("who").onchange = guarded(() => $("who").value.trim() && api.post("reviewer", { name: $("who").value.trim() }));
-$("filter").addEventListener("change", () => $("filter").blur());
+for (const id of ["filter", "mark-name", "above-kind"]) $(id).addEventListener("change", () => $(id).blur());

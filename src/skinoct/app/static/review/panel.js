@@ -4,23 +4,29 @@ import * as api from "../api.js";
 import { app, remember } from "../app.js";
 import { $, all, element, length, pairs, sentence, words } from "../dom.js";
 import { thicknessColumn, verdict } from "./queue.js";
-import { edit, emit, goTo, on, state } from "./state.js";
+import { chosenFrames, edit, emit, goTo, on, state } from "./state.js";
 
 /** @type {Record<string, string>} */
 const NAMES = { surface: "surface", stratum_corneum: "stratum corneum's lower edge", dej: "DEJ" };
+const SHAPES = { circle: "drag out a circle from its centre", polygon: "click round a polygon and press Enter" };
+const orFromAbove = () => (state.above && state.scan.shape.frames > 1 ? `, or from above ${Reflect.get(SHAPES, state.shape)}` : "");
 /** @type {Record<string, () => string>} */
 const HINTS = {
   move: () => "",
   anchor: () => `Click where the ${NAMES[state.boundary]} should be`,
   draw: () => `Drag along the ${NAMES[state.boundary]}`,
-  erase: () => "Drag across a span that cannot be measured",
+  erase: () => `Drag across a span that cannot be measured${orFromAbove()}`,
+  no_epidermis: () => `Drag across a wound${orFromAbove()}`,
+  outline: () => (state.marks.outlines.length ? `Drag across a span${orFromAbove()}` : "Press Names… to name this study's outlines"),
+  caliper: () => (state.marks.calipers.length ? "Click both ends, or click twice in one place for its depth under the surface" : "Press Names… to name this study's calipers"),
   roi: () => "Drag a rectangle",
 };
 /** @type {Record<string, string>} */
 const DEEDS = {
   anchor: "corrected", draw: "drew in", erase: "marked a span of", accept: "accepted", exclude: "excluded",
   include: "included", reset: "reset", roi: "added a region to", remove_roi: "removed a region from",
-  undo: "undid an edit to", redo: "redid an edit to", assign: "were given",
+  undo: "undid an edit to", redo: "redid an edit to", assign: "were given", no_epidermis: "marked a wound in",
+  outline: "added an outline to", caliper: "added a caliper to", remove_mark: "removed a mark from", score: "scored",
 };
 /** @type {Record<string, string>} */
 const DEPTHS = { as_stated: "used as it is", optical: "in air, divided by", tissue: "in skin, index" };
@@ -33,21 +39,26 @@ const BY_HAND = "If you can see the boundary, use Correct or Draw.";
 let remembering = 0;
 
 /** @param {import("../types.js").Edit} edit */
-export function described({ who, action, frame }) {
-  return `${who} ${DEEDS[action]} ${state.scan.shape.frames > 1 && frame !== null ? `frame ${frame}` : "the scan"}`;
+export function described({ who, action, frame, last_frame }) {
+  return `${who} ${DEEDS[action]} ${state.scan.shape.frames > 1 && frame !== null ? framesInWords(frame, last_frame) : "the scan"}`;
 }
+
+/** @param {number} first @param {?number} last */
+const framesInWords = (first, last) => (last > first ? `frames ${first} to ${last}` : `frame ${first}`);
 
 function showEmpty() {
   const { watching, blind } = app.session;
   const idle = watching ? ["Waiting for the scanner", "Each scan is shown here as soon as it is exported."]
     : ["There is nothing to review yet", "Scans are listed here as they are measured."];
-  const [title, note] = state.problem ? ["This scan cannot be shown", sentence(state.problem)] : idle;
+  const trouble = state.unanswered ? ["skinoct is not answering", "Nothing is wrong with this scan. It is shown as soon as skinoct answers. If its window was closed, start it again."]
+    : ["This scan cannot be shown", sentence(state.problem)];
+  const [title, note] = state.problem ? trouble : idle;
   $("empty").hidden = Boolean(state.scan);
   $("side").classList.toggle("idle", !state.scan);
   $("empty").querySelector("h1").textContent = title;
   $("empty").querySelector("p").textContent = note;
   $("empty-add").hidden = blind || Boolean(state.problem);
-  $("empty-find").hidden = $("empty-remove").hidden = blind || !state.problem;
+  $("empty-find").hidden = $("empty-remove").hidden = blind || !state.problem || state.unanswered;
 }
 
 function showScan() {
@@ -98,8 +109,15 @@ function showFigures() {
     ...(epidermis === column ? [] : [explained(epidermis, length(scan[epidermis], scan.unit))]),
     explained("coverage", scan.coverage === null ? "–" : `${Math.round(100 * scan.coverage)}%`),
     ...(scan.dej_lost_mm ? [explained("dej_lost_mm", `${scan.dej_lost_mm.toFixed(2)} mm`)] : []),
+    ...(scan.no_epidermis_width_mm ? woundFigures() : []),
     explained("confidence", scan.confidence?.toFixed(2) ?? "–"),
   ]));
+}
+
+function woundFigures() {
+  const { no_epidermis_width_mm: width, no_epidermis_area_mm2: area, done, shape } = state.scan;
+  const areaInWords = area === null ? (done ? "–" : "once accepted") : `${area.toFixed(3)} mm²`;
+  return [explained("no_epidermis_width_mm", `${width.toFixed(2)} mm`), ...(shape.frames > 1 ? [explained("no_epidermis_area_mm2", areaInWords)] : [])];
 }
 
 function showCalibration() {
@@ -113,13 +131,23 @@ function showCalibration() {
   $("origins").textContent = Object.entries(origins).map(([name, origin]) => `${app.session.options[name].label}: ${ORIGINS[origin]}.`).join("\n");
 }
 
+/** Whether each of the chosen frames has been excluded by itself. */
+export function isChosenExcluded() {
+  const { frame, last_frame = frame } = chosenFrames();
+  return state.scan.frameStates.slice(frame, last_frame + 1).every((name) => name === "excluded");
+}
+
 function showFrame() {
   const { scan, frame } = state;
   if (!scan) return;
   $("frame").value = String(state.wanted);
-  $("frame-label").textContent = `Frame ${frame.frame}: ${frame.excluded ? "excluded" : length(frame.mean, scan.unit)}`;
-  $("exclude-frame").textContent = frame.excluded ? "Include frame" : "Exclude frame";
-  $("reset").disabled = !frame.automatic;
+  $("frame-label").textContent = `Frame ${frame.frame}: ${frame.excluded ? "excluded" : length(frame.means[state.layer], scan.unit)}`;
+  const [chosen, ranged] = [chosenFrames(), state.rangeStart !== null];
+  const noun = ranged ? "range" : "frame";
+  Object.assign($("range"), { textContent: ranged ? `${sentence(framesInWords(chosen.frame, chosen.last_frame)).slice(0, -1)} ×` : "Start a range", ariaPressed: String(ranged) });
+  Object.assign($("accept-frame"), { textContent: `Accept ${noun}`, disabled: scan.excluded });
+  Object.assign($("exclude-frame"), { textContent: `${isChosenExcluded() ? "Include" : "Exclude"} ${noun}`, disabled: scan.excluded });
+  $("reset").disabled = !frame.automatic && !ranged;
   const legend = state.picture.legend && `${sentence(state.picture.view).slice(0, -1)}: ${state.picture.legend}`;
   $("hint").textContent = [frame.excluded && `Excluded: ${frame.excluded}`, legend, HINTS[state.tool]()].filter(Boolean).join("  ·  ");
   clearTimeout(remembering); // Browsers limit how often the address may change.

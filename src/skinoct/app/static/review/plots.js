@@ -3,20 +3,19 @@
 import { app, on as onApp } from "../app.js";
 import { $, length, roundBelow } from "../dom.js";
 import { paintValues, stroke, surface } from "./canvas.js";
-import { thicknessColumn } from "./queue.js";
 import { goTo, on, state } from "./state.js";
 import { camera, columnsInView, toScreen } from "./viewer.js";
 
 const [GRID, QUIET, ACCENT] = ["#2d343f", "#98a3b3", "#5aa9f0"];
-const STATES = { automatic: [37, 43, 53], accepted: [143, 220, 164], corrected: [90, 169, 240], excluded: [255, 120, 110] };
+export const STATES = { automatic: [37, 43, 53], accepted: [143, 220, 164], corrected: [90, 169, 240], excluded: [255, 120, 110] };
 
 function column() {
   const { columns } = state.scan.shape;
   return Math.max(0, Math.min(Math.floor(camera.pointer?.[0] ?? columns / 2), columns - 1));
 }
 
-/** The lower edge of the layer that stands for the scan. */
-const lower = () => (thicknessColumn(state.scan).startsWith("stratum") ? "stratum_corneum" : "dej");
+const lower = () => state.layer;
+const layerName = () => (state.layer === "dej" ? "epidermis" : "stratum corneum");
 
 /** @param {number} at */
 function thickness(at, bottom = state.frame.lines[lower()]) {
@@ -43,14 +42,14 @@ function drawProfile() {
   const [context, width, height] = surface($("profile"));
   const bottom = state.frame.lines[lower()];
   const most = bottom.reduce((high, _, at) => Math.max(high, thickness(at, bottom)), 0);
-  if (!most) return;
+  context.fillStyle = QUIET;
+  if (!most) return context.fillText(`No ${layerName()} was measured in this frame`, 8, 16);
   const tick = roundBelow(most / 1.5);
   const ceiling = tick * Math.ceil(most / tick);
   const y = (/** @type {number} */ value) => height - 4 - ((height - 22) * value) / ceiling;
-  context.fillStyle = QUIET;
   for (let value = 0; value <= ceiling; value += tick) {
     stroke(context, [[0, y(value)], [width, y(value)]], GRID, 1);
-    context.fillText(`${value}${value === ceiling ? ` ${state.scan.unit} of ${lower() === "dej" ? "epidermis" : "stratum corneum"}` : ""}`, 8, y(value) - 4);
+    context.fillText(`${value}${value === ceiling ? ` ${state.scan.unit} of ${layerName()}` : ""}`, 8, y(value) - 4);
   }
   const point = (/** @type {number} */ at) => (thickness(at, bottom) === null ? null : [toScreen(at + 0.5, 0)[0], y(thickness(at, bottom))]);
   stroke(context, columnsInView().map(point), ACCENT, 1.5);
@@ -85,6 +84,7 @@ on("overview", () => {
   const { values, low, high } = state.overview;
   paintValues(map, values.flat(), values[0].length, app.session.palette);
   [$("map-low").textContent, $("map-high").textContent] = [low, high].map((end) => `${Math.round(end)} ${state.scan.unit}`);
+  $("map-layer").textContent = layerName();
   drawMap();
 });
 onApp("started", () => {

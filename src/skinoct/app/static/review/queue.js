@@ -11,11 +11,12 @@ let shown = [];
 let reach = () => {};
 
 /**
- * A volume in which only some frames were looked at is still to do.
+ * A volume in which only some frames were looked at is still to do, and no review hides that a scan has no thickness.
  * @param {QueueRow} row
  */
 export function verdict({ status, review, done }) {
   if (status === "excluded" || review === "automatic") return tag(status);
+  if (status === "not_measurable") return tag(status, `${done ? "reviewed, " : ""}no thickness`);
   return tag(review, done || review === "partly_accepted" ? words(review) : `partly ${review}`);
 }
 
@@ -67,7 +68,9 @@ function list() {
 function mark() {
   $("queue").querySelector("[aria-current=true]")?.removeAttribute("aria-current");
   $(`scan-${state.code}`)?.setAttribute("aria-current", "true");
-  $("progress").textContent = state.queue.length ? `${state.queue.filter((row) => row.done).length} of ${state.queue.length} done` : "";
+  const done = state.queue.filter((row) => row.done);
+  const without = done.filter((row) => row.status === "not_measurable").length;
+  $("progress").textContent = state.queue.length ? `${done.length} of ${state.queue.length} done${without ? `, ${without} with no thickness` : ""}` : "";
 }
 
 /** @param {number} by */

@@ -18,6 +18,7 @@ export const state = {
   /** @type {?Scan} */
   scan: null,
   problem: "",
+  unanswered: false, // whether the problem is that the server did not answer
   wanted: 0, // likewise for `frame`
   /** @type {?import("../types.js").Frame} */
   frame: null,
@@ -27,6 +28,13 @@ export const state = {
   overview: null,
   tool: "move",
   boundary: "dej",
+  layer: "dej", // the lower edge of the layer whose thickness is shown
+  shape: "circle",
+  above: false,
+  /** @type {?number} Where a range of frames starts. It ends at the frame on show. */
+  rangeStart: null,
+  /** @type {import("../types.js").Marks} */
+  marks: { outlines: [], calipers: [], scores: [] },
   view: "plain",
   lines: true,
   roi: 0,
@@ -39,11 +47,30 @@ export const state = {
 
 export const { on, emit } = events();
 
-/** @param {string} name @param {string | boolean} value */
+/** @param {string} name @param {?(string | boolean | number)} value */
 export function choose(name, value) {
+  const { layer } = state;
   Object.assign(state, { [name]: value });
+  if (state.boundary !== "surface") state.layer = state.boundary;
   emit("choice");
   if (name === "view") goTo(state.wanted);
+  if (state.layer !== layer) loadOverview();
+}
+
+/** The frames that a tool or a button would now act on, as an edit names them. */
+export function chosenFrames() {
+  const [{ frame }, start] = [state.frame, state.rangeStart];
+  return start === null ? { frame } : { frame: Math.min(start, frame), last_frame: Math.max(start, frame) };
+}
+
+/**
+ * The tools start on the layer that the scan is judged by, so that a click never invents another.
+ * @param {Scan} scan
+ */
+function startingChoices(scan) {
+  if (scan.code === state.scan?.code && scan.skin === state.scan.skin) return {};
+  const layer = scan.skin === "thick" ? "stratum_corneum" : "dej";
+  return { layer, boundary: state.boundary === "surface" ? "surface" : layer, rangeStart: null };
 }
 
 /** Unless it is sorted `afresh`, the list keeps its order while it is worked through, and new scans go at its end. */
@@ -70,11 +97,11 @@ export async function open(code, frame = null) {
     const wanted = Math.min(frame ?? scan.shape.frames >> 1, scan.shape.frames - 1);
     const loaded = await fetchFrame(scan, wanted);
     if (state.code !== code) return;
-    Object.assign(state, { scan, wanted, overview: null, roi: 0, problem: "" }, loaded);
+    Object.assign(state, { scan, wanted, overview: null, roi: 0, problem: "", unanswered: false }, startingChoices(scan), loaded);
     loadOverview();
   } catch (error) {
     if (state.code !== code) return;
-    Object.assign(state, { scan: null, frame: null, problem: error.message });
+    Object.assign(state, { scan: null, frame: null, problem: error.message, unanswered: error.status === 0 });
   }
   emit("opened");
 }
@@ -133,9 +160,9 @@ export async function goTo(frame) {
 
 async function loadOverview() {
   if (!state.scan) return;
-  const { code, version } = state.scan;
-  const overview = await api.get(`scans/${code}/overview`).catch(complain);
-  if (state.scan?.code !== code || state.scan.version !== version || !overview) return;
+  const [{ code, version }, { layer }] = [state.scan, state];
+  const overview = await api.get(`scans/${code}/overview?layer=${layer}`).catch(complain);
+  if (state.scan?.code !== code || state.scan.version !== version || state.layer !== layer || !overview) return;
   state.overview = overview;
   Object.assign(state.scan, overview.figures, { pending: false });
   Object.assign(state.queue.find((row) => row.code === code) ?? {}, overview.figures, { pending: false });
@@ -143,7 +170,8 @@ async function loadOverview() {
 }
 
 let saving = Promise.resolve(true);
-let unsaved = 0;
+// Of the edits that were made since the page last had none on its way: how many still are, and how many were lost.
+let [made, unsaved, lost] = [0, 0, 0];
 addEventListener("beforeunload", (event) => unsaved && !app.stopped && event.preventDefault());
 
 /**
@@ -154,21 +182,25 @@ addEventListener("beforeunload", (event) => unsaved && !app.stopped && event.pre
 export function edit(action, details = {}, scan = state.scan) {
   if (!scan) return Promise.resolve(false);
   state.acceptedBefore = null;
+  if (!unsaved) [made, lost] = [0, 0];
+  made++;
   unsaved++;
   showSaved("Saving…", "waiting");
   saving = saving.then(() => send(scan, { action, ...(typeof details === "function" ? details() : details) }));
   return saving;
 }
 
-/** @param {Scan} target @param {object} body */
+/** @param {Scan} target @param {Record<string, any>} body An edit's details. With a `file`, they are lines from ImageJ. */
 async function send(target, body) {
   let reply;
   try {
     const who = $("who").value.trim() || app.session.reviewer;
-    reply = await api.post(`scans/${target.code}/edits`, { ...body, who, version: target.version });
+    const [path, stamp] = [`scans/${target.code}`, { who, version: target.version }];
+    if (body.file) reply = await (await api.request(`${path}/calipers?${new URLSearchParams({ ...stamp, name: body.name })}`, { method: "PUT", body: body.file })).json();
+    else reply = await api.post(`${path}/edits`, { ...body, ...stamp });
   } catch (error) {
-    unsaved--;
-    showSaved("Not saved", "failed");
+    lost++;
+    settle();
     complain(error);
     if (error.status === 409 && state.scan === target) await open(target.code, state.wanted);
     return false;
@@ -177,9 +209,17 @@ async function send(target, body) {
   Object.assign(state.queue.find((row) => row.code === target.code) ?? {}, reply.scan);
   await showEdit(target, reply.frame).catch(complain);
   if (reply.scan.pending) setTimeout(() => catchUp(target.code).catch(complain), CATCH_UP_MS);
-  if (--unsaved === 0) showSaved("Saved", "");
+  settle();
+  if ("last_frame" in body) state.rangeStart = null;
   emit("edited");
   return true;
+}
+
+/** One more edit has been answered. "Saved" is shown only if all of them were. */
+function settle() {
+  unsaved--;
+  if (lost) showSaved(made === 1 ? "Not saved" : `${lost} of ${made} edits not saved`, "failed");
+  else if (!unsaved) showSaved("Saved", "");
 }
 
 /**
@@ -207,4 +247,9 @@ function showSaved(textContent, className) {
   Object.assign($("saved"), { textContent, className });
 }
 
+onApp("live", () => {
+  if (!state.unanswered) return;
+  state.unanswered = false;
+  return open(state.code, state.wanted);
+});
 onApp("lost", () => $("saved").className || showSaved("", ""));

@@ -3,7 +3,8 @@
 import { app } from "../app.js";
 import { $, ask, roundBelow } from "../dom.js";
 import { paintValues, stroke, surface } from "./canvas.js";
-import { edit, emit, on, state } from "./state.js";
+import { addCaliper, addShape, drawMarks } from "./drawing.js";
+import { chosenFrames, edit, emit, on, state } from "./state.js";
 
 /** @typedef {{tool: string, points: ?number[][], frame: number, x: number, y: number, left: number, top: number, moved?: boolean}} Gesture */
 
@@ -25,7 +26,9 @@ const toScan = (event) => [(event.offsetX - camera.left) / camera.across, (event
 const image = document.createElement("canvas");
 /** @type {?Gesture} */
 let gesture = null;
-let fitted = { shown: "", across: 1 };
+/** @type {?{point: number[], frame: number}} A caliper's first end, while it waits for its second. */
+let firstEnd = null;
+let fitted = { shown: "", across: 1, width: 0, height: 0 };
 let lastLabel = "";
 
 export function fit() {
@@ -35,8 +38,26 @@ export function fit() {
   Object.assign(camera, { across: scale * step.lateral, down: scale * step.depth });
   camera.left = (canvas.clientWidth - shape.columns * camera.across) / 2;
   camera.top = (canvas.clientHeight - shape.rows * camera.down) / 2;
-  fitted = { shown: JSON.stringify([shape.rows, shape.columns, step]), across: camera.across };
+  fitted = { shown: JSON.stringify([shape.rows, shape.columns, step]), across: camera.across, width: canvas.clientWidth, height: canvas.clientHeight };
   draw();
+}
+
+/** When the canvas changes size, the same point stays in its middle, at the same zoom. */
+function refit() {
+  if (!state.scan || !canvas.clientWidth) return;
+  const [times, middle] = [camera.across / fitted.across, [(fitted.width / 2 - camera.left) / camera.across, (fitted.height / 2 - camera.top) / camera.down]];
+  const { shown } = fitted;
+  fit();
+  if (shown !== fitted.shown) return;
+  [camera.across, camera.down] = [camera.across * times, camera.down * times];
+  [camera.left, camera.top] = [fitted.width / 2 - middle[0] * camera.across, fitted.height / 2 - middle[1] * camera.down];
+  draw();
+}
+
+/** The (left, right) columns and the (top, bottom) rows that are on the screen. They may reach beyond the scan. */
+export function crop() {
+  const [left, top] = [-camera.left / camera.across, -camera.top / camera.down];
+  return { left, right: left + canvas.clientWidth / camera.across, top, bottom: top + canvas.clientHeight / camera.down };
 }
 
 /** @param {number} factor */
@@ -77,6 +98,8 @@ function draw() {
     const [top, left, rows, columns] = roi.box;
     drawBox(context, [left, top], [left + columns, top + rows], roi.id === state.roi ? "#fff" : "#cc79a7", roi.label);
   }
+  if (state.lines) drawMarks(context, toScreen);
+  if (firstEnd?.frame === state.frame.frame) stroke(context, [firstEnd.point, camera.pointer].map(onScreen), "#fff", 1.6);
   if (gesture?.points) drawGesture(context, height);
   drawScaleBar(context, height);
   emit("drawn");
@@ -119,7 +142,7 @@ function drawGesture(context, height) {
   if (tool === "draw") return stroke(context, points.map(onScreen), "#fff", 1.6);
   if (tool === "roi") return drawBox(context, points[0], points.at(-1), "#fff");
   const [[start], [end]] = [points[0], points.at(-1)].map(onScreen);
-  context.fillStyle = "#ff5a4d50";
+  context.fillStyle = tool === "outline" ? "#ffffff30" : "#ff5a4d50";
   context.fillRect(start, 0, end - start, height);
 }
 
@@ -133,7 +156,7 @@ function drawScaleBar(context, height) {
 }
 
 export function cancelGesture() {
-  gesture = null;
+  gesture = firstEnd = null;
   draw();
 }
 
@@ -147,10 +170,11 @@ async function finish({ tool, points, frame, moved }, event) {
   const [x, y] = toScan(event);
   const inside = x >= 0 && x < scan.shape.columns && y >= 0 && y < scan.shape.rows;
   if (tool === "anchor" && !moved && inside) edit("anchor", { frame, boundary, points: [[x, y]] });
+  if (tool === "caliper" && !moved && inside) clickCaliper([x, y], frame);
   if (!points || !moved) return;
   const ends = [points[0], points.at(-1)];
   if (tool === "draw") edit("draw", { frame, boundary, points });
-  if (tool === "erase") edit("erase", { frame, points: ends });
+  if (["erase", "no_epidermis", "outline"].includes(tool)) addShape(tool, { ...chosenFrames(), points: ends });
   if (tool === "roi") {
     const suggestions = [...new Set(state.scan.rois.map((roi) => roi.label))];
     const answer = await ask("What is this region?", { value: lastLabel, suggestions, note: "Its class, such as healthy." });
@@ -161,18 +185,31 @@ async function finish({ tool, points, frame, moved }, event) {
   }
 }
 
+/**
+ * Two clicks give a distance, unless they are in one place, which gives its depth under the surface.
+ * @param {number[]} point
+ * @param {number} frame
+ */
+function clickCaliper(point, frame) {
+  const start = firstEnd?.frame === frame ? firstEnd.point : null;
+  firstEnd = start ? null : { point, frame };
+  if (!start) return;
+  const [[x0, y0], [x1, y1]] = [start, point].map(onScreen);
+  addCaliper({ frame, points: Math.hypot(x1 - x0, y1 - y0) > CLICK_PIXELS ? [start, point] : [start] });
+}
+
 canvas.onpointerdown = (event) => {
   if (!state.scan) return;
   canvas.setPointerCapture(event.pointerId);
   emit("touched");
   const tool = event.button === 0 ? state.tool : "move";
-  const points = ["move", "anchor"].includes(tool) ? null : [toScan(event)];
+  const points = ["move", "anchor", "caliper"].includes(tool) ? null : [toScan(event)];
   gesture = { tool, points, frame: state.frame.frame, x: event.offsetX, y: event.offsetY, left: camera.left, top: camera.top };
 };
 
 canvas.onpointermove = (event) => {
   camera.pointer = toScan(event);
-  if (!gesture) return emit("drawn");
+  if (!gesture) return firstEnd ? draw() : emit("drawn");
   const [across, down] = [event.offsetX - gesture.x, event.offsetY - gesture.y];
   gesture.moved ||= Math.hypot(across, down) > CLICK_PIXELS;
   if (gesture.points) gesture.points.push(toScan(event));
@@ -184,7 +221,7 @@ canvas.onpointerup = (event) => {
   const done = gesture;
   gesture = null;
   if (done) finish(done, event);
-  if (done?.points) draw();
+  draw();
 };
 
 canvas.onpointercancel = cancelGesture;
@@ -194,12 +231,13 @@ canvas.onwheel = (event) => {
   zoom(Math.exp(-event.deltaY / (event.deltaMode ? 15 : 500)), event.offsetX, event.offsetY);
 };
 $("black").oninput = $("white").oninput = paint;
-new ResizeObserver(fit).observe(canvas);
+new ResizeObserver(refit).observe(canvas);
 on("frame", paint);
+on("choice", () => state.tool === "caliper" || (firstEnd = null));
 on("edited choice roi", draw);
 on("opened", () => {
   const { shape, step } = state.scan ?? {};
-  gesture = null;
+  gesture = firstEnd = null;
   paint();
   if (shape && fitted.shown !== JSON.stringify([shape.rows, shape.columns, step])) fit();
 });
