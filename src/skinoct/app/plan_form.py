@@ -1,6 +1,6 @@
 """An analysis plan as the page gets it: a field for each line, the open questions, and the design."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from skinoct import columns
@@ -20,6 +20,7 @@ MAIN = {
     "primary_visit": "Primary visit",
     "primary_arm": "Primary arm",
     "control": "Control",
+    "outlines": "Within outlines",
 }
 MORE = {
     "subject": "Subjects",
@@ -49,10 +50,12 @@ MORE = {
 }
 # A column with more labels than this, unless it is the subjects', is not offered for leaving out by.
 MOST_LABELS = 12
+# The columns that start so are sizes that reviewers drew, and need no boundary.
+SIZES = ("outline_area", "outline_width", "no_epidermis")
 
 
-def plan_form(stated: Plan, draft: Draft) -> dict[str, Any]:
-    log, choices = draft.log, _choices(draft.log, draft.plan)
+def plan_form(stated: Plan, draft: Draft, outlines: Sequence[str]) -> dict[str, Any]:
+    log, choices = draft.log, _choices(draft.log, draft.plan) | {"outlines": outlines}
     values = Plan().model_dump(mode="json") | draft.plan.stated()
     return {
         "stated": stated.stated(),
@@ -68,6 +71,7 @@ def plan_form(stated: Plan, draft: Draft) -> dict[str, Any]:
                 "choices": _named(log, line, choices.get(line, ())),
             }
             for line, heading in (MAIN | MORE).items()
+            if line != "outlines" or outlines
         ],
         "questions": [
             {
@@ -84,7 +88,7 @@ def plan_form(stated: Plan, draft: Draft) -> dict[str, Any]:
 
 def _choices(log: Log, plan: Plan) -> dict[str, Iterable[Any]]:
     typed = log.typed_columns
-    measured = [name for name in log.names if columns.described(name).needs]
+    measured = [name for name in log.names if columns.described(name).needs or name.startswith(SIZES)] + log.marks
     numeric = [name for name in (*measured, *typed) if name not in columns.DESIGN_NAMES and log.is_numeric(name)]
     # A length in rows is offered only if the scans have none in µm.
     numeric = [name for name in numeric if not name.endswith("_px") or name.replace("_px", "_um") not in numeric]

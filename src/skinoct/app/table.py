@@ -34,11 +34,19 @@ def table_reply(results: Results) -> dict[str, Any]:
     # A length in rows is shown only if some scan lacks it in µm.
     numbers = [name for name in filled if not _has_all_in_um(filled, str(name))]
     names = ["scan", *fields, *(name for name in LEADING if name in table), *numbers]
+    names += [name for name in results.mark_columns if name not in names]
     shown, log = table[names].round(4).astype(object), Log(table, plan.rename, exact=plan.subject or "subject")
     roles = {name: name for name in fields if name in columns.DESIGN_NAMES} | plan.roles(log.column)
     roles |= dict.fromkeys(filter(None, [log.column(plan.treatment)]), "treatment")
     roles = {name: role for role, name in {role: name for name, role in roles.items()}.items()}
     details: dict[str, dict[str, Any]] = {name: {"levels": log.levels(name)} for name in FILTERED if name in table}
+    for name, column in results.mark_columns.items():
+        details[name] = {part: getattr(column, part) for part in ("label", "heading", "meaning", "digits")}
+        details[name] |= {
+            "mark": True,
+            "endpoint": column.digits is not None,
+            "levels": [] if column.digits else log.levels(name),
+        }
     for name in fields:
         typed = None if name in roles else as_numbers(log.texts(name))
         shown[name] = pd.Series(typed or (log.labels(name) if name in roles else log.texts(name)), dtype=object)

@@ -45,6 +45,7 @@ def lines(
     labels: Annotated[
         list[str] | None, typer.Option("--label", metavar="COLUMN=TEXT", help="What figures call an endpoint.")
     ] = None,
+    outlines: Annotated[list[str] | None, _one("LIST", "An outline to measure in, or two to compare.")] = None,
     log_scale: Annotated[list[str] | None, _one("COLUMNS", "Endpoints to analyse as ratios.")] = None,
     primary_measure: Annotated[str | None, _one("COLUMN", "The primary endpoint, if not the first.")] = None,
     primary_visit: Annotated[str | None, _one("VISIT", "The primary test's visit, if not the last.")] = None,
@@ -203,10 +204,11 @@ def agreement(
     scan: Annotated[str, _one("COLUMN", "In a table, names what was read.")] = "scan",
     rater: Annotated[str, _one("COLUMN", "In a table, names who read it.")] = "rater",
     subject: Annotated[str | None, _one("COLUMN|none", "Names the person, if the plan or a heading does not.")] = None,
+    outline: Annotated[str | None, _one("NAME", "Compare the readings within this outline.")] = None,
     accept: Accept = False,
     out: Out = None,
 ) -> None:
-    """ICC and limits of agreement: between raters, against the model, and against a column of the log."""
+    """Give the ICC and the limits of agreement, or kappa: between raters, the model and the log."""
     from skinoct.report.pages.agreement import agreement_sentences
     from skinoct.stats.questions import OpenQuestions
     from skinoct.study.layout import REPORT
@@ -214,7 +216,7 @@ def agreement(
 
     found = _opened(source)
     try:
-        result = analyse_agreement(found, measure, against or (), scan, rater, subject, accept)
+        result = analyse_agreement(found, measure, against or (), scan, rater, subject, accept, outline)
     except OpenQuestions as error:
         raise _listed(error) from None
     folder = write_agreement(result, found, out)

@@ -13,6 +13,7 @@ from scipy import stats
 from skinoct.errors import InputError
 from skinoct.stats import suggesting
 from skinoct.stats.drafting.draft import Draft
+from skinoct.stats.endpoint import label_of
 from skinoct.stats.inference import CONFIDENCE
 from skinoct.stats.log import Log, listed
 from skinoct.stats.plan import Plan
@@ -20,6 +21,8 @@ from skinoct.stats.questions import OpenQuestions
 from skinoct.stats.reml import Floats
 
 AUTOMATIC, FINAL, ALL_RATERS = "automatic", "final", "all raters"
+# The attribute of a table that lists its measure's fixed choices in order, if it has any.
+CHOICES = "choices"
 LEAST_SCANS = 3
 LIMIT_SDS = 1.96
 COLUMNS = ["first", "second", "scans", "icc", "icc_low", "icc_high", "bias", "bias_low", "bias_high", "sd"]
@@ -39,8 +42,11 @@ class Agreement:
     table : pandas.DataFrame
         A row for each pair of those, with ICC(2,1), and the bias and limits of agreement of `first` less `second`.
         Each has its 95% interval. With three raters or more, the first row is their ICC together.
+        For a measure of fixed choices it has `kappa`, `weighted_kappa` and the share that are the `same` instead.
     cautions : list of str
         A sentence for each rater whose readings are in no pair.
+    label : str
+        What figures call the measure.
 
     Examples
     --------
@@ -54,6 +60,7 @@ class Agreement:
     readings: pd.DataFrame
     table: pd.DataFrame
     cautions: list[str]
+    label: str
 
 
 def independent_count(values: pd.Series[float], subjects: pd.Series[str]) -> float:
@@ -118,6 +125,27 @@ def limits_of_agreement(differences: pd.Series[float], subjects: pd.Series[str])
     return found
 
 
+def kappa(
+    first: pd.Series[str], second: pd.Series[str], choices: list[str], subjects: pd.Series[str]
+) -> dict[str, float]:
+    """Cohen's (1960) kappa with its interval, and with linear weights for choices that are in order (Cohen 1968)."""
+    from statsmodels.stats.inter_rater import cohens_kappa
+
+    counts = pd.crosstab(first, second).reindex(index=choices, columns=choices, fill_value=0).to_numpy()
+    alike = (first == second).astype(float)
+    with np.errstate(divide="ignore", invalid="ignore"):  # Answers that are all the same have no kappa.
+        plain, weighted = cohens_kappa(counts), cohens_kappa(counts, wt="linear", return_results=False)
+        half = LIMIT_SDS * np.sqrt(plain.var_kappa * len(alike) / independent_count(alike, subjects))
+    low, high = np.clip([plain.kappa - half, plain.kappa + half], -1, 1)
+    return {
+        "same": alike.mean(),
+        "kappa": plain.kappa,
+        "kappa_low": low,
+        "kappa_high": high,
+        "weighted_kappa": weighted,
+    }
+
+
 def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: str, rater: str, plan: Plan) -> Agreement:
     """Compare a table's readings. It has a row for each scan and rater or, with no column of raters, for each scan.
 
@@ -131,16 +159,19 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
     log = Log(table, plan.rename, exact=log.column(scan) or "")
     if not (plan.states("subject") or any(person)):
         _ask_for_subjects(log, scan, [scan, rater, measure, *against])
-    readings = _by_rater(log, measure, scan, rater)
+    column = log.column(measure) or ""
+    choices = list(table.attrs.get(CHOICES, ())) or ([] if log.is_numeric(column) else log.levels(column))
+    readings = _by_rater(log, measure, scan, rater, bool(choices))
     ours = list(readings.columns)
     raters = [name for name in ours if name not in (AUTOMATIC, FINAL)]
     for name in against:
         if name in readings:
             raise InputError(f"a rater and a column are both called {name}; rename one")
-        readings[name] = pd.Series(log.numbers(log.column(name) or "")).groupby(_scans(log, scan)).mean()
+        values = pd.Series(_values(log, name, bool(choices))).groupby(_scans(log, scan))
+        readings[name] = values.first() if choices else values.mean()
     pairs = [*combinations(raters, 2), *((name, AUTOMATIC) for name in ours if name != AUTOMATIC and AUTOMATIC in ours)]
     pairs += [(name, other) for other in against for name in ours]
-    rows = list(_rows(readings, _subjects(log, scan, person), raters, pairs))
+    rows = list(_rows(readings, _subjects(log, scan, person), raters, pairs, choices))
     if not rows:
         raise InputError(
             f"no two readings of {measure} share {LEAST_SCANS} scans; have a second rater read them, or compare with a "
@@ -151,9 +182,10 @@ def agreement_of(table: pd.DataFrame, measure: str, against: list[str], scan: st
         f"{name} shares fewer than {LEAST_SCANS} scans with any other reading, so these are left out: "
         f"{listed(readings[name].dropna().index)}. If the name is a slip, correct it."
         for name in readings.columns
-        if name not in compared
+        if name not in compared and readings[name].count()
     ]
-    return Agreement(measure, readings, pd.DataFrame(rows, columns=COLUMNS), cautions)
+    label = label_of(measure, {}, log.named(measure))
+    return Agreement(measure, readings, pd.DataFrame(rows, columns=None if choices else COLUMNS), cautions, label)
 
 
 def _ask_for_subjects(log: Log, scan: str, taken: list[str]) -> None:
@@ -184,13 +216,18 @@ def _rater_names(typed: list[str]) -> list[str]:
     return [usual[keys[name]] for name in typed]
 
 
-def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
+def _values(log: Log, name: str, are_choices: bool) -> list[str | None] | Floats:
+    column = log.column(name) or ""
+    return [label or None for label in log.labels(column)] if are_choices else log.numbers(column)
+
+
+def _by_rater(log: Log, measure: str, scan: str, rater: str, are_choices: bool) -> pd.DataFrame:
     """The final readings are a column too, unless they are all one rater's."""
     column = log.column(rater)
     if column and not log.column(scan):
         raise InputError(f"--scan {scan}: no such column; name what was read by one of {listed(log.typed_columns)}")
     names = _rater_names(log.texts(column)) if column else measure
-    rows = pd.DataFrame({"scan": _scans(log, scan), "rater": names, "value": log.numbers(log.column(measure) or "")})
+    rows = pd.DataFrame({"scan": _scans(log, scan), "rater": names, "value": _values(log, measure, are_choices)})
     finals = [suggesting.is_one_of(label, suggesting.YES + suggesting.OTHER_YES) for label in log.labels(FINAL)]
     rows = rows.assign(final=finals).dropna(subset="value")
     for problem, wrong in (
@@ -208,16 +245,23 @@ def _by_rater(log: Log, measure: str, scan: str, rater: str) -> pd.DataFrame:
 
 
 def _rows(
-    readings: pd.DataFrame, subjects: pd.Series[str], raters: list[str], pairs: list[tuple[str, str]]
+    readings: pd.DataFrame,
+    subjects: pd.Series[str],
+    raters: list[str],
+    pairs: list[tuple[str, str]],
+    choices: list[str],
 ) -> Iterator[dict[str, object]]:
     def correlation(read: pd.DataFrame) -> dict[str, float]:
         return {"scans": len(read), **icc(read.to_numpy(), independent_count(read.mean(axis=1), subjects[read.index]))}
 
     complete = readings[raters].dropna()
-    if len(raters) > 2 and len(complete) >= LEAST_SCANS:
+    if len(raters) > 2 and not choices and len(complete) >= LEAST_SCANS:
         yield {"first": ALL_RATERS, "second": "", **correlation(complete)}
     for first, second in pairs:
         both = readings[[first, second]].dropna()
-        if len(both) >= LEAST_SCANS:
+        if len(both) >= LEAST_SCANS and choices:
+            found = kappa(both[first], both[second], choices, subjects[both.index])
+            yield {"first": first, "second": second, "scans": len(both), **found}
+        elif len(both) >= LEAST_SCANS:
             limits = limits_of_agreement(both[first] - both[second], subjects[both.index])
             yield {"first": first, "second": second, **correlation(both), **limits}

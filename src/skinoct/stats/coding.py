@@ -17,7 +17,7 @@ from skinoct.stats.trial import Trial
 
 LEAVING_OUT = (LEFT_OUT, SUBJECT_LEFT_OUT)
 # The plan's lines that hold no label from the table and no typed text.
-PLAIN_LINES = ("crossover", "adjust_for_baseline", "unequal_variances", "statuses", "min_coverage")
+PLAIN_LINES = ("outlines", "crossover", "adjust_for_baseline", "unequal_variances", "statuses", "min_coverage")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def coded_trial(trial: Trial, outgoing: Mapping[str, Outgoing], hide_control: bo
     """
     log, plan = trial.design.log, trial.plan
     numbers = {name: log.column(name) or "" for name in (*plan.measures, *plan.correlate)}
-    shown = [name for name, column in numbers.items() if column in (*columns.OWN, *outgoing)]
+    shown = [name for name, column in numbers.items() if column in (*columns.OWN, *log.marks, *outgoing)]
     if not set(shown) & set(trial.endpoints):
         raise InputError(f"{plan.primary_measure} is a column of the log, which goes out only if it is kept")
     endpoints = {name: name if name in shown else f"withheld_{at}" for at, name in enumerate(plan.measures, 1)}

@@ -35,7 +35,7 @@ def check_comparable(scans: Log, measure: str) -> None:
     check_up_to_date(scans)
     names = ["depth_basis", "refractive_index", "landmarks"]
     names += [name for words, alike in ALSO_ALIKE.items() if any(word in measure for word in words) for name in alike]
-    for name in names if measure in columns.OWN else ():
+    for name in names if measure in columns.OWN else names[:2] * measure.startswith("caliper_"):
         labels = set(scans.labels(name)) - ({""} if name == "refractive_index" else set())
         # Either basis gives lengths in tissue.
         if len({"tissue" if label == "optical" else label for label in labels}) > 1:

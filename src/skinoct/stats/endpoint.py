@@ -76,7 +76,13 @@ class Endpoint:
 
     @property
     def label(self) -> str:
-        return label_of(self.measure, self.design.plan.labels, self.design.log.named(self.measure))
+        plan = self.design.plan
+        label = label_of(self.measure, plan.labels, self.design.log.named(self.measure))
+        if not plan.outlines or self.column not in columns.OWN:
+            return label
+        name, unit = label.removesuffix(f" ({self.declared.unit})"), self.declared.unit
+        unit = "" if self.is_log and len(plan.outlines) == 2 else unit
+        return f"{name} in {(' over ' if self.is_log else ' minus ').join(plan.outlines)}{f' ({unit})' if unit else ''}"
 
     def unlogged(self, table: pd.DataFrame) -> pd.DataFrame:
         """Turn a table's means of logarithms into geometric means, and its differences into ratios."""

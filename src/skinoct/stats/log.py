@@ -25,8 +25,8 @@ ALIASES = {
 }
 MISSED = "missed"
 MOST_LISTED = 20
-# The attribute of a table that gives its columns' headings as they were typed.
-HEADINGS = "headings"
+# The attributes of a table that give its columns' headings as they were typed, and its columns of calipers and scores.
+HEADINGS, MARKS = "headings", "marks"
 STATUSES = {"ok", "flagged", "not_measurable", "excluded", "failed", MISSED}
 # "None" is a treatment, or a level of a covariate.
 BLANKS = frozenset(MISSING) - {"none"}
@@ -79,6 +79,7 @@ class Log:
             raise InputError(f"two of the table's columns both mean {twice[0]}; remove or rename one")
         self.table = table.set_axis(self.names, axis=1)
         self.headings = dict(zip(self.names, map(str, table.columns), strict=True)) | table.attrs.get(HEADINGS, {})
+        self.marks: list[str] = table.attrs.get(MARKS, [])
         self.renames, self.exact = list(renames), exact
         self._kept = [True] * len(table)
         self._labels: dict[str, list[str]] = {"": [""] * len(table)}
@@ -106,7 +107,11 @@ class Log:
     def typed_columns(self) -> list[str]:
         """These are the columns that people filled in. In a table of their own, `skin` or `reason` may be one."""
         is_ours = self.has_statuses
-        own = {"scan", *(name for name, column in columns.OWN.items() if is_ours or column.digits is not None)}
+        own = {
+            "scan",
+            *self.marks,
+            *(name for name, column in columns.OWN.items() if is_ours or column.digits is not None),
+        }
         return [name for name in self.names if name and name not in own]
 
     def named(self, column: str) -> str:

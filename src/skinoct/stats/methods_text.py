@@ -32,6 +32,9 @@ def _data(trial: Trial) -> Iterator[str]:
         f"Statistics were computed with skinoct {__version__}, for a {design.kind} design. "
         f"The endpoint{' was' if len(endpoints) == 1 else 's were'} {joined(map(_name, endpoints))}{change}."
     )
+    if plan.outlines:
+        gap = ", and compared within each scan" * (len(plan.outlines) == 2)
+        yield f"The scans were measured within {joined(plan.outlines)}, as reviewers drew it{gap}."
     if logged := [_name(endpoint) for endpoint in endpoints if endpoint.is_log]:
         yield f"Logarithms of {joined(logged)} were analysed, and are reported as geometric means and ratios."
     if design.log.has_statuses and any(endpoint.column in columns.OWN for endpoint in endpoints):
@@ -71,8 +74,8 @@ def _main_analysis(trial: Trial) -> Iterator[str]:
     compared = [comparison for own in trial.comparisons.values() for comparison in own]
     if arms := list(dict.fromkeys(rows["treatment"])):
         yield f"{joined(arms)} {'was' if len(arms) == 1 else 'were each'} compared with {plan.control}."
-    elif len(trial.tables["changes"]):
-        yield "Each mean change was tested by a paired t test."
+    elif len(trial.tables["changes"]) or len(plan.outlines) == 2:
+        yield "Each mean difference within subjects was tested by a paired t test."
     if True in paired:
         yield "Where subjects had both arms, the difference between them was the response."
     names = adjustments(trial.design)

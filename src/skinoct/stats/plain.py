@@ -36,9 +36,13 @@ def intervals(cells: pd.DataFrame, of: str, keys: Sequence[str]) -> pd.DataFrame
     return interval(by_subject).reset_index()
 
 
-def means(endpoint: Endpoint) -> pd.DataFrame:
+def tested_means(endpoint: Endpoint) -> pd.DataFrame:
     table = intervals(endpoint.cells, "value", KEYS)
-    return in_visit_order(table, endpoint.design.plan.visits, KEYS[:-1]).rename(columns={"part": "site"})[MEANS]
+    return in_visit_order(table, endpoint.design.plan.visits, KEYS[:-1]).rename(columns={"part": "site"})
+
+
+def means(endpoint: Endpoint) -> pd.DataFrame:
+    return tested_means(endpoint)[MEANS]
 
 
 def changes(endpoint: Endpoint) -> pd.DataFrame:

@@ -54,6 +54,8 @@ class Plan(_Record):
     ----------
     measures, labels, log_scale : optional
         The endpoints' columns, what to call them in figures, and those that are analysed as ratios.
+    outlines : list of str, optional
+        The outline that the endpoints are measured in. With two, an endpoint is the first's minus the second's.
     primary_measure, primary_visit, primary_arm, primary_level : str, optional
         The one test that is not adjusted for the others.
     subject, numbered_within : str, optional
@@ -84,6 +86,7 @@ class Plan(_Record):
 
     measures: tuple[str, ...] = _line(("epidermis_um",), "The endpoints' columns.")
     labels: dict[str, str] = _line({}, "What to call an endpoint in figures, with its unit.")
+    outlines: tuple[str, ...] = _line((), "An outline to measure in place of whole scans, or two to compare in each.")
     log_scale: tuple[str, ...] = _line((), "The endpoints that are analysed as logarithms, and reported as ratios.")
     primary_measure: str = _line("", "The primary endpoint, if not the first.")
     primary_visit: str = _line("", "The visit of the primary test, if not the last of the visits.")

@@ -62,9 +62,11 @@ class Trial:
         self.secondary_tests = 0
         self.comparisons = {measure: list(comparisons(endpoint)) for measure, endpoint in self.endpoints.items()}
         self.differences = self._adjusted({measure: self._differences(measure) for measure in self.endpoints}, withheld)
-        self._changes = None
-        if not design.compared_arms:
-            self._changes = self._adjusted({name: plain.changes(own) for name, own in self.endpoints.items()}, withheld)
+        # With no arms to compare, what is tested is each change, or else the gap between two outlines.
+        self._own_tests: dict[str, pd.DataFrame] = {}
+        if not design.compared_arms and (design.baselines or len(self.plan.outlines) == 2):
+            name, tested = ("changes", plain.changes) if design.baselines else ("means", plain.tested_means)
+            self._own_tests[name] = self._adjusted({key: tested(own) for key, own in self.endpoints.items()}, withheld)
         for measure in withheld:
             for found in (self.endpoints, self.comparisons, self.empty):
                 found.pop(measure, None)
@@ -111,7 +113,7 @@ class Trial:
         tables = {"estimates": self.differences}
         for name in next(iter(own.values())):
             tables[name] = _joined({measure: found[name] for measure, found in own.items()})
-        tables["changes"] = tables["changes"] if self._changes is None else self._changes
+        tables |= self._own_tests
         counts = tables["accounting"].select_dtypes("number").columns
         order = ["group", "treatment", "visit", *counts.drop("missing"), "missing", "measure"]
         tables["accounting"] = tables["accounting"].fillna(0).astype(dict.fromkeys(counts, int))[order]

@@ -170,6 +170,8 @@ def design_sentences(design: Design) -> Iterator[str]:
             f"The arms are in the column {named(plan.treatment)}. {joined(design.compared_arms)} "
             f"{'is' if len(design.compared_arms) == 1 else 'are'} compared with {plan.control}, {pairing} subjects."
         )
+    if plan.outlines:
+        yield f"Endpoints from the scans are of {' against '.join(plan.outlines)}, and not of whole scans."
     if plan.numbered_within:
         yield f"Subjects are numbered anew in each {named(plan.numbered_within)}."
     if plan.places:

@@ -8,18 +8,20 @@ import pandas as pd
 
 from skinoct.errors import InputError
 from skinoct.report.pages.agreement import agreement_files
-from skinoct.stats.agreement import Agreement, agreement_of
+from skinoct.stats.agreement import CHOICES, Agreement, agreement_of
 from skinoct.stats.comparable import check_up_to_date
-from skinoct.stats.log import Log, read_tidy
+from skinoct.stats.log import HEADINGS, MARKS, Log, read_tidy
 from skinoct.stats.plan import Plan
 from skinoct.stats.plan_file import PLAN_FILE
 from skinoct.stats.plan_options import NONE
 from skinoct.stats.questions import OpenQuestions
 from skinoct.study import layout
 from skinoct.study.results.analyses import confirmed_plan
+from skinoct.study.results.endpoints import outline_named
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import refreshed
 from skinoct.study.state.raters import FIRST
+from skinoct.tables.typed import plain_name
 from skinoct.workflows.outputs import check_apart
 from skinoct.workflows.stats_files import Source, default_out, opened, write_files
 
@@ -32,6 +34,7 @@ def analyse_agreement(
     rater: str = "rater",
     subject: str | None = None,
     accept: bool = False,
+    outline: str | None = None,
 ) -> Agreement:
     """ICC(2,1) and limits of agreement: between raters, against the model, and against numbers from the log.
 
@@ -43,7 +46,7 @@ def analyse_agreement(
         A study's results or their folder, or any table with a row for each scan and rater, or its file. The rater
         `automatic` is the model. A column `final` may say which reading of each scan is the final one.
     measure : str
-        The column that was read.
+        The column that was read. One of fixed choices gets kappa.
     against : list of str
         Columns with another value of the same quantity for each scan, such as the scanner's own thickness.
     scan, rater : str
@@ -52,6 +55,8 @@ def analyse_agreement(
         The column that names the person, or "none". A study's confirmed plan says so too, as does that heading.
     accept : bool
         If it is open which column names the person, take the one that is suggested.
+    outline : str, optional
+        In a study, compare what each rater measured within their own outline of this name.
 
     Returns
     -------
@@ -69,7 +74,9 @@ def analyse_agreement(
     found, plan = opened(table), Plan()
     if isinstance(found, Results):
         plan = confirmed_plan(found.folder / layout.STATS)
-        found = _counted_readings(found)
+        found = _counted_readings(found, measure, outline)
+    elif outline:
+        raise InputError("only a results folder has outlines")
     elif isinstance(found, Path):
         found = read_tidy(found, [measure])
     if subject is not None:
@@ -85,17 +92,26 @@ def analyse_agreement(
         return compared(plan.updated(**error.questions[0].chosen.lines))
 
 
-def _counted_readings(results: Results) -> pd.DataFrame:
+def _counted_readings(results: Results, measure: str, outline: str | None) -> pd.DataFrame:
     """Leave out the readings of a copy, and of a scan that its rater or the final reading excluded."""
-    scans, readings = results.table, results.readings
+    scans, readings = results.table, results.outline_readings if outline else results.readings
+    if outline:
+        readings = readings[readings["outline"] == outline_named(results, outline)]
     if readings.empty:
-        raise InputError(f"{results.folder}: no scan was measured, so there are no readings")
+        raise InputError(f"{results.folder}: {'no scan has that outline' if outline else 'no scan was measured'}")
     counted = scans[(scans["status"] != "excluded") & (scans["duplicate_of"] == "")]
     check_up_to_date(Log(counted[["scan", "flags"]]))
     # The ordinary review is one reading of the study, whoever had a hand in each scan.
     is_first = readings["rater"].str.endswith(FIRST)
     if readings["rater"][is_first].nunique() > 1:
         readings["rater"] = readings["rater"].mask(is_first, FIRST.strip(" ()"))
+    readings.attrs[HEADINGS] = results.headings | {
+        name: column.heading for name, column in results.mark_columns.items()
+    }
+    readings.attrs[MARKS] = list(results.mark_columns)
+    readings.attrs[CHOICES] = {score.column.name: score.choices for score in results.marks.scores}.get(
+        plain_name(measure), ()
+    )
     return readings[readings["scan"].isin(counted["scan"]) & (readings["status"] != "excluded")]
 
 

@@ -20,6 +20,7 @@ from skinoct.stats.trial import Trial
 from skinoct.stats.wording import rule_sentence
 from skinoct.study import layout
 from skinoct.study.results import analyses
+from skinoct.study.results.endpoints import trial_table
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import refreshed
 from skinoct.workflows.outputs import check_out
@@ -80,7 +81,9 @@ def draft_plan(source: Source, plan: Plan | None = None, answers: Mapping[str, s
     """Complete a plan for a table, with the questions that it leaves open. Nothing is fitted."""
     found, plan = opened(source), plan or Plan()
     if isinstance(found, Results):
-        found = analyses.trial_table(found)
+        found = trial_table(found, plan)
+    elif plan.outlines:
+        raise InputError("only a results folder has outlines; give that, or leave the outlines out of the plan")
     return draft_of(found if isinstance(found, pd.DataFrame) else read_tidy(found, plan.measures), plan, answers)
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from skinoct.app.routes.asked import AskedStudy
 from skinoct.errors import InputError
+from skinoct.outlines import EVERYTHING_ELSE
 from skinoct.stats.plan import Plan
 from skinoct.study import layout
 from skinoct.study.results.analyses import confirmed_plan, stored_settings
@@ -21,6 +22,7 @@ Lines = Annotated[dict[str, Any], Body()]
 # The text of the answer that is chosen, by the text of its question.
 Answers = Annotated[dict[str, str], Body()]
 Number = Annotated[float, Body()]
+Text = Annotated[str, Body()]
 
 router = APIRouter()
 
@@ -29,6 +31,10 @@ def _measured(results: Results) -> Results:
     if not results.measured:
         raise InputError("no scan has been measured yet; add scans and a visit log on the Scans screen")
     return results
+
+
+def _outlines(results: Results) -> list[str]:
+    return [*results.marks.outlines, EVERYTHING_ELSE] if results.marks.outlines else []
 
 
 def _form(results: Results, stated: Plan, answers: dict[str, str]) -> dict[str, Any]:
@@ -42,7 +48,7 @@ def _form(results: Results, stated: Plan, answers: dict[str, str]) -> dict[str, 
         stated.is_confirmed and not draft.questions and stated == confirmed_plan(results.folder / layout.STATS)
     )
     state = {"cautions": results.advice(), "report": state_of(results, "stats"), "confirmed": is_confirmed}
-    return plan_form(stated, draft) | state
+    return plan_form(stated, draft, _outlines(results)) | state
 
 
 @router.get("/plan")
@@ -127,27 +133,41 @@ def _files(results: Results, product: Product) -> Response:
 
 
 @router.get("/agreement/choices")
-def agreement_choices(study: AskedStudy) -> list[str]:
-    """The visit log's columns of numbers, which could be another reading of the thickness."""
-    from skinoct.columns import DESIGN_NAMES
+def agreement_choices(study: AskedStudy) -> dict[str, list[tuple[str, str]]]:
+    """List what can have been read, the outlines, and the log's columns of numbers, each with its heading."""
+    from skinoct.columns import DESIGN_NAMES, OUTLINE, OWN, WOUND
     from skinoct.stats.log import Log
 
     results = study.results()
     log = Log(results.table)
-    return [name for name in results.field_columns.values() if name not in DESIGN_NAMES and log.is_numeric(name)]
+    thickness = "epidermis_um" if log.is_numeric("epidermis_um") else "epidermis_px"
+    measures = [
+        OWN[thickness],
+        *results.mark_columns.values(),
+        *(column for column in WOUND if column.name in log.names),
+    ]
+    numbers = [name for name in results.field_columns.values() if name not in DESIGN_NAMES and log.is_numeric(name)]
+    return {
+        "measures": [
+            (column.name, column.heading) for column in (*measures, *OUTLINE[1:3] * bool(results.marks.outlines))
+        ],
+        "outlines": [(name, name) for name in _outlines(results)],
+        "against": [(name, results.headings.get(name, name)) for name in numbers],
+    }
 
 
 @router.post("/agreement")
-def compare_readings(study: AskedStudy, against: Annotated[list[str], Body(embed=True)]) -> list[str]:
+def compare_readings(
+    study: AskedStudy, against: Annotated[list[str], Body()], measure: Text = "epidermis_um", outline: Text = ""
+) -> list[str]:
     """Return the findings, in sentences."""
     from skinoct.report.pages.agreement import agreement_sentences
     from skinoct.stats.questions import OpenQuestions
     from skinoct.workflows.agreement import analyse_agreement, write_agreement
 
     results = _measured(Results(study.folder))
-    measure = "epidermis_um" if results.table["epidermis_um"].notna().any() else "epidermis_px"
     try:
-        agreement = analyse_agreement(results, measure, against)
+        agreement = analyse_agreement(results, measure, against, outline=outline)
     except OpenQuestions:
         raise InputError("confirm the analysis plan first, so that it is known who is one person") from None
     write_agreement(agreement, results)

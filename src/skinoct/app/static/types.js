@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{name: string, label: string, heading: string, meaning: string, digits: ?number, endpoint: boolean,
- *   field?: boolean, role?: string, levels?: (string | number)[]}} Column
+ *   field?: boolean, mark?: boolean, role?: string, levels?: (string | number)[]}} Column
  * @typedef {{study: ?{id: string, name: string, folder: string}, empty: boolean, blind: boolean, locked: boolean, rater: string,
  *   watching: boolean, reviewer: string, maxBytes: number, causes: string[], colours: Record<string, string>,
  *   palette: number[][], vesselColours: number[][], columns: Record<string, Column>,

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from skinoct.report.figures.style import styled
 from skinoct.report.figures.trial import ARM_COLOURS, new_axes, wrapped
 from skinoct.stats.agreement import Agreement
-from skinoct.stats.endpoint import label_of
 from skinoct.stats.wording import in_a_sentence, name_and_unit, rounded
 
 LINES = {"upper_limit": "Upper limit", "bias": "Bias", "lower_limit": "Lower limit"}
@@ -18,7 +17,7 @@ LINES = {"upper_limit": "Upper limit", "bias": "Bias", "lower_limit": "Lower lim
 def bland_altman_figure(agreement: Agreement, row: Mapping[Hashable, Any]) -> Figure:
     """`row` is of the agreement's table. The lines are named in the margin, and shaded with their intervals."""
     both = agreement.readings[[row["first"], row["second"]]].dropna()
-    label = label_of(agreement.measure, {})
+    label = agreement.label
     unit = name_and_unit(label)[1]
     figure, axes = new_axes()
     axes.plot(both.mean(axis=1), both[row["first"]] - both[row["second"]], "o", color=ARM_COLOURS[1], ms=4, alpha=0.7)

@@ -36,7 +36,7 @@ def trial_files(trial: Trial, profiles: pd.DataFrame | None = None) -> dict[str,
     ]
     for endpoint in trial.endpoints.values():
         sections += _results(trial, endpoint, figures)
-    if profiles is not None and len(profiles):
+    if profiles is not None and len(profiles) and not trial.plan.outlines:
         means = mean_profiles(profiles, trial)
         tables["profiles"] = means.rename(columns={"part": "site"})
         plots = [figures.add(name, figure) for name, figure in profile_figures(means, trial).items()]

@@ -24,7 +24,7 @@ LANDMARKS = ("", "traced", "physical", "labelled")
 # Besides the manifest's columns, `keep` can name these: who reviewed, and the notes and ROI labels that they typed.
 REVIEWERS, NOTES = "reviewed_by", "review_notes"
 # Of an edit's details, those that hold no typed text.
-PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi", "cause"), ("reason", "label")
+PLAIN_DETAILS, TYPED_DETAILS = ("boundary", "box", "roi", "cause", "name", "answer"), ("reason", "label")
 
 
 @dataclass
@@ -35,6 +35,8 @@ class Tables:
     frames: pd.DataFrame
     profiles: pd.DataFrame
     edits: pd.DataFrame
+    outlines: pd.DataFrame
+    calipers: pd.DataFrame
     readings: pd.DataFrame  # empty unless there were independent raters
     names: dict[str, str]
     outgoing: dict[str, Outgoing]
@@ -93,21 +95,21 @@ def exported_tables(results: Results, table: pd.DataFrame, plan: Plan, disclosur
         {field.heading: field.labels[: len(records)] for field in fields.values()}, list(records), dtype=object
     )
     design = labels[[name for name in labels if name in columns.DESIGN_NAMES]]
-    profiles = results.profiles
+    profiles, outlines, calipers = results.profiles, results.outlines, results.calipers
+    designed = [name for name in own if name in columns.DESIGN_NAMES]
+    if not disclosure.allows(NOTES):
+        _causes_only(outlines, results)
     tables = Tables(
-        _coded(scans[[name for name in scans if name in columns.OWN]], labels, names, disclosure),
+        _coded(scans.drop(columns=own), labels, names, disclosure),
         _coded(frames.drop(columns=own), design, names, disclosure),
-        _coded(
-            profiles.drop(columns=[name for name in own if name in columns.DESIGN_NAMES], errors="ignore"),
-            design,
-            names,
-            disclosure,
-        ),
+        _coded(profiles.drop(columns=designed), design, names, disclosure),
         pd.DataFrame(
             _edit_row(names[name], reviewers[edit.who], edit, disclosure)
             | {"reading": "independent" if rater_of(review) else "first"}
             for name, review, edit in edits
         ),
+        _coded(outlines.drop(columns=own), labels, names, disclosure),
+        _coded(calipers.drop(columns=designed), design, names, disclosure),
         _coded(_readings(results, reviewers).drop(columns=own, errors="ignore"), labels[[]], names, disclosure),
         names,
         fields,

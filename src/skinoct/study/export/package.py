@@ -29,7 +29,8 @@ from skinoct.study.export.contents import Statistics, Tables, checked, exported_
 from skinoct.study.export.labels import Disclosure
 from skinoct.study.export.scan_files import PARTS, ScanFiles
 from skinoct.study.options import check_names
-from skinoct.study.results.analyses import confirmed_plan, trial_table
+from skinoct.study.results.analyses import confirmed_plan
+from skinoct.study.results.endpoints import trial_table
 from skinoct.study.results.folder import Results
 from skinoct.study.results.publishing import PUBLISHING, STALE_MARK, libraries, refreshed, state_of, write_key
 from skinoct.study.state.codes import CODES, Key
@@ -113,7 +114,7 @@ def export_study(
     dictionary = pd.DataFrame(
         {"column": column.name, "unit": column.unit, "meaning": column.meaning}
         | ({"meaning": f"The visit log's {study.headings[column.name]}"} if column.name in typed_headings else {})
-        for column in map(columns.described, tables.scans.columns)
+        for column in [study.mark_columns.get(name) or columns.described(name) for name in tables.scans.columns]
     )
     typed = [name for name in tables.as_they_are if name != "subject"]
     numbers = {
@@ -126,7 +127,9 @@ def export_study(
         "dictionary": dictionary,
         "methods": pd.DataFrame({"methods": methods}),
     }
-    sheets |= {name: table for name, table in (("edits", tables.edits), ("readings", tables.readings)) if len(table)}
+    sheets |= {
+        name: table for name in ("outlines", "calipers", "edits", "readings") if len(table := getattr(tables, name))
+    }
 
     written: list[str] = []
     with staged(removing=[out / name for name in earlier]) as stand_in:
@@ -139,6 +142,8 @@ def export_study(
         write_table(path_for(layout.MEASUREMENTS), tables.scans)
         write_table(path_for(layout.FRAMES), tables.frames)
         write_table(path_for(layout.PROFILES), tables.profiles)
+        for name in sheets.keys() & {"outlines", "calipers"}:
+            write_table(path_for(f"{name}.csv"), sheets[name])
         path_for(METHODS).write_bytes(encoded("\n\n".join(methods) + "\n"))
         for name, content in statistics.files.items():
             write_content(path_for(name), content)
@@ -176,7 +181,8 @@ def _write_scan_files(
 
 
 def _contents(results: Results, disclosure: Disclosure, key: Key) -> tuple[Tables, Statistics]:
-    table, plan = trial_table(results), confirmed_plan(results.folder / layout.STATS)
+    plan = confirmed_plan(results.folder / layout.STATS)
+    table = trial_table(results, plan)
     tables = exported_tables(results, table, plan, disclosure, key)
     if not plan.stated() or state_of(results, "stats") == "none":
         return tables, Statistics()

@@ -1,7 +1,7 @@
 """One scan's boundaries, masks, ROIs, maps and slabs, as files for other programs."""
 
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -79,19 +79,41 @@ class ScanFiles:
         nifti.write(self.path_for(f"masks/{self.stem}.nii.gz"), self._mask(1), self.calibration.spacing_um)
 
     def rois(self) -> None:
-        """A line for each unbroken span. ImageJ's line coordinates are pixel centres, so they are half a pixel less."""
-        with zipfile.ZipFile(
-            self.path_for(f"rois/{self.stem}.zip"), "w", zipfile.ZIP_DEFLATED, compresslevel=1
-        ) as archive:
-            for name, depths in self.layers.boundaries.items():
-                for frame, line in enumerate(depths):
-                    for part, span in enumerate(np.ma.clump_unmasked(np.ma.masked_invalid(line)), 1):
-                        points = np.column_stack([np.arange(span.start, span.stop), line[span] - 0.5]).astype(
-                            np.float32
-                        )
-                        roi = ImagejRoi.frompoints(points, name=f"{frame + 1:04}-{name}-{part}")
-                        roi.roitype, roi.position = ROI_TYPE.POLYLINE, frame + 1
-                        archive.writestr(f"{roi.name}.roi", roi.tobytes())
+        """Write the boundaries and any calipers for the B-scans, and any outlines for the views from above."""
+        sets = {"": self._boundary_rois(), "_calipers": self._caliper_rois(), "_outlines": self._outline_rois()}
+        for suffix, found in sets.items():
+            if (rois := list(found)) or not suffix:
+                path = self.path_for(f"rois/{self.stem}{suffix}.zip")
+                with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                    for number, roi in enumerate(rois, 1):
+                        archive.writestr(f"{f'{number:04}' if suffix else roi.name}.roi", roi.tobytes())
+
+    def _boundary_rois(self) -> Iterator[ImagejRoi]:
+        """Give a line for each unbroken span. ImageJ's line coordinates are pixel centres, so half a pixel less."""
+        for name, depths in self.layers.boundaries.items():
+            for frame, line in enumerate(depths):
+                for part, span in enumerate(np.ma.clump_unmasked(np.ma.masked_invalid(line)), 1):
+                    points = np.column_stack([np.arange(span.start, span.stop), line[span] - 0.5]).astype(np.float32)
+                    roi = ImagejRoi.frompoints(points, name=f"{frame + 1:04}-{name}-{part}")
+                    roi.roitype, roi.position = ROI_TYPE.POLYLINE, frame + 1
+                    yield roi
+
+    def _caliper_rois(self) -> Iterator[ImagejRoi]:
+        for caliper in self.result.calipers:
+            (x1, y1), (x2, y2) = ends = np.subtract(caliper.ends(self.layers.surface[caliper.frame]), 0.5)
+            if np.isfinite(ends).all():
+                yield ImagejRoi(
+                    roitype=ROI_TYPE.LINE, name=caliper.name, position=caliper.frame + 1, x1=x1, y1=y1, x2=x2, y2=y2
+                )
+
+    def _outline_rois(self) -> Iterator[ImagejRoi]:
+        """A single B-scan has no view from above, so its spans run down the picture itself."""
+        frames, rows, _ = self.result.measured.shape
+        for outline in self.result.outlines:
+            corners = outline.corners(frames) * (1, rows if frames == 1 else 1)
+            roi = ImagejRoi.frompoints(corners.astype(np.float32), name=outline.name)
+            roi.roitype = ROI_TYPE.POLYGON
+            yield roi
 
     def _from_above(self, name: str, values: Floats) -> None:
         spacing_um = self.calibration.spacing_um

@@ -4,13 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from skinoct.stats.log import with_missed
 from skinoct.stats.plan import Plan
 from skinoct.stats.plan_file import PLAN_FILE, read_plan
 from skinoct.study import layout
-from skinoct.study.results.folder import Results
 
 FORMAT_VERSIONS = {"stats": 2, "agreement": 1}
 
@@ -36,8 +32,3 @@ def stored_stamp(record: Path) -> object:
 def confirmed_plan(folder: Path) -> Plan:
     """Read the plan in a folder of statistics. It is empty if none has been confirmed."""
     return read_plan(folder / PLAN_FILE) if (folder / PLAN_FILE).is_file() else Plan()
-
-
-def trial_table(results: Results) -> pd.DataFrame:
-    """Give the table that a study's statistics are made from, which also has the visits that were missed."""
-    return with_missed(results.table, results.missed, results.headings)

@@ -34,9 +34,11 @@ async function load() {
   });
   $("readings").hidden = !scans.length;
   forgetAgreement();
-  /** @type {string[]} */
-  const columns = await api.get("agreement/choices");
-  fillOptions($("against"), [["", "(no column)"], ...columns.map((name) => [name, words(name)])], $("against").value);
+  /** @type {Record<string, string[][]>} */
+  const { measures, outlines, against } = await api.get("agreement/choices");
+  fillOptions($("agreed-measure"), measures, $("agreed-measure").value || undefined);
+  fillOptions($("agreed-outline"), [["", "The whole scan"], ...outlines], $("agreed-outline").value).parentElement.hidden = !outlines.length;
+  fillOptions($("against"), [["", "(no column)"], ...against], $("against").value);
 }
 
 function forgetAgreement() {
@@ -49,7 +51,7 @@ on("changed edits", () => app.screen === "analysis" && (app.live.job.total ? for
 $("agreement").onsubmit = guarded(async () => {
   forgetAgreement();
   /** @type {string[]} */
-  const found = await api.post("agreement", { against: [$("against").value].filter(Boolean) });
+  const found = await api.post("agreement", { against: [$("against").value].filter(Boolean), measure: $("agreed-measure").value, outline: $("agreed-outline").value });
   $("agreement-found").replaceChildren(...found.map((text) => element("li", {}, text)));
   Object.assign($("agreement-link"), { href: api.address("agreement") });
   Object.assign($("agreement-files"), { href: api.address("agreement/files"), download: `${app.session.study.name} agreement.zip` });

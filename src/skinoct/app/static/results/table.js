@@ -88,7 +88,7 @@ function draw() {
   chosen = new Set(shown.map((row) => table.codes[row]).filter((code) => chosen.has(code)));
   if (indexOf(sort.name) >= 0) shown.sort(compare);
   const leading = ["scan", $("plot-measure").value];
-  const others = table.columns.filter(({ name, field }) => !leading.includes(name) && ($("all-columns").checked || field || USUAL.test(name)));
+  const others = table.columns.filter(({ name, field, mark }) => !leading.includes(name) && ($("all-columns").checked || field || mark || USUAL.test(name)));
   const columns = [...leading.map((name) => table.columns[indexOf(name)]).filter(Boolean), ...others];
   const chooseAll = element("input", { type: "checkbox", ariaLabel: "Choose all that are shown", onchange: () => chooseShown(chooseAll.checked) });
   fillTable($("table"), [chooseAll, ...columns.map(heading)], shown, (row) => tableRow(row, columns));
