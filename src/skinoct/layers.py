@@ -141,6 +141,16 @@ class Layers:
         depths = np.concatenate([frame.depths for frame in frames], axis=1)
         return frames[0].changed(depths, confidence=confidence, declined=declined)
 
+    def with_frames(self, frames: Mapping[int, Layers]) -> Layers:
+        """A copy in which each of `frames` has the boundaries of the one frame that is given for it."""
+        depths, declined = self.depths, list(self.declined)
+        confidence = {name: values.copy() for name, values in self.confidence.items()}
+        for index, lines in frames.items():
+            depths[:, index], declined[index] = lines.depths[:, 0], lines.declined[0]
+            for name, values in confidence.items():
+                values[index] = lines.confidence[name][0]
+        return self.changed(depths, confidence=confidence, declined=declined)
+
     def epidermis_mask(self, rows: int) -> NDArray[np.bool_]:
         """(frames, rows, width): True where a pixel's centre lies between the surface and the DEJ."""
         return mask_between(self.surface, self.dej, rows)

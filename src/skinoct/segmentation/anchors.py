@@ -140,3 +140,12 @@ class Pins:
         after = np.searchsorted(columns, everywhere)
         step_um = self.field_um[1] / width
         return (everywhere - columns[after - 1]) * step_um, (columns[after] - everywhere) * step_um
+
+
+def ordered(depths: Depths, held: Floats) -> Depths:
+    """Where two boundaries cross, the lower one is unknown, unless it is `held` by an anchor."""
+    for upper, lower in ((0, 1), (0, 2), (1, 2)):
+        crossed = depths[upper] > depths[lower]
+        depths[upper, crossed & held[lower]] = np.nan
+        depths[lower, crossed & ~held[lower]] = np.nan
+    return depths

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from skinoct.errors import InputError
 from skinoct.layers import BOUNDARIES, Depths, Floats, Layers, span_around
 from skinoct.scan import Scan
-from skinoct.segmentation.anchors import REACH_UM, SWAY_UM, Anchor
+from skinoct.segmentation.anchors import REACH_UM, SWAY_UM, Anchor, ordered
 from skinoct.segmentation.model import Model
-from skinoct.segmentation.pipeline import LandmarkChoice, ordered, segment
+from skinoct.segmentation.pipeline import LandmarkChoice, segment
 from skinoct.segmentation.settings import Settings
 
 # The new trace replaces the line this far from a click, and has faded into the old line at twice that.

@@ -6,17 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skinoct.calibration import check_choice
 from skinoct.errors import InputError
-from skinoct.layers import BOUNDARIES, NO_OFFSETS, Depths, Floats, Layers, SkinKind
+from skinoct.layers import BOUNDARIES, NO_OFFSETS, Layers, SkinKind
 from skinoct.scan import Scan, check_scan
-from skinoct.segmentation.anchors import Anchor, Pins, check_anchors
+from skinoct.segmentation.anchors import Anchor, Pins, check_anchors, ordered
 from skinoct.segmentation.grid import widened
 from skinoct.segmentation.model import FramePins, Model
 from skinoct.segmentation.registry import load_model
 from skinoct.segmentation.settings import Settings
 from skinoct.segmentation.skin_check import blank_unfounded
+from skinoct.segmentation.spreading import spread
 
 SkinChoice = Literal["auto", "thin", "thick"]
 LandmarkChoice = Literal["traced", "physical"]
@@ -43,7 +45,8 @@ def segment(
         A built-in model's name, a model's folder, or what `load_model` returns. The default is the bundled one,
         and "lesional" is for studies of diseased skin.
     anchors : sequence of Anchor
-        Points that the boundaries must pass through.
+        Points that the boundaries must pass through. In a volume whose frame step is known, they bend the frames
+        within 1 mm too.
     on_frame : callable
         Called as each frame is finished.
     skin : {"auto", "thin", "thick"}
@@ -96,7 +99,7 @@ def segment(
             confidence[index, frame] = np.fmax(confidence[index, frame], near)
             held[index, frame] = near == 1
     depths += np.reshape(shifts_um, (-1, 1, 1)) / scan.calibration.working_step_um[0]
-    return Layers(
+    layers = Layers(
         **dict(zip(BOUNDARIES, ordered(depths.clip(0, rows, out=depths), held), strict=True)),
         confidence=dict(zip(BOUNDARIES, confidence.clip(0, 1, out=confidence), strict=True)),
         landmarks="physical" if landmarks == "physical" else convention.name,
@@ -105,6 +108,19 @@ def segment(
         declined=declined,
         skin_doubted=doubted,
     )
+    return _with_neighbours_bent(scan, layers, anchors)
+
+
+def _with_neighbours_bent(scan: Scan, layers: Layers, anchors: Sequence[Anchor]) -> Layers:
+    """Spread each boundary's anchors in turn from the top, since the lower ones are sought under the surface."""
+    for name in BOUNDARIES:
+        marked: dict[int, NDArray[np.bool_]] = {}
+        for anchor in anchors:
+            if anchor.boundary == name:
+                marked.setdefault(int(anchor.frame), np.zeros(scan.pixels.shape[2], bool))[int(anchor.column)] = True
+        if marked:
+            layers = layers.with_frames(spread(scan, layers, name, list(marked), marked))
+    return layers
 
 
 def _check(scan: Scan, anchors: Sequence[Anchor], skin: str, landmarks: str) -> None:
@@ -142,12 +158,3 @@ def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) ->
 
     anchored, free = {anchor.frame for anchor in anchors}, of(-1)
     return [of(frame) if frame in anchored else free for frame in range(len(scan.pixels))]
-
-
-def ordered(depths: Depths, held: Floats) -> Depths:
-    """Where two boundaries cross, the lower one is unknown, unless it is `held` by an anchor."""
-    for upper, lower in ((0, 1), (0, 2), (1, 2)):
-        crossed = depths[upper] > depths[lower]
-        depths[upper, crossed & held[lower]] = np.nan
-        depths[lower, crossed & ~held[lower]] = np.nan
-    return depths

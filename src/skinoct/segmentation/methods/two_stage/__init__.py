@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skinoct import cores
-from skinoct.layers import SkinKind
+from skinoct.layers import Floats, SkinKind
 from skinoct.scan import Scan
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import working_image
+from skinoct.segmentation.methods.two_stage.band import FINE, with_relief
 from skinoct.segmentation.methods.two_stage.evidence import VISIBLE, Evidence, Look, Networks
 from skinoct.segmentation.methods.two_stage.neighbours import with_neighbours
+from skinoct.segmentation.methods.two_stage.opinions import Line, ask
 from skinoct.segmentation.methods.two_stage.readout import LEAST_SHARE, read_boundaries
 from skinoct.segmentation.methods.two_stage.spans import ANY_SKIN, LESIONAL
 from skinoct.segmentation.methods.two_stage.verdict import Verdict, decide, declared
@@ -52,6 +54,12 @@ class TwoStage(Model[TwoStageSettings]):
         deep = self.graphs.get("deep")
         lesion = self.graphs.get(f"lesion{suffix}") if self.settings.lesion_network else None
         return Networks(surface, band, deep, lesion, self.settings.second_look)
+
+    def lesion_line(self, image: Floats, guide: Floats) -> Line | None:
+        """The lesion network's quick opinion of the DEJ in a working `image` whose surface is at `guide`."""
+        if not (network := self._quick.lesion):
+            return None
+        return ask(network, FINE, with_relief(FINE.channels(FINE.flattened(image, guide)), guide), alone=False).lines[0]
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
         calibration, alone, count = scan.calibration, is_alone(scan), len(scan.pixels)
