@@ -105,12 +105,12 @@ def test_a_crop_keeps_its_calibration_and_so_its_measurements(slab):
     assert measured["dermis_attenuation_per_mm"][0] == pytest.approx(2, rel=0.1)
 
 
-def test_a_plot_has_the_frames_lines_at_their_depth_in_tissue():
+def test_a_plot_has_the_frames_lines_at_their_depth_through_air_and_tissue():
     axes = Figure().subplots()
     assert skinoct.plot(SCAN, LAYERS, frame=2, ax=axes) is axes
-    assert axes.images[0].get_extent() == pytest.approx([0, 400, 180, 0])
+    assert axes.images[0].get_extent() == pytest.approx([0, 400, 192, 0])
     depths_um = {line.get_label(): line.get_ydata().mean() for line in axes.lines}
-    assert depths_um == pytest.approx({"Surface": 30, "DEJ": 126})
+    assert depths_um == pytest.approx({"Surface": 42, "DEJ": 138})
     assert axes.get_ylabel() == "Depth (µm)"
     assert skinoct.plot(Scan(PIXELS), ax=Figure().subplots()).get_ylabel() == "Depth (px)"
 

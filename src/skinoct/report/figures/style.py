@@ -26,13 +26,15 @@ def as_png(figure: Figure, dots_per_inch: int = DOTS_PER_INCH, speckled: bool = 
 
 def figure_files(name: str, figure: Figure) -> dict[str, bytes]:
     """The figure as a journal takes it: SVG, PDF and PNG, each by its path in the output folder."""
-    files = {}
     if engine := figure.get_layout_engine():  # Laying it out once is enough, and takes most of the time.
         engine.execute(figure)
         figure.set_layout_engine(None)
+    return {f"figures/{name}.{kind}": as_file(figure, kind) for kind in FILE_METADATA}
+
+
+def as_file(figure: Figure, kind: str) -> bytes:
+    """Return the figure's file in one of the formats of `FILE_METADATA`, at a resolution fit for print."""
+    content = io.BytesIO()
     with matplotlib.rc_context(FILE_STYLE):  # type: ignore[arg-type]
-        for kind, metadata in FILE_METADATA.items():
-            content = io.BytesIO()
-            figure.savefig(content, format=kind, dpi=PRINT_DOTS_PER_INCH, metadata=metadata)
-            files[f"figures/{name}.{kind}"] = content.getvalue()
-    return files
+        figure.savefig(content, format=kind, dpi=PRINT_DOTS_PER_INCH, metadata=FILE_METADATA[kind])
+    return content.getvalue()
