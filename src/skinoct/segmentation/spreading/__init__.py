@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from skinoct.layers import BOUNDARIES, Depths, Floats, Layers, bridged, check_layers
 from skinoct.scan import Scan
 from skinoct.segmentation.anchors import REACH_UM, ordered
-from skinoct.segmentation.grid import resized, widened
 from skinoct.segmentation.methods.two_stage import TwoStage
 from skinoct.segmentation.registry import load_model
-from skinoct.segmentation.spreading.block import Block, read_block
+from skinoct.segmentation.spreading.block import read_block
 from skinoct.segmentation.spreading.following import followed
 from skinoct.segmentation.spreading.marks import marks_on
 
@@ -22,8 +21,6 @@ FURTHEST_UM = 1000.0
 DEEPER, MARGIN_UM = 1.4, 150.0
 # The reference line keeps the surface's shape down to this size. For the surface itself it must not follow a mistake.
 BURIED_SIGMA_UM, SURFACE_SIGMA_UM = 35.0, 300.0
-# The new line fades into the old one over about this distance.
-JOIN_UM = 25.0
 
 
 def spread(
@@ -41,7 +38,7 @@ def spread(
     distance between frames is unknown.
     """
     check_layers(layers, scan.pixels.shape)
-    calibration, index, (count, _, width) = scan.calibration, BOUNDARIES.index(boundary), scan.pixels.shape
+    calibration, index, (count, rows, width) = scan.calibration, BOUNDARIES.index(boundary), scan.pixels.shape
     (row_um, column_um), frame_um = calibration.working_step_um, calibration.frame_step_um
     if count == 1 or not frame_um <= FURTHEST_UM or not scan.is_large_enough() or not np.isfinite(layers.surface).any():
         return {}
@@ -70,23 +67,19 @@ def spread(
 
     places_um = np.c_[(frames - block.frames[0]) * frame_um, (columns + 0.5) * column_um - block.step_um[1] / 2]
     marks = marks_on(block, places_um, offsets_um, np.isin(frames, sources))
-    found = followed(block, marks, resized(old_um[block.frames], *block.shape), buried=bool(index))
+    found = followed(block, marks, block.extremes(old_um, span), boundary)
 
-    # The share is whole wherever the new line was taken, so that none lies half way between two junctions.
-    share = np.clip(2 * block.blurred(found.taken, JOIN_UM), found.taken, 1)
     changed = {}
-    for frame in set(np.flatnonzero(in_reach).tolist()) - set(fixed):
-        new_um, part, taken, sure = _in_frame(
-            block, [found.offsets_um, share, found.taken, found.confidence], frame, width
-        )
-        part = np.where(np.isnan(old_um[frame]), taken > 0.5, np.where(taken > 0, part, 0))
-        part = part * (~vouched[frame] & (np.isfinite(layers.surface[frame]) | (not index)))
-        if part.any():
-            line = (new_um + reference_um[frame] + layers.offsets_um[index]) / row_um
+    for frame in sorted(set(np.flatnonzero(in_reach).tolist()) - set(fixed)):
+        new_um, share, confidence = block.in_frame([found.offsets_um, found.taken, found.confidence], frame, width)
+        if share.any():
             lines = layers.frame(frame)
+            line = (new_um + reference_um[frame] + layers.offsets_um[index]) / row_um
             line = _through_marks(line, lines.depths[index, 0], known[frame], column_um)
-            changed[frame] = _blended(lines, index, line.clip(0, scan.pixels.shape[1]), sure, part)
-    return dict(sorted(changed.items()))
+            share *= ~vouched[frame] & (line >= 0) & (line <= rows)
+            if moved := _blended(lines, index, line, confidence, share):
+                changed[frame] = moved
+    return changed
 
 
 def _reference(surface_um: Depths, sigma_columns: float) -> Depths:
@@ -94,13 +87,6 @@ def _reference(surface_um: Depths, sigma_columns: float) -> Depths:
     seen = np.flatnonzero(np.isfinite(surface_um).any(axis=1))
     whole = np.array([bridged(surface_um[seen[np.abs(seen - frame).argmin()]]) for frame in range(len(surface_um))])
     return np.asarray(cv2.GaussianBlur(whole, (0, 1), sigma_columns, borderType=cv2.BORDER_REPLICATE))
-
-
-def _in_frame(block: Block, maps: list[Floats], frame: int, width: int) -> Floats:
-    """Each of the block's `maps` along one frame of the scan, which may lie between two slices."""
-    before, fraction = divmod(np.interp(frame, block.frames, np.arange(len(block.frames))), 1)
-    one, other = int(before), min(int(before) + 1, len(block.frames) - 1)
-    return widened(np.array([(1 - fraction) * values[one] + fraction * values[other] for values in maps]), width)
 
 
 def _through_marks(line: Depths, old: Depths, known: NDArray[np.bool_], column_um: float) -> Depths:
@@ -111,11 +97,21 @@ def _through_marks(line: Depths, old: Depths, known: NDArray[np.bool_], column_u
     return np.asarray(line + np.clip(1 - away_um / REACH_UM, 0, 1) * bridged(np.where(known, old - line, np.nan)))
 
 
-def _blended(lines: Layers, index: int, line: Depths, confidence: Floats, share: Floats) -> Layers:
-    """One frame's `lines` with a `share` of the new `line`. Where boundaries would cross, the lower one is unknown."""
+def _blended(lines: Layers, index: int, line: Depths, confidence: Floats, share: Floats) -> Layers | None:
+    """Return one frame's `lines` with a `share` of the new `line`, or None if that changes nothing.
+
+    A buried line is drawn only under the lines above it. One that it sinks through becomes unknown, unless that is
+    certain, as the user's own marks are.
+    """
     depths, name = lines.depths, BOUNDARIES[index]
-    old = depths[index, 0]
-    depths[index, 0] = np.where(share > 0, line + (1 - share) * np.nan_to_num(old - line), old)
+    old, certain = depths[index, 0], np.array(list(lines.confidence.values())) >= 1
+    share = np.where(np.isnan(old), share > 0.5, share)
+    line = line + (1 - share) * np.nan_to_num(old - line)
+    blocked = (depths[:index] >= line).any(axis=0) | ((depths <= line) & certain)[index + 1 :].any(axis=0)
+    share = share * ~(blocked[0] | (np.isnan(depths[0, 0]) & bool(index)))
+    if not share.any():
+        return None
+    depths[index, 0] = np.where(share > 0, line, old)
     sure = lines.confidence | {name: share * confidence + (1 - share) * lines.confidence[name]}
     declined = [""] if index else lines.declined
     return lines.changed(ordered(depths, np.zeros(depths.shape, bool)), confidence=sure, declined=declined)

@@ -9,12 +9,12 @@ from skinoct.layers import Floats
 from skinoct.segmentation.spreading.block import ROWS, Block
 
 # Speckle is averaged over this distance along the skin, and over these rows for brightness and for texture.
-AVERAGED_UM = 30.0
-AVERAGED_ROWS = (1.2, 2.5)
+AVERAGED_UM = 25.0
+AVERAGED_ROWS = (2.0, 4.0)
 # A look is the change with depth at these rows round a boundary.
 TAPS = np.arange(-10, 11, 2)
 # Changes count up to this many times the usual one, so that the entrance peak does not outweigh all else.
-STRONGEST = 3.0
+STRONGEST = 1.3
 # This much of the identity is added to the taps' covariance, because a few clicks are few examples.
 SHRINKAGE = 0.5
 # Every so many cells are enough to tell what the rest of the block is like.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skinoct import cores
 from skinoct.layers import Depths, Floats
 from skinoct.scan import Scan
-from skinoct.segmentation.grid import WORKING_STEP_UM, resized, working_image, working_shape
+from skinoct.segmentation.grid import WORKING_STEP_UM, resized, widened, working_image, working_shape
 from skinoct.segmentation.methods.two_stage import TwoStage
 from skinoct.segmentation.methods.two_stage.band import FINE, flatten, guide_line
 
@@ -48,6 +48,18 @@ class Block:
         """The row that holds each offset."""
         return np.clip(np.rint((offsets_um - self.offsets_um[0]) / self.row_um), 0, ROWS - 1).astype(int)
 
+    def extremes(self, values: Floats, span: range) -> Floats:
+        """The least and the greatest of (frames, width) `values` among the frames of `span` nearest to each slice."""
+        binned = resized(values[span.start : span.stop], len(span), self.shape[1])
+        starts = np.r_[0, (self.frames[:-1] + self.frames[1:]) // 2 + 1 - span.start]
+        return np.array([np.minimum.reduceat(binned, starts), np.maximum.reduceat(binned, starts)])
+
+    def in_frame(self, maps: list[Floats], frame: int, width: int) -> Floats:
+        """Each of the (slices, columns) `maps` along one frame of the scan, which may lie between two slices."""
+        before, fraction = divmod(np.interp(frame, self.frames, np.arange(len(self.frames))), 1)
+        one, other = int(before), min(int(before) + 1, len(self.frames) - 1)
+        return widened(np.array([(1 - fraction) * values[one] + fraction * values[other] for values in maps]), width)
+
     def blurred(self, values: Floats, sigma_um: float) -> Floats:
         """`values` of (slices, columns, ...), smoothed along the skin in both directions."""
         down, across = (sigma_um / step for step in self.step_um)
@@ -76,9 +88,9 @@ def read_block(
         image = working_image(scan.pixels[frame], step_um, calibration.intensity)
         guide = guide_line(resized(reference_um[frame, None] / row_um, 1, working_columns)[0])
         band = flatten(image, guide, edges)
-        # Shadows and streaks run down whole columns, and say nothing about a boundary.
         fine, coarse = (cv2.GaussianBlur(band, (0, 0), sigma) for sigma in TEXTURE_SIGMAS)
         detail = fine - coarse
+        # Shadows and streaks run down whole columns, and say nothing about a boundary.
         parts = [band, np.abs(detail - cv2.blur(detail, (1, ROWS // 4)))]
         if model and (line := model.lesion_line(image, guide)):
             parts.append((FINE.rebinned(line.depth_probability, edges) * line.visible[:, None]).T)

@@ -1,4 +1,7 @@
-"""Follow a boundary through a block from the user's marks, and judge where the result may be drawn."""
+"""Follow a boundary through a block from the user's marks, and judge where the result may be drawn.
+
+The weights and distances were fitted on simulated volumes whose lesions the bundled model misses.
+"""
 
 from dataclasses import dataclass
 
@@ -7,31 +10,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinoct.layers import Depths, Floats
-from skinoct.segmentation.anchors import REACH_UM
+from skinoct.segmentation.anchors import REACH_UM, SWAY_UM, WANDER_UM
 from skinoct.segmentation.spreading.appearance import Appearance
 from skinoct.segmentation.spreading.block import ROWS, Block
 from skinoct.segmentation.spreading.marks import Marks
 from skinoct.segmentation.spreading.sheet import cheapest_sheet
 
-MARK_UM, WANDER_UM = 8.0, 4.0
-SWAY_UM = 400.0
-MARKS_WEIGHT = 2.0
-BETWEEN_SWAY = 0.3
-PIN_WEIGHT, PIN_UM = 10.0, 50.0
-OLD_WEIGHT, OLD_UM = 0.5, 10.0
-NETWORK_WEIGHT, LEAST_PROBABILITY = 0.5, 0.003
-LIKENESS_WEIGHT = 0.7
-STEP_COST, JUMP_UM = 2.0, 150.0
-TAUGHT_UM, RETAUGHT_UM = 60.0, 300.0
-LESSONS = 2
+Places = NDArray[np.bool_]
+
+# The marks pull the sheet towards the offset that they lead one to expect. The pull fades over this distance, but
+# keeps this share between two marked frames.
+PULL, PULL_UM, PULL_BETWEEN = 2.0, 400.0, 0.3
+# Right at a mark, which is good to this depth, the pull is this much stronger, so that nothing else counts.
+MARK_UM, PIN, PIN_UM = 8.0, 20.0, 50.0
+# Away from the marks the old line pulls too, from this far, so that it stays where nothing speaks against it.
+OLD_PULL, OLD_UM = 0.5, 10.0
+# The lesion network's weight, the share of it that is lost beside a mark, and the least that it may think of a depth.
+NETWORK, NETWORK_LOST, LEAST_PROBABILITY = 0.85, 0.3, 0.003
+# The weight of the boundary's learned look is 1 at the marks, and half at this distance, where the skin may be another.
+LOOK_UM = 650.0
+# The look is learned twice: first from this near the marks, and then from this much of the sheet that was found.
+LESSONS_UM = (60.0, 200.0)
+# No buried boundary lies nearer to the surface than this, and the entrance peak spoils its look down to twice that.
+THINNEST_UM = 28.0
+# The cost of a slope of one in one, and the height of a step beyond which it costs no more.
+SLOPE_COST, JUMP_UM = 0.9, 250.0
 SMOOTHED_UM = 30.0
-JUDGED_UM = 80.0
-LEAST_LIKENESS, LEAST_SUPPORT = 1.0, 0.3
-SUPPORT_UM = 26.0
-APART_UM = 15.0
-BARE_UM, MOST_BARE = 26.0, 0.5
-THINNEST_UM = 25.0
-LEAST_CONFIDENCE, MOST_CONFIDENCE = 0.3, 0.9
+
+# The picture shows the sheet where, on average over this distance, it has this likeness to the learned look, or the
+# network puts this probability within this depth of it.
+JUDGED_UM, LEAST_LIKENESS, LEAST_SUPPORT, SUPPORT_UM = 80.0, 0.8, 0.3, 26.0
+# No DEJ is drawn where the network gives bare dermis more than this probability.
+MOST_BARE = 0.5
+# Two lines that are closer than this are the same line.
+APART_UM = 12.0
+# The confidence of a line that is only filled in, and of one that shows clearly. Only the user's own marks get 1.
+CONFIDENCE = (0.3, 0.9)
 
 
 @dataclass(frozen=True)
@@ -39,19 +53,24 @@ class Followed:
     """Each array is (slices, columns)."""
 
     offsets_um: Depths
-    taken: NDArray[np.bool_]  # where the new offset replaces the old one
+    taken: Places  # where the new offset replaces the old one
     confidence: Floats
 
 
-def followed(block: Block, marks: Marks, old_um: Depths, buried: bool) -> Followed:
-    """Find the boundary that passes through the marks, and looks everywhere as it does at them."""
-    cost, appearance = _cost_before_learning(block, marks, old_um, buried), Appearance(block)
-    down, across = (STEP_COST * block.row_um / step for step in block.step_um)
-    rows, weights = block.rows_at(marks.expected_um), _fading(marks.away_um, TAUGHT_UM)
-    for _ in range(LESSONS):
-        likeness = appearance.likeness(rows, weights)
-        rows = cheapest_sheet(cost - LIKENESS_WEIGHT * likeness, (down, across), JUMP_UM / block.row_um)
-        weights = _fading(marks.away_um, RETAUGHT_UM)
+def followed(block: Block, marks: Marks, old_um: Depths, boundary: str) -> Followed:
+    """Find the `boundary` that passes through the marks, and looks everywhere as it does at them.
+
+    `old_um` has the least and the greatest old offset among the frames that each slice stands for.
+    """
+    cost, appearance = _cost_before_learning(block, marks, old_um.mean(axis=0), boundary), Appearance(block)
+    down, across = (SLOPE_COST * block.row_um / step for step in block.step_um)
+    trust = _halving(marks.away_um, LOOK_UM)[..., None]
+    clear = 1 if boundary == "surface" else np.clip(block.offsets_um / THINNEST_UM - 1, 0, 1).astype(np.float32)
+    rows = block.rows_at(marks.expected_um)
+    for reach_um in LESSONS_UM:
+        examples = _fading(marks.away_um, reach_um) * _halving(marks.from_new_um, LOOK_UM)
+        likeness = appearance.likeness(rows, examples) * clear
+        rows = cheapest_sheet(cost - trust * likeness, (down, across), JUMP_UM / block.row_um)
     offsets_um = block.blurred(block.offsets_um[rows], SMOOTHED_UM)
 
     showing = block.blurred(np.take_along_axis(likeness, rows[..., None], 2)[..., 0], JUDGED_UM) / LEAST_LIKENESS
@@ -59,33 +78,48 @@ def followed(block: Block, marks: Marks, old_um: Depths, buried: bool) -> Follow
     if block.junction is not None:
         near = np.abs(block.offsets_um.astype(np.float32) - offsets_um[..., None]) < SUPPORT_UM
         showing = np.maximum(showing, block.blurred((block.junction * near).sum(axis=2), JUDGED_UM) / LEAST_SUPPORT)
-        bare = block.blurred(block.junction[..., block.offsets_um < BARE_UM].sum(axis=2), JUDGED_UM) > MOST_BARE
-    beside = marks.from_new_um <= max(REACH_UM, block.step_um[0])
-    founded = ((showing >= 1) | marks.between) & ~bare | (marks.away_um <= REACH_UM) & np.isfinite(old_um)
-    differs = founded & ~(np.abs(offsets_um - old_um) < APART_UM)
-    _, patches = cv2.connectedComponents(differs.astype(np.uint8), connectivity=4)
-    taken = differs & np.isin(patches, patches[beside])
-    return Followed(offsets_um, taken, np.clip(showing / 2, LEAST_CONFIDENCE, MOST_CONFIDENCE))
+        bare = block.blurred(block.junction[..., block.offsets_um < THINNEST_UM].sum(axis=2), JUDGED_UM) > MOST_BARE
+    # A line that is there already bends towards a mark right beside it, as it does within a frame.
+    bends = (marks.away_um <= REACH_UM) & np.isfinite(old_um).all(axis=0)
+    founded = (((showing >= 1) | marks.between) & ~bare) | bends
+    differs = founded & ~(np.abs(offsets_um - old_um) < APART_UM).all(axis=0)
+    return Followed(offsets_um, _mistake_at_marks(block, marks, differs, founded), np.clip(showing / 2, *CONFIDENCE))
 
 
-def _cost_before_learning(block: Block, marks: Marks, old_um: Depths, buried: bool) -> Floats:
+def _mistake_at_marks(block: Block, marks: Marks, differs: Places, founded: Places) -> Places:
+    """The patches in which the new line `differs` that reach a new mark. Any others are not what the user pointed at."""
+    joined = differs | (founded & (marks.from_new_um < SWAY_UM))
+    _, patches = cv2.connectedComponents(joined.astype(np.uint8), connectivity=4)
+    pointed_at = differs & (marks.from_new_um <= max(REACH_UM, block.step_um[0]))
+    mistake = joined & np.isin(patches, patches[pointed_at])
+    # One more place all round lets the new line meet the old one.
+    return founded & (cv2.dilate(mistake.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0)
+
+
+def _cost_before_learning(block: Block, marks: Marks, old_um: Depths, boundary: str) -> Floats:
     offsets = block.offsets_um.astype(np.float32)
 
-    def bump(centre_um: Depths, sigma_um: Floats | float, height: Floats) -> Floats:
-        centre, sigma = (np.asarray(values, np.float32)[..., None] for values in (centre_um, sigma_um))
-        return np.asarray(height.astype(np.float32)[..., None] / (1 + np.square((offsets - centre) / sigma)))
+    def pull(towards_um: Depths, reach_um: Floats | float, strength: Floats) -> Floats:
+        centre, reach, height = (np.asarray(part, np.float32)[..., None] for part in (towards_um, reach_um, strength))
+        return np.asarray(height * _halving(offsets - centre, reach))
 
-    sway = np.maximum(np.exp(-np.square(marks.away_um / SWAY_UM)), BETWEEN_SWAY * marks.between)
-    height = MARKS_WEIGHT * sway + PIN_WEIGHT * _fading(marks.away_um, PIN_UM)
-    cost = -bump(marks.expected_um, np.sqrt(MARK_UM**2 + WANDER_UM * marks.away_um), height)
-    cost -= bump(np.nan_to_num(old_um), OLD_UM, OLD_WEIGHT * (1 - sway) * np.isfinite(old_um))
+    sway = np.maximum(np.exp(-np.square(marks.away_um / PULL_UM)), PULL_BETWEEN * marks.between).astype(np.float32)
+    doubt_um = np.sqrt(MARK_UM**2 + WANDER_UM[boundary] * marks.away_um)
+    cost = -pull(marks.expected_um, doubt_um, PULL * sway + PIN * _fading(marks.away_um, PIN_UM))
+    cost -= pull(np.nan_to_num(old_um), OLD_UM, OLD_PULL * (1 - sway) * np.isfinite(old_um))
     if block.junction is not None:
-        cost -= NETWORK_WEIGHT * cv2.log(block.junction.reshape(-1, ROWS) + LEAST_PROBABILITY).reshape(cost.shape)
-    if buried:
-        cost += PIN_WEIGHT * (offsets < min(THINNEST_UM, marks.expected_um.min()))
+        log = cv2.log(block.junction.reshape(-1, ROWS) + LEAST_PROBABILITY).reshape(cost.shape)
+        cost -= NETWORK * (1 - NETWORK_LOST * sway[..., None]) * log
+    if boundary != "surface":
+        cost += PIN * (offsets < min(THINNEST_UM, marks.expected_um.min()))
     return cost
 
 
 def _fading(away_um: Floats, reach_um: float) -> Floats:
-    """1 at the places nearest to a mark, falling to 0 at `reach_um` further off."""
+    """Return 1 at the places nearest to a mark, falling to 0 at `reach_um` further off."""
     return np.asarray(np.clip(1 - (away_um - away_um.min()) / reach_um, 0, 1))
+
+
+def _halving(away_um: Floats, half_um: Floats | float) -> Floats:
+    """Return 1 at no distance and a half at `half_um`, with a long tail beyond."""
+    return np.asarray(1 / (1 + np.square(away_um / half_um)))

@@ -25,10 +25,12 @@ class Marks:
 
 def marks_on(block: Block, places_um: Floats, offsets_um: Floats, new: NDArray[np.bool_]) -> Marks:
     """`places_um` is each mark's distance from the block's first slice and from its first column, as (marks, 2)."""
-    cells = np.rint(places_um / block.step_um)
+    cells = np.rint(places_um[:, 0] / block.step_um[0]) * (block.shape[1] + 1) + np.rint(
+        places_um[:, 1] / block.step_um[1]
+    )
     # One mark stands for its cell, and a new one comes first.
     order = np.argsort(~new, kind="stable")
-    kept = order[np.unique(cells[order], axis=0, return_index=True)[1]]
+    kept = order[np.unique(cells[order], return_index=True)[1]]
     kept = _spread_out(places_um, kept[np.argsort(~new[kept], kind="stable")])
     places_um, offsets_um, new = places_um[kept].astype(np.float32), offsets_um[kept], new[kept]
 
