@@ -80,6 +80,9 @@ def followed(block: Block, marks: Marks, old_um: Depths, boundary: str) -> Follo
     offsets_um = block.blurred(block.offsets_um[rows], SMOOTHED_UM)
 
     showing, bare = _showing(block, marks, offsets_um, np.take_along_axis(likeness, rows[..., None], 2)[..., 0])
+    # Where there was no line and none shows, the sheet only follows noise, and the marks are the better guide.
+    unseen = marks.between & (showing < 1) & np.isnan(old_um[0])
+    offsets_um = offsets_um + block.blurred(unseen * (marks.expected_um - offsets_um), SMOOTHED_UM)
     # A line that is there already bends towards a mark right beside it, as it does within a frame.
     bends = (marks.away_um <= REACH_UM) & np.isfinite(old_um).all(axis=0)
     founded = (((showing >= 1) | marks.between) & ~bare) | bends
