@@ -115,7 +115,7 @@ def main() -> None:
             row[name, "blank %"] = 100 * np.isnan(errors[inside(sample) & shown]).mean()
             row[name, "outside µm"] = np.nanmean(errors[~inside(sample)])
         rows[f"{seed} {disease.kind} {disease.junction or ''} {step_um} µm"] = row
-        print(f"Volume {len(rows)} of {count}:", np.round(list(row.values()), 1), flush=True)
+        print(f"Volume {len(rows)} of {count}:", *(f"{value:.1f}" for value in row.values()), flush=True)
     table = pd.DataFrame(rows).T
     print("Simulated lesions:", pd.concat([table, table.median().to_frame("median").T]).round(1).to_string(), sep="\n")
     print_times()

@@ -33,7 +33,7 @@ def spread(
 ) -> dict[int, Layers]:
     """Return the new lines of each frame that changes when `boundary` is followed from the `corrected` frames.
 
-    `layers` already has the corrections in it. `marked` gives, for any frame, the columns in which the user has clicked,
+    `layers` already has the corrections in it. `marked` gives, for any frame, the columns where the user has clicked,
     drawn, erased or accepted that boundary. Those never move, and nor do the `fixed` frames. Nothing spreads if the
     distance between frames is unknown.
     """

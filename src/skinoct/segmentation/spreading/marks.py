@@ -50,7 +50,7 @@ def marks_on(block: Block, places_um: Floats, offsets_um: Floats, new: NDArray[n
 
 
 def _spread_out(places_um: Floats, candidates: NDArray[np.int_]) -> NDArray[np.int_]:
-    """At most `MOST_MARKS` of the `candidates`, each the furthest from those before it, so that no lone click is lost."""
+    """Keep `MOST_MARKS` of the `candidates`, each the furthest from those before, so that no lone click is lost."""
     if len(candidates) <= MOST_MARKS:
         return candidates
     chosen, places, away = [0], places_um[candidates], np.full(len(candidates), np.inf)

@@ -12,7 +12,7 @@ ROUNDS = 3
 
 
 def cheapest_sheet(cost: Floats, step_costs: tuple[float, float], jump_steps: float) -> NDArray[np.int64]:
-    """The row at each place that about minimises the summed `cost` of (slices, columns, rows), plus a charge for moving.
+    """Return the rows that about minimise the summed `cost` of (slices, columns, rows), plus a charge for moving.
 
     `step_costs` are for each row moved between slices and between columns. No move costs more than `jump_steps` rows.
     This is sequential tree-reweighted message passing (Kolmogorov, IEEE TPAMI 28, 1568, 2006).
