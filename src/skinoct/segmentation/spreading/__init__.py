@@ -43,8 +43,8 @@ def spread(
     if count == 1 or not frame_um <= FURTHEST_UM or not scan.is_large_enough() or not np.isfinite(layers.surface).any():
         return {}
     vouched = np.zeros((count, width), bool)
-    for frame, columns in marked.items():
-        vouched[frame] = columns
+    for frame, mask in marked.items():
+        vouched[frame] = mask
     line_um = layers.boundaries[boundary] * row_um - layers.offsets_um[index]
     known = vouched & np.isfinite(line_um)
     if not (sources := [frame for frame in corrected if known[frame].any()]):
