@@ -1,14 +1,13 @@
 """`skinoct.plot` shows the skin at its own proportions, and saves as a journal asks."""
 
 import io
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from skinoct import InputError, Layers, Scan, plot
+from skinoct import Caliper, InputError, Layers, Scan, plot
 from skinoct.report.figures.frame import figure_file
 
 # A pit 100 rows deep, in skin whose epidermis is a white band of 28 rows.
@@ -18,13 +17,8 @@ PIXELS = LAYERS.epidermis_mask(300).astype(np.uint8) * 255
 SCAN = Scan(PIXELS, (5, 10), depth="optical")
 
 
-@dataclass
-class Depth:
-    name: str
-    frame: int = 0
-
-    def ends(self, surface):
-        return (200, surface[200]), (200, 178)
+def depth_of(name, frame=0):
+    return Caliper(name, (200, 178), frame=frame)
 
 
 def drawn(scan=SCAN, layers=LAYERS, **options):
@@ -65,17 +59,17 @@ def test_a_crop_with_nothing_in_it_is_refused(crop):
 
 
 def test_only_the_calipers_in_view_are_drawn():
-    (label,) = drawn(calipers=[Depth("here"), Depth("elsewhere", frame=1)]).texts
-    assert (label.get_text(), label.xy) == ("here", pytest.approx((2000, 800)))
-    assert not drawn(calipers=[Depth("here")], columns=(0, 100)).texts
+    (label,) = drawn(calipers=[depth_of("here"), depth_of("elsewhere", frame=1)]).texts
+    assert (label.get_text(), label.xy) == ("here: 100 µm", pytest.approx((2000, 800)))
+    assert not drawn(calipers=[depth_of("here")], columns=(0, 100)).texts
 
 
 def test_files_are_fit_for_print_and_keep_names_as_text():
-    png, svg, pdf = (figure_file(SCAN, LAYERS, 0, kind, calipers=[Depth("$a^$")]) for kind in ("png", "svg", "pdf"))
+    png, svg, pdf = (figure_file(SCAN, LAYERS, 0, kind, calipers=[depth_of("$a^$")]) for kind in ("png", "svg", "pdf"))
     picture = Image.open(io.BytesIO(png))
     assert picture.info["dpi"] == pytest.approx((300, 300), abs=0.1)
     assert picture.width / 300 * 25.4 == pytest.approx(180, abs=0.5)
-    assert b">$a^$</text>" in svg
+    assert ">$a^$: 100 µm</text>" in svg.decode()
     assert pdf.startswith(b"%PDF")
     with pytest.raises(InputError, match="use svg, pdf or png"):
         figure_file(SCAN, LAYERS, 0, "gif")

@@ -1,7 +1,6 @@
 """`skinoct.plot`, and the same figure as a file for a journal."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from skinoct.calibration import check_choice
 from skinoct.display import as_grey
 from skinoct.layers import Depths, Layers, check_layers
+from skinoct.measurement.calipers import Caliper, caliper_row
 from skinoct.report.figures.section import Section
 from skinoct.report.figures.style import FILE_METADATA, as_file, styled
 from skinoct.report.figures.svg import round_below
@@ -27,18 +27,6 @@ BAR_LENGTH, BAR_THICKNESS = 0.25, 0.006
 # White marks get a dark edge, so that they show on the entrance peak too.
 EDGED = [withStroke(linewidth=2.2, foreground="black")]
 BACKING = {"facecolor": "black", "edgecolor": "none", "alpha": 0.6}
-
-
-class Caliper(Protocol):
-    """What the figure needs to know of a caliper."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def frame(self) -> int: ...
-
-    def ends(self, surface: Depths) -> tuple[Sequence[float], Sequence[float]]: ...
 
 
 @styled
@@ -70,7 +58,7 @@ def plot(
     lines : bool
         Whether to draw the boundaries.
     calipers : iterable of Caliper
-        Those that are in this frame are drawn, with their names.
+        Those that are in this frame are drawn, with their names and lengths.
 
     Returns
     -------
@@ -103,7 +91,8 @@ def plot(
         _draw_lines(ax, section, layers.frame(frame))
     for caliper in calipers:
         if caliper.frame == frame % len(scan.pixels):
-            _draw_caliper(ax, section, caliper.name, caliper.ends(surface))
+            caliper.check_is_in(scan.pixels.shape)
+            _draw_caliper(ax, section, caliper, surface)
     _draw_scale_bar(ax, section)
     unit, (left, right, bottom, top) = scan.calibration.ruler.symbol, section.extent
     ax.set(xlabel=f"Across ({unit})", ylabel=f"{section.depth_name} ({unit})", xlim=(left, right), ylim=(bottom, top))
@@ -146,9 +135,9 @@ def _draw_lines(ax: Axes, section: Section, lines: Layers) -> None:
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, borderaxespad=0)
 
 
-def _draw_caliper(ax: Axes, section: Section, name: str, ends: Iterable[Sequence[float]]) -> None:
-    """Its name goes beside the middle of the part that is in the crop, on the side that has more room."""
-    start, end = (section.place(point) for point in ends)
+def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths) -> None:
+    """Its label goes beside the middle of the part that is in the crop, on the side that has more room."""
+    start, end = (section.place(point) for point in caliper.ends(surface))
     left, right, bottom, top = section.extent
     along = np.linspace(start, end)
     if not (inside := ((along >= (left, top)) & (along <= (right, bottom))).all(axis=1)).any():
@@ -161,8 +150,10 @@ def _draw_caliper(ax: Axes, section: Section, name: str, ends: Iterable[Sequence
     x, y = along[inside].mean(axis=0)
     leftwards, upwards = x > (left + right) / 2, y > (top + bottom) / 2
     level = abs(end[0] - start[0]) > abs(end[1] - start[1])
+    ruler = section.calibration.ruler
+    length = float(caliper_row(caliper, surface, section.calibration)[f"length_{ruler.suffix}"])
     ax.annotate(
-        name,
+        f"{caliper.name}: {length:.0f} {ruler.symbol}" if np.isfinite(length) else caliper.name,
         (x, y),
         xytext=(0, 7 if upwards else -7) if level else (-7 if leftwards else 7, 0),
         textcoords="offset points",
