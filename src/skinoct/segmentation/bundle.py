@@ -11,9 +11,11 @@ from typing import Any
 from skinoct.errors import InputError
 from skinoct.files import write_together
 from skinoct.layers import Offsets, SkinKind
+from skinoct.segmentation.grid import WORKING_STEP_UM
 
 FORMAT = "skinoct-model"
-FORMAT_VERSION = 1
+# Version 2 is for a two-stage model at a scale of its own, which an earlier release would read at the usual one.
+FORMAT_VERSION = 2
 CARD = "model.json"
 # A full-width U-Net is 125 MB.
 MAX_FILE_BYTES = 2**30
@@ -76,7 +78,8 @@ class ModelBundle:
     @cached_property
     def _card(self) -> str:
         graphs = {name: hashlib.sha256(graph).hexdigest() for name, graph in self.graphs.items()}
-        card = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self), "graphs": graphs}
+        version = FORMAT_VERSION if self.method == "two-stage" and self.working_step_um != WORKING_STEP_UM else 1
+        card = {"format": FORMAT, "format_version": version, **asdict(self), "graphs": graphs}
         return json.dumps(card, indent=2) + "\n"
 
     def save(self, folder: Path) -> None:

@@ -15,6 +15,7 @@ from skinoct.scan import Scan
 from skinoct.segmentation.anchors import Pins
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.graph import Graph
+from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.settings import Settings
 
 # One for each of BOUNDARIES.
@@ -43,6 +44,8 @@ class Model[S: Settings](ABC):
     """A method together with what it has learned."""
 
     defaults: ClassVar[Settings]
+    # Whether its networks see a scan magnified, so that its bundle's working step looks like the usual one to them.
+    is_scaled: ClassVar[bool] = False
     # The name or folder that it was loaded from, and the settings that were changed; None if it is only in memory.
     source: tuple[str, dict[str, str]] | None = None
 
@@ -50,6 +53,17 @@ class Model[S: Settings](ABC):
         self.name, self.bundle = name, bundle
         self.settings: Final = cast(S, self.defaults.stored(bundle.settings))
         self.graphs = {key: Graph(content) for key, content in bundle.graphs.items()}
+
+    @property
+    def magnification(self) -> tuple[float, float]:
+        """How many times as large as it is a scan looks to this model, in depth and across."""
+        depth, lateral = np.divide(WORKING_STEP_UM, self.bundle.working_step_um).tolist()
+        return (depth, lateral) if self.is_scaled else (1.0, 1.0)
+
+    def seen_step_um(self, scan: Scan) -> tuple[float, float]:
+        """Return the size that a scan's pixels seem to have."""
+        (depth_um, lateral_um), (depth, lateral) = scan.calibration.working_step_um, self.magnification
+        return depth_um * depth, lateral_um * lateral
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the folder that `load_model` and `--model` take."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skinoct.calibration import check_choice
 from skinoct.errors import InputError
 from skinoct.layers import BOUNDARIES, NO_OFFSETS, Layers, SkinKind
-from skinoct.scan import Scan, check_scan
+from skinoct.scan import LEAST_FIELD_UM, Scan, check_scan
 from skinoct.segmentation.anchors import Anchor, Pins, check_anchors, ordered
 from skinoct.segmentation.grid import widened
 from skinoct.segmentation.model import FramePins, Model
@@ -68,11 +68,12 @@ def segment(
     """
     _check(scan, anchors, skin, landmarks)
     loaded = model if isinstance(model, Model) else load_model(model)
+    is_large_enough = _fits(scan, loaded)
     frames, rows, width = scan.pixels.shape
     convention = loaded.bundle.landmarks
     shifts_um = convention.shifts_um(physical=landmarks == "physical")
     depths, confidence = np.full((2, len(BOUNDARIES), frames, width), np.nan)
-    pins, declared = _pins(scan, anchors, shifts_um), _declared(skin, anchors)
+    pins, declared = pins_of(scan, loaded, anchors, shifts_um), _declared(skin, anchors)
     kind, doubted, declined = declared, False, [""] * frames
     with ThreadPoolExecutor(1) as beside:
         check, guard = loaded.settings.skin_check, None
@@ -80,7 +81,7 @@ def segment(
             # Models that users have trained were checked without the lesion network, and must give what they gave.
             bundled = load_model(settings={"second_look": False, "lesion_network": False})
             guard = beside.submit(segment, scan, bundled, skin=declared or "auto", landmarks="physical")
-        for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if scan.is_large_enough() else ()):
+        for frame, trace in enumerate(loaded.trace_scan(scan, pins, declared) if is_large_enough else ()):
             depths[:, frame] = widened(trace.depths * (rows / trace.rows), width)
             confidence[:, frame] = widened(trace.confidence, width)
             kind, doubted, declined[frame] = trace.skin or declared, trace.skin_doubted, trace.declined
@@ -129,12 +130,17 @@ def _check(scan: Scan, anchors: Sequence[Anchor], skin: str, landmarks: str) -> 
     check_choice("landmarks", landmarks, get_args(LandmarkChoice))
     if scan.calibration.refused_spacing:
         raise InputError(scan.calibration.refused_spacing)
-    if (scan.field_um > MAX_FIELD_UM).any():
+    check_anchors(anchors, scan.pixels.shape)
+
+
+def _fits(scan: Scan, model: Model[Settings]) -> bool:
+    """Refuse a frame that is too large at the model's scale, and say whether it is large enough."""
+    if (scan.field_um > (limits_um := np.divide(MAX_FIELD_UM, model.magnification))).any():
         raise InputError(
             "a frame of {:.0f} x {:.0f} mm is over the limit of {:.0f} x {:.0f} mm; check the spacing, or crop the "
-            "scan".format(*scan.field_um / 1000, *np.divide(MAX_FIELD_UM, 1000))
+            "scan".format(*scan.field_um / 1000, *limits_um / 1000)
         )
-    check_anchors(anchors, scan.pixels.shape)
+    return bool((scan.field_um * model.magnification >= LEAST_FIELD_UM).all())
 
 
 def _declared(skin: SkinChoice, anchors: Sequence[Anchor]) -> SkinKind | None:
@@ -144,14 +150,18 @@ def _declared(skin: SkinChoice, anchors: Sequence[Anchor]) -> SkinKind | None:
     return "thick" if any(anchor.boundary == "stratum_corneum" for anchor in anchors) else None
 
 
-def _pins(scan: Scan, anchors: Sequence[Anchor], offsets_um: Sequence[float]) -> list[FramePins]:
+def pins_of(
+    scan: Scan, model: Model[Settings], anchors: Sequence[Anchor] = (), offsets_um: Sequence[float] = NO_OFFSETS
+) -> list[FramePins]:
+    """Give each frame's anchors as the model sees them."""
+
     def of(frame: int) -> FramePins:
         return [
             Pins.of(
                 [anchor for anchor in anchors if (anchor.frame, anchor.boundary) == (frame, name)],
                 scan.pixels.shape[1:],
-                scan.calibration.working_step_um,
-                offset_um,
+                model.seen_step_um(scan),
+                offset_um * model.magnification[0],
             )
             for name, offset_um in zip(BOUNDARIES, offsets_um, strict=True)
         ]

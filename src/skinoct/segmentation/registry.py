@@ -15,6 +15,7 @@ from skinoct.segmentation.settings import Settings
 
 METHODS = {
     "two-stage": "skinoct.segmentation.methods.two_stage:TwoStage",
+    "own-tissue": "skinoct.segmentation.methods.own_tissue:OwnTissue",
     "cnn-gs-skin": "skinoct.segmentation.methods.cnn_gs:CnnGsSkin",
     "cnn-gs": "skinoct.segmentation.methods.cnn_gs:CnnGs",
     "unet": "skinoct.segmentation.methods.unet:UNet",

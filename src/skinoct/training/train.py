@@ -25,11 +25,14 @@ from skinoct.training.learner import Learner, TrainingTask
 
 LEARNERS = {
     "two-stage": "skinoct.training.two_stage.fine_tune:FineTuner",
+    "own-tissue": "skinoct.training.two_stage.own_tissue:OwnTissueLearner",
     "cnn-gs-skin": "skinoct.training.patch_cnn:PatchLearner",
     "cnn-gs": "skinoct.training.patch_cnn:PatchLearner",
     "unet": "skinoct.training.unet_learner:UNetLearner",
     "hmm": "skinoct.training.hmm:HmmLearner",
 }
+METHODS = ("fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm")
+STARTING_POINT = "skinoct.training.two_stage.starting:starting_point"
 HELD_OUT_SHARE = 0.25
 CHECKED = ("surface_px", "dej_px", "thickness_px", "coverage")
 # A gain smaller than this share of the error is within what another seed would give.
@@ -110,13 +113,16 @@ def trained(
     With a `folder`, the model is saved there after each of those, and when it is interrupted.
     """
     baseline = registry.load_model(base)
-    method = "two-stage" if method == "fine-tune" else method
-    if method not in LEARNERS:
-        raise InputError(f"{method} cannot be trained; use fine-tune, {', '.join(list(LEARNERS)[1:])}")
-    learner = learner_for(TrainingTask(method, settings or {}, seed, usual_step_um(scans), baseline.bundle, progress))
+    if method not in (*METHODS, "two-stage"):
+        raise InputError(f"{method} cannot be trained; use {', '.join(METHODS)}")
+    start, is_tuned = baseline.bundle, method in ("fine-tune", "two-stage")
+    if is_tuned:
+        need_torch()
+        method, start = pkgutil.resolve_name(STARTING_POINT)(scans, start)
+    learner = learner_for(TrainingTask(method, settings or {}, seed, usual_step_um(scans), start, progress))
     training, held_out = hold_out(scans, seed)
     seen = {each.fingerprint for each in scans}
-    if method == "two-stage":
+    if is_tuned:
         seen |= set(baseline.bundle.training.get("fingerprints", ()))
     summary: dict[str, Any] = {
         "data": "labelled scans",
@@ -126,7 +132,7 @@ def trained(
         "finished": False,
         "fingerprints": sorted(seen),
     }
-    if method != "two-stage":
+    if not is_tuned:
         summary["skin_kinds"] = kinds_among([segment(each.scan).skin for each in scans])
 
     def save() -> ModelBundle | None:

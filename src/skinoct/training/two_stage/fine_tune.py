@@ -6,20 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from skinoct.errors import InputError
 from skinoct.io.labelled import Labelled
-from skinoct.layers import Floats, bridged
 from skinoct.segmentation import registry
 from skinoct.segmentation.bundle import ModelBundle
-from skinoct.segmentation.grid import widened, working_image
 from skinoct.segmentation.methods.two_stage import TwoStageSettings
 from skinoct.segmentation.pipeline import segment
 from skinoct.training.learner import Learner, TrainingTask
 from skinoct.training.two_stage.batches import band_batch
-from skinoct.training.two_stage.examples import COLUMNS, ROWS, THICK, THIN, TrainingScans, simulate_examples
+from skinoct.training.two_stage.examples import TrainingScans, simulate_examples
 from skinoct.training.two_stage.fit import fit
 from skinoct.training.two_stage.network import band_network, exported, restored
 from skinoct.training.two_stage.pretrain import LESION, NETWORKS
+from skinoct.training.two_stage.tiles import labelled_tiles
 
 PEAK_LEARNING_RATE = 6e-4
 MOST_SIMULATED_SCANS = 150
@@ -30,7 +28,6 @@ SHARES = {"surface": 0.25, "band": 1.0, "deep": 0.5, "lesion": 0.5}
 NEAR_UM, NEAR_SHARE = 50.0, 0.6
 # A second round, with the held-out scans, carries on from the first for this share of its updates.
 LATER_SHARE = 0.5
-TILES_PER_SCAN = 4
 # The saved weights go this share of the way from the base model's to the tuned ones, which does better on new subjects.
 TUNED_SHARE = 0.7
 
@@ -38,8 +35,7 @@ TUNED_SHARE = 0.7
 class FineTuner(Learner[TwoStageSettings]):
     def __init__(self, task: TrainingTask) -> None:
         super().__init__(task)
-        if task.base.method != task.method:
-            raise InputError(f"a {task.base.method} model cannot be fine-tuned; train one anew with --method")
+        self._base = registry.build("base", task.base)
         self.settings = TwoStageSettings(lesional=task.base.settings.get("lesional", False)).changed(task.changes)
         self._parts = dict(NETWORKS)
         if "deep" not in task.base.graphs:  # a released model, which has no opinion on the kind of skin
@@ -60,10 +56,7 @@ class FineTuner(Learner[TwoStageSettings]):
             with self.task.progress("Simulating", count * len(kinds)) as advance:
                 for diseased in kinds:
                     self._simulated[diseased] = simulate_examples(count, self.task.seed + 1, advance, diseased)
-        tiles = [tile for each in scans for tile in self._tiles(each)]
-        if not tiles:
-            raise InputError("no surface is labelled, and the model finds none; label the surface too")
-        labelled = TrainingScans(*map(np.array, zip(*tiles, strict=True)))
+        labelled = labelled_tiles(scans, self._base, self.task.base.landmarks.offsets_um, self.rng)
         updates = {name: round(SHARES[name] * self._updates) for name in self._networks}
         with self.task.progress("Fine-tuning", sum(updates.values())) as advance:
             for name, network in self._networks.items():
@@ -72,37 +65,12 @@ class FineTuner(Learner[TwoStageSettings]):
         self._updates = round(LATER_SHARE * self.settings.updates)
 
     def _is_followed_already(self, scans: Sequence[Labelled]) -> bool:
-        base, near, labelled = registry.build("base", self.task.base), 0, 0
+        base, near, labelled = self._base, 0, 0
         for example in scans:
             error = np.abs(segment(example.scan, base).dej - example.labels.dej)
-            near += int(np.sum(error * example.scan.calibration.working_step_um[0] < NEAR_UM))
+            near += int(np.sum(error * base.seen_step_um(example.scan)[0] < NEAR_UM))
             labelled += int(np.isfinite(example.labels.dej).sum())
         return near >= NEAR_SHARE * labelled
-
-    def _tiles(self, labelled: Labelled) -> list[tuple[Floats, Floats, Floats, int]]:
-        """Pieces of the size of a simulated example, with the labels moved back to the physical boundaries."""
-        scan, base = labelled.scan, self.task.base
-        step_um = scan.calibration.working_step_um
-        image = working_image(scan.pixels[0], step_um, scan.calibration.intensity)
-        lines = np.vstack(list(labelled.labels.boundaries.values()))
-        visible = np.where(np.isfinite(widened(lines, image.shape[1])), 1, np.nan)
-        if np.isnan(lines[0]).any():
-            lines[0] = np.where(np.isnan(lines[0]), segment(scan, registry.build("base", base)).surface[0], lines[0])
-        if np.isnan(lines[0]).all():
-            return []
-        lines = lines - np.array(base.landmarks.offsets_um)[:, None] / step_um[0]
-        depths = np.nan_to_num(widened(np.array([bridged(line) for line in lines]), image.shape[1]))
-        depths *= len(image) / scan.pixels.shape[1]
-
-        thick = np.isfinite(lines[1]).any() or segment(scan, registry.build("base", base)).skin == "thick"
-        tiles, kind = [], THICK if thick else THIN
-        for left in np.linspace(0, max(image.shape[1] - COLUMNS, 0), TILES_PER_SCAN).astype(int):
-            columns = np.pad(np.arange(image.shape[1]), (0, COLUMNS), "symmetric")[left : left + COLUMNS]
-            top = max(int(depths[0, columns].min() - self.rng.uniform(20, 100)), 0)
-            tile = np.pad(image[top:, columns], ((0, ROWS), (0, 0)))[:ROWS]
-            inside = np.where(depths[:, columns] - top < ROWS, visible[:, columns], np.nan)
-            tiles.append((tile.astype(np.float16), (depths[:, columns] - top).astype(np.float32), inside, kind))
-        return tiles
 
     def bundle(self) -> ModelBundle | None:
         graphs = {name: graph for name, graph in self.task.base.graphs.items() if name in self._parts}

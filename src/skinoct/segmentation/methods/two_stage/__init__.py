@@ -42,6 +42,7 @@ class TwoStageSettings(Settings):
 
 class TwoStage(Model[TwoStageSettings]):
     defaults = TwoStageSettings()
+    is_scaled = True
 
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
@@ -66,7 +67,7 @@ class TwoStage(Model[TwoStageSettings]):
         networks = self._quick if count >= LONG_VOLUME_FRAMES else self._precise
 
         def look(frame: int, networks: Networks = self._precise) -> Look:
-            image = working_image(scan.pixels[frame], calibration.working_step_um, calibration.intensity)
+            image = working_image(scan.pixels[frame], self.seen_step_um(scan), calibration.intensity)
             return Look(image, networks, pins[frame][0], alone)
 
         verdict = Verdict(skin, declared=True) if skin else None
@@ -82,7 +83,7 @@ class TwoStage(Model[TwoStageSettings]):
 
         frames = cores.in_order(gather, range(count))
         if self.settings.neighbours:
-            frames = with_neighbours(frames, calibration.frame_step_um)
+            frames = with_neighbours(frames, calibration.frame_step_um * self.magnification[1])
         caution = (LESIONAL if self.settings.lesional else ANY_SKIN) if networks.lesion else None
         for evidence, anchors in zip(frames, pins, strict=True):
             yield replace(read_boundaries(evidence, anchors, verdict, caution), skin=skin, skin_doubted=doubted)

@@ -59,14 +59,11 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
     A model with no lesion network has no `caution`, and judges a frame as a whole. One from 0.1 has no `verdict`
     either: it decides the kind of skin in each frame, and has no checks.
     """
-    lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
-    depths = np.array([lines[0].medians + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
-    confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
-
+    lines, depths, confidence = placed(evidence, pins)
     surface = lines[0].visible > VISIBLE
     if verdict and not pins[0]:
         surface &= ~is_an_underside(evidence.image, evidence.noise, depths[0])
-    surface = _long_runs(surface)
+    surface = long_runs(surface)
     surface &= surface.mean() >= LEAST_SHARE
     if caution and evidence.lesion:
         depths[2], confidence[2], dej, unseen = _by_span(evidence, depths, confidence[2], surface, pins[2], caution)
@@ -84,6 +81,14 @@ def read_boundaries(evidence: Evidence, pins: FramePins, verdict: Verdict | None
     return Trace(np.where(visible, depths, np.nan), confidence, len(evidence.image), declined)
 
 
+def placed(evidence: Evidence, pins: FramePins) -> tuple[list[Line], Depths, Floats]:
+    """Bend each line to its anchors, and give its depth and its confidence in every column."""
+    lines = [_anchored(line, anchors, evidence) for line, anchors in zip(evidence.lines, pins, strict=True)]
+    depths = np.array([lines[0].medians + evidence.guide, *(_buried(line, evidence.guide) for line in lines[1:])])
+    confidence = np.array([_confidence(line, at - evidence.guide) for line, at in zip(lines, depths, strict=True)])
+    return lines, depths, confidence
+
+
 def _by_span(
     evidence: Evidence, depths: Depths, healthy_confidence: Floats, surface: Columns, pins: Pins, caution: Caution
 ) -> tuple[Depths, Floats, Columns, str]:
@@ -98,7 +103,7 @@ def _by_span(
     confidence = (
         _confidence(lesion, found.offsets) ** (1 - found.healthy_share) * healthy_confidence**found.healthy_share
     )
-    dej = _long_runs(surface & (found.shows | (pins.nearness(len(top), SWAY_UM) > 0)))
+    dej = long_runs(surface & (found.shows | (pins.nearness(len(top), SWAY_UM) > 0)))
     declined = "" if pins else _doubt(found, found.offsets - top, confidence, surface, dej)
     return found.offsets + evidence.guide, confidence, dej & (not declined), declined or declining.TOO_FAINT
 
@@ -118,13 +123,13 @@ def _by_frame(
     lines: list[Line], depths: Depths, dej_confidence: Floats, surface: Columns, verdict: Verdict | None
 ) -> Columns:
     """Return the columns in which each boundary shows, for thick skin and for models with no lesion network."""
-    corneum, dej = _long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
+    corneum, dej = long_runs(surface & (lines[1].visible > VISIBLE)), surface & (lines[2].visible > VISIBLE)
     shows_corneum = corneum.sum() >= max(LEAST_CORNEUM_SHARE * surface.sum(), 1)
     thick = verdict.skin == "thick" if verdict else shows_corneum
     corneum &= thick and shows_corneum
     if thick:
         dej &= corneum & (depths[2] - depths[1] > LEAST_LIVING_UM / WORKING_STEP_UM[0])
-    dej = _long_runs(dej)
+    dej = long_runs(dej)
     dej &= (
         dej.sum() >= max(LEAST_DEJ_SHARE * surface.sum(), 1)
         and lines[2].visible[dej].mean() >= LEAST_MEAN_VISIBLE
@@ -152,7 +157,7 @@ def _check(evidence: Evidence, verdict: Verdict, depths: Depths, visible: Column
         return declining.TOO_FAINT
     if not evidence.lesion and _is_disputed(evidence, depths[0], columns, thickness[columns].mean()):
         return declining.DISPUTED
-    visible[1:] &= _long_runs(surroundings.lit())
+    visible[1:] &= long_runs(surroundings.lit())
     return ""
 
 
@@ -188,6 +193,6 @@ def _confidence(line: Line, offsets: Floats) -> Floats:
     return share_between(line.depth_probability, top, bottom) * line.visible
 
 
-def _long_runs(mask: Columns) -> Columns:
+def long_runs(mask: Columns) -> Columns:
     window = np.ones(LEAST_RUN_COLUMNS, int)
     return np.asarray(np.convolve(np.convolve(mask, window, "valid") == LEAST_RUN_COLUMNS, window) > 0)
