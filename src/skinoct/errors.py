@@ -8,6 +8,8 @@ ALLOCATION_FAILED = re.compile(
     r"can't start new thread|pthread_create failed",
     re.IGNORECASE,
 )
+# What to do about scans that no built-in model knows.
+LEARN = "for another tissue or scanner, correct about ten scans and train a model on them"
 OUT_OF_MEMORY = "there was not enough memory for it; close other programs, use fewer --workers, or crop the scan"
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skinoct.app.learning import Learning
 from skinoct.app.preferences import remember_study
 from skinoct.app.replies import Replies, queue_text
 from skinoct.files import digest
@@ -33,6 +34,7 @@ class Session:
     first: OpenStudy | None = None
     # The files and the stamp of the last package that was prepared from each study.
     packages: dict[Path, tuple[list[str], str]] = field(default_factory=dict)
+    learning: dict[Path, Learning] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
     _loaded: set[ModelChoice] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)

@@ -11,7 +11,6 @@ from skinoct.cli.output import complain, counted, progress_bar
 
 if TYPE_CHECKING:
     from skinoct.io.options import ReadOptions
-    from skinoct.training.train import Check
 
 Labels = Annotated[
     Path,
@@ -37,6 +36,7 @@ def train(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on labels or corrections. It is checked on held-out subjects."""
+    from skinoct.report.pages.training import verdict
     from skinoct.training.train import Interrupted
     from skinoct.workflows import labelled
 
@@ -58,7 +58,10 @@ def train(
         raise typer.Exit(EXIT_INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
-    typer.echo(_verdict(done.check, model))
+    if done.check:
+        typer.echo(f"Held out: {counted(done.check.subjects, 'subject')}, {counted(done.check.scans, 'scan')}.")
+        typer.echo(_table({f"before ({model})": done.check.before, "after": done.check.after}))
+    typer.echo("\n".join([*verdict(done), f"Pictures: {done.report}"]))
     typer.echo(f"Wrote the model, trained on {counted(done.scans, 'scan')}, to {out}.")
     typer.echo(f"Use it with --model {options.model_argument(out)}")
 
@@ -116,19 +119,6 @@ def pretrain(
     out.mkdir(parents=True, exist_ok=True)
     built_in(model, seed, progress_bar).save(out)
     typer.echo(f"Wrote the model to {out}. Use it with --model {out}")
-
-
-def _verdict(check: Check | None, base: str) -> str:
-    if check is None:
-        return "With one scan nothing can be held out, so the new model is unchecked."
-    held = f"{counted(check.subjects, 'subject')}, {counted(check.scans, 'scan')}."
-    if not check.by_subject:
-        held = (
-            f"{counted(check.scans, 'scan')} of the only subject, so these figures are optimistic. Label more subjects."
-        )
-    verdict = f"better than {base} on them." if check.better else f"no better than {base} on them. Keep using {base}."
-    table = _table({f"before ({base})": check.before, "after": check.after})
-    return f"Held out: {held}\n{table}\nThe new model is {verdict}"
 
 
 def _table(rows: dict[str, dict[str, float]]) -> str:

@@ -57,6 +57,16 @@ def read_labelled(manifest: Path, stated: ReadOptions) -> list[Labelled]:
     return [frame for raters in by_image.values() for frame in _frames(raters, stated)]
 
 
+def files_beside(manifest: Path) -> list[Path]:
+    """List the files that are in a folder with a labelled image and are of its type, but which no row names."""
+    rows = read_table(manifest, ALIASES, [("image",), LABEL_COLUMNS])
+    named = {row.file(column).resolve() for row in rows for column in ("image", *LABEL_COLUMNS) if row.text(column)}
+    kinds = {(path.parent, path.suffix) for path in (row.file("image").resolve() for row in rows)}
+    return sorted(
+        path for folder, suffix in kinds for path in folder.iterdir() if path.suffix == suffix and path not in named
+    )
+
+
 def _frames(raters: list[Row], stated: ReadOptions) -> list[Labelled]:
     first = raters[0]
     for row in raters:

@@ -6,8 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from cv2 import INTER_AREA, medianBlur, resize
 from numpy.typing import NDArray
 
+from skinoct.errors import LEARN
 from skinoct.layers import Floats, Layers, bridged
 from skinoct.measurement.roughness import frame_steps
 from skinoct.measurement.thickness import first_layer
@@ -47,6 +49,9 @@ STEEP_SLOPE = math.tan(math.radians(20))
 MOTION_UM = 25.0
 LOW_COVERAGE = 0.7
 LOW_CONFIDENCE = 0.3
+# A picture is judged in this many blocks each way. It is layered if its rows vary this many times as much as its
+# columns, and a row is lit if it has this share of the brightest one's signal.
+SECTION_BLOCKS, LAYERED, LIT_SHARE = 64, 3.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -118,8 +123,20 @@ def why_not_measurable(scan: Scan, layers: Layers, frames: range) -> str:
     if not lowest < highest:
         return "the image is blank"
     if not scan.is_large_enough():
-        return "the frame is too small to tell skin by; check its spacing"
+        return f"the frame is too small to tell skin by; check its spacing, or else, {LEARN}"
+    if _is_a_cross_section(scan.pixels[frames[len(frames) // 2]]):
+        return f"this is a cross-section, but the model finds no skin surface in it; {LEARN}"
     return "no skin surface was found; the image must be an OCT B-scan with the probe at the top"
+
+
+def _is_a_cross_section(frame: Pixels) -> bool:
+    """Whether a picture lies in layers and fades with depth, as one does that was lit from the top."""
+    blocks = resize(np.nan_to_num(frame.astype(np.float32)), (SECTION_BLOCKS,) * 2, interpolation=INTER_AREA)
+    by_row, by_column = (medianBlur(blocks.mean(axis=axis)[None], 5)[0] for axis in (1, 0))
+    signal = by_row - by_row.min()
+    lit = np.flatnonzero(signal > LIT_SHARE * signal.max())
+    is_layered = by_row.var() > max(LAYERED * by_column.var(), blocks.var() / LAYERED)
+    return bool(is_layered and np.average(np.arange(len(signal)), weights=signal**2) < lit.mean())
 
 
 def _sampled(frame: Pixels, surface: Floats, living: Floats, columns: NDArray[np.int_], depth_um: float) -> Floats:

@@ -10,6 +10,7 @@ REWORDED = {
     "state a --flow-threshold": "the study needs a stated flow threshold",
     "find it from the app's Scans screen, or run `skinoct measure` on it": FIND,
     "run `skinoct measure` on it again": "add it again on the Scans screen",
+    "train a model on them": "press Learn from my corrections on the Scans screen",
     "use fewer --workers, ": "",
 }
 

@@ -10,7 +10,7 @@ MEASUREMENTS, FRAMES, PROFILES, REPORT = TABLES_AND_REPORT
 # These two are written only for a study that has named some outlines or some calipers.
 OUTLINES, CALIPERS = "outlines.csv", "calipers.csv"
 CACHE, EARLIER, UPLOADS, BACKUP, TO_SEND = "cache", "earlier", "uploads", "backup", "to-send"
-STATS, AGREEMENT = "stats", "agreement"
+STATS, AGREEMENT, MODELS = "stats", "agreement", "models"
 STATS_SETTINGS, STATS_PLAN = "settings.json", "plan.toml"
 EXPORT_MARK = "skinoct-export.json"
 # What versions 1 and 2 called the cache, and their second copy of provenance.json.

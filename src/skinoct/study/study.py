@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from skinoct.errors import InputError
 from skinoct.io.kinds import holds_scan
 from skinoct.progress import Advance, ignore
-from skinoct.study import editing, marking
+from skinoct.study import editing, layout, marking
 from skinoct.study.changes import adding, calibrating, originals, visit_log
 from skinoct.study.changes.adding import Changes
 from skinoct.study.changes.identity import Match, frame_test, identified
@@ -44,6 +44,15 @@ class Study:
         self.store = open_store(folder)
         self.folder = self.store.folder
         self._results = Results(self.folder, Workbench(self.store, for_a_screen=True))
+        self._find_own_model()
+
+    def _find_own_model(self) -> None:
+        """A model that was learned in the study's folder has moved with it."""
+        if (model := self.state.settings.model) and Path(model.source).parent.name == layout.MODELS:
+            here = self.folder / layout.MODELS / model.name
+            if not Path(model.source).exists() and here.is_dir() and self.store.is_writable:
+                with self.store.changing() as state:
+                    state.set(model=replace(model, source=str(here)))
 
     @classmethod
     def create(cls, folder: Path, given: StudyOptions = AS_BEFORE) -> Self:

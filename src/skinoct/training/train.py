@@ -3,8 +3,8 @@
 import importlib.util
 import os
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from skinoct.errors import InputError, SkinoctError, with_extra
-from skinoct.evaluation.scores import compare, scores
+from skinoct.evaluation.scores import Comparison, compare, scores
 from skinoct.io.labelled import Labelled
 from skinoct.progress import Progress, silent
 from skinoct.segmentation import registry
@@ -34,7 +34,7 @@ LEARNERS = {
 METHODS = ("fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm")
 STARTING_POINT = "skinoct.training.two_stage.starting:starting_point"
 HELD_OUT_SHARE = 0.25
-CHECKED = ("surface_px", "dej_px", "thickness_px", "coverage")
+CHECKED = ("surface_px", "dej_px", "thickness_px", "thickness_accuracy", "coverage")
 # A gain smaller than this share of the error is within what another seed would give.
 LEAST_GAIN = 0.02
 
@@ -61,9 +61,15 @@ class Interrupted(SkinoctError):
     """Training was stopped. The message says whether a model was saved."""
 
 
+def missing_extra() -> str:
+    """Say how to get what training needs, if it is not installed."""
+    is_installed = all(importlib.util.find_spec(name) for name in ("torch", "onnx"))
+    return "" if is_installed else f"training needs torch and onnx; {with_extra('train')}"
+
+
 def need_torch() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("torch", "onnx")):
-        raise SkinoctError(f"training needs torch and onnx; {with_extra('train')}")
+    if problem := missing_extra():
+        raise SkinoctError(problem)
 
 
 def learner_for(task: TrainingTask) -> Learner[Settings]:
@@ -89,11 +95,19 @@ def hold_out(scans: Sequence[Labelled], seed: int) -> tuple[list[Labelled], list
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`model` is for `segment` and `evaluate`. `check` is None if there was only one scan to learn from."""
+    """`model` is for `segment` and `evaluate`. `check` is None if there was only one scan to learn from.
+
+    `held_out` has each scan of the check as the `base` model read it and as the new one did. `to_label` names the scans
+    to label next, and `report` is the page that shows all of this, if one was written.
+    """
 
     model: Model[Settings]
     check: Check | None
     scans: int
+    base: str = "bundled"
+    held_out: Sequence[tuple[Comparison, Comparison]] = field(default=(), repr=False)
+    to_label: Sequence[str] = ()
+    report: Path | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         self.model.save(folder)
@@ -142,14 +156,15 @@ def trained(
             bundle.save(folder)
         return bundle
 
-    check = None
+    check, pairs = None, []
     try:
         learner.learn(training, held_out)
         if held_out and (bundle := save()):
             with progress("Checking on held-out scans", 2 * len(held_out)) as advance:
-                before, after = (_figures(held_out, each, advance) for each in (baseline, registry.build("", bundle)))
+                before, after = (compare(held_out, model, advance) for model in (baseline, registry.build("", bundle)))
+            pairs = list(zip(before, after, strict=True))
             subjects = len({each.subject for each in held_out})
-            check = Check(summary["subjects"] > 1, subjects, len(held_out), before, after)
+            check = Check(summary["subjects"] > 1, subjects, len(held_out), _figures(before), _figures(after))
             summary["held_out"] = vars(check)
             learner.learn(scans, [])
     except KeyboardInterrupt:
@@ -160,11 +175,10 @@ def trained(
     summary["finished"] = True
     bundle = save()
     assert bundle
-    return TrainedModel(
-        registry.load_model(folder.absolute()) if folder else registry.build("trained", bundle), check, len(scans)
-    )
+    model = registry.load_model(folder.absolute()) if folder else registry.build("trained", bundle)
+    return TrainedModel(model, check, len(scans), baseline.name, pairs)
 
 
-def _figures(scans: Sequence[Labelled], model: Model[Settings], advance: Callable[[], object]) -> dict[str, float]:
-    figures = scores(compare(scans, model, advance))
+def _figures(comparisons: Sequence[Comparison]) -> dict[str, float]:
+    figures = scores(comparisons)
     return {name: round(figures[name], 3) for name in CHECKED}

@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,14 @@ import pandas as pd
 
 from skinoct.errors import InputError, SkinoctWarning
 from skinoct.evaluation.evaluation import Evaluation, evaluated
-from skinoct.files import as_path
-from skinoct.io.labelled import Labelled, rater_spread, read_labelled
+from skinoct.files import as_path, write_whole
+from skinoct.io.labelled import Labelled, files_beside, rater_spread, read_labelled
 from skinoct.io.options import ReadOptions
+from skinoct.io.reading import read_as
 from skinoct.progress import Progress, silent
 from skinoct.report.pages.evaluation import evaluation_page
+from skinoct.report.pages.training import training_page
+from skinoct.scan import Scan
 from skinoct.segmentation.bundle import CARD
 from skinoct.segmentation.model import Model
 from skinoct.segmentation.registry import built_in_names, load_model
@@ -22,6 +27,7 @@ from skinoct.segmentation.settings import Settings
 from skinoct.study.results.folder import Results, open_results
 from skinoct.study.results.labelled import reviewed_frames
 from skinoct.training.ablations import ablations
+from skinoct.training.next_labels import least_sure
 from skinoct.training.train import TrainedModel, trained
 from skinoct.workflows.outputs import check_is_no_file, write_outputs
 
@@ -121,7 +127,7 @@ def train(
     labels : str, Path or Results
         A table of image, mask and subject, or reviewed results.
     out : str or Path, optional
-        The folder to save the model in.
+        The folder to save the model in. A page with the verdict and its pictures is written beside it.
     method : {"fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm"}
         All but hmm need the `train` extra.
     model : str or Path, optional
@@ -140,7 +146,7 @@ def train(
     Returns
     -------
     TrainedModel
-        With the `model`, and its `check` on the held-out scans.
+        With the `model`, its `check` on the held-out scans, and the scans `to_label` next.
 
     Examples
     --------
@@ -156,7 +162,25 @@ def train(
     scans = labelled_scans(labels, ReadOptions(**read_options))
     if spread := rater_spread(scans):
         warnings.warn(spread, SkinoctWarning, stacklevel=2)
-    return trained(scans, folder, method, settings, seed, model, progress)
+    done = trained(scans, folder, method, settings, seed, model, progress)
+    done = replace(
+        done, to_label=least_sure(_unlabelled(labels, scans, ReadOptions(**read_options)), done.model, progress)
+    )
+    if folder:
+        # It is beside the model and not in it, since models are passed on and it shows the scans.
+        write_whole(report := folder.resolve().with_name(f"{folder.resolve().name}-check.html"), training_page(done))
+        return replace(done, report=report)
+    return done
+
+
+def _unlabelled(labels: Labels, scans: Sequence[Labelled], options: ReadOptions) -> dict[str, Callable[[], Scan]]:
+    """Find a study's scans that gave no label, or the files beside a table's scans that it does not name."""
+    if isinstance(labels, Results) or Path(labels).is_dir():
+        results = labels if isinstance(labels, Results) else open_results(labels)
+        used = {labelled.name.rpartition("[")[0] for labelled in scans}
+        names = [name for name in results.measured if name not in used and results.rows[name]["status"] != "excluded"]
+        return {name: results.result(name).scan for name in names}
+    return {path.name: partial(read_as, path, options) for path in files_beside(Path(labels))}
 
 
 def ablate(

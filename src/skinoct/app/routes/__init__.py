@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from skinoct.app.guard import Guard
 from skinoct.app.replies import UNREADABLE
-from skinoct.app.routes import analysis, downloads, flow, marks, readings, review, scans, studies
+from skinoct.app.routes import analysis, downloads, flow, learning, marks, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
 from skinoct.errors import Conflict, ReadError, SkinoctError
@@ -34,7 +34,7 @@ def create_app(session: Session) -> Guard:
     app.mount(f"/static/{session.token}", StaticFiles(directory=STATIC))
     for part in (flow, marks, review):
         app.include_router(part.router, prefix="/api")
-    for screen in (studies, scans, readings, analysis, downloads):
+    for screen in (studies, scans, learning, readings, analysis, downloads):
         app.include_router(screen.router, prefix="/api", dependencies=[Depends(refuse_if_blind)])
     for kind in (SkinoctError, OSError, Refusal, ClientDisconnect, RequestValidationError):
         app.add_exception_handler(kind, _error_reply)

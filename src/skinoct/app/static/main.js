@@ -9,6 +9,7 @@ import "./results/table.js";
 import "./review/actions.js";
 import "./scans/batch.js";
 import "./scans/job.js";
+import "./scans/learning.js";
 import "./scans/log.js";
 import "./studies.js";
 

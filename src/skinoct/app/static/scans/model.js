@@ -17,6 +17,7 @@ export function showModel({ model, suggestion, scans }) {
   $("model").classList.toggle("attention", !scans || Boolean(suggestion));
   $("model-suggestion").textContent = suggestion;
   $("model-note").textContent = choices.some((choice) => choice.checked) ? WHOLE_STUDY : `This study uses another model, ${model}.`;
+  $("learning").hidden = !scans;
   $("model").onchange = guarded(async ({ target: { value } }) => {
     const note = "Accepted and corrected frames keep their lines.";
     try {
