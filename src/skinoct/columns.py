@@ -243,7 +243,12 @@ MEASURED = (
     *_length("stratum_corneum_offset", "Stratum corneum's offset", "What they add to that of the stratum corneum"),
 )
 REVIEW = (
-    Column("review", "Review", "automatic, accepted, partly_accepted or corrected. Figures use the corrected lines"),
+    Column(
+        "review",
+        "Review",
+        "automatic, accepted, partly_accepted or corrected; or, for a frame that a correction nearby moved, reached. "
+        "Figures use the corrected lines",
+    ),
     Column("corrected_frames", "Corrected frames", "Number of frames that a reviewer corrected", digits=0),
     Column("excluded_frames", "Excluded frames", "Number of frames that a reviewer left out", digits=0),
     Column("reviewed_by", "Reviewed by", "Who reviewed it"),

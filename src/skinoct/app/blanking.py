@@ -4,6 +4,7 @@ import numpy as np
 
 from skinoct.layers import Mask, bridged
 from skinoct.measurement.entrance import entrance_of
+from skinoct.scan import Scan
 from skinoct.study.results.scan_result import ScanResult
 
 # This much air stays in view, so that a surface which was found too deep can be seen and corrected.
@@ -17,3 +18,10 @@ def hidden_air(result: ScanResult, frame: int) -> Mask:
         surface = entrance_of(result.scan().pixels[frame], result.calibration).depths
     rows = np.arange(result.measured.shape[1])[:, None]
     return np.asarray(rows < surface - SHOWN_AIR_UM / result.calibration.working_step_um[0])
+
+
+def without_air(result: ScanResult, frame: int) -> Scan:
+    """The scan with that frame's hidden air as dark as its darkest pixel. Every frame of it shows that one."""
+    pixels = result.scan().pixels[frame]
+    blanked = np.where(hidden_air(result, frame), np.fmin.reduce(pixels, axis=None), pixels)
+    return Scan.of(np.broadcast_to(blanked, result.measured.shape), result.calibration)

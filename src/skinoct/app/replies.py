@@ -22,12 +22,12 @@ from skinoct.measurement.thickness import first_layer, known_mean
 from skinoct.report.from_above import LAYER_NAMES, Layer, thickness_of, thickness_picture
 from skinoct.report.pages.results import worst_first
 from skinoct.report.screen_words import for_a_screen
-from skinoct.study import editing
+from skinoct.study import editing, lining
 from skinoct.study.options import TYPED
 from skinoct.study.results.folder import Results
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
-from skinoct.study.state.edits import Edit, Exclude, Mark
+from skinoct.study.state.edits import Edit, Exclude, Mark, Reach
 from skinoct.study.state.records import Row, ScanRecord
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should look at the Scans screen"
@@ -35,6 +35,8 @@ LENGTHS = ("epidermis_um", "epidermis_px", "stratum_corneum_um", "stratum_corneu
 FIGURES = ("status", "reason", "flags", "frames", "skin", "coverage", "confidence", "dej_lost_mm", *LENGTHS)
 SIZES = tuple(column.name for column in (*columns.OUTLINE, *columns.WOUND))
 HISTORY = 30
+# In frames of these states, the automatic lines are shown too.
+MOVED = ("corrected", "reached")
 # An edit's reply waits for the new figures of a scan of up to this many pixels. A larger one's come with its overview.
 PIXELS_MEASURED_AT_ONCE = 1_000_000
 
@@ -119,7 +121,7 @@ class Replies:
             "frameStates": ["excluded" if at in review.excluded else review.state_of(at) for at in range(frames)],
             "undo": self._edit(review.done[-1]) if review.done else None,
             "redo": self._edit(review.undone[-1]) if review.undone else None,
-            "history": [self._edit(edit) for edit in review.history[: -HISTORY - 1 : -1]],
+            "history": [self._edit(edit) for edit in reversed(review.history) if not isinstance(edit, Reach)][:HISTORY],
             "rois": [
                 {"id": number, "frame": region.frame, "label": self._label(result, number)}
                 | {"box": [region.top, region.left, region.height, region.width]}
@@ -155,8 +157,8 @@ class Replies:
             "version": editing.version_of(result),
             "lines": _lines(layers.boundaries),
             "confidence": _lines(layers.confidence),
-            "automatic": _lines(automatic.frame(frame).boundaries) if frame in review.corrections else None,
-            "anchors": [vars(anchor) for anchor in editing.marks(review, frame, layers.dej.shape[1])[0]],
+            "automatic": _lines(automatic.frame(frame).boundaries) if review.state_of(frame) in MOVED else None,
+            "anchors": [vars(anchor) for anchor in lining.marks(review, frame, layers.dej.shape[1])[0]],
             "means": {layer: mean if math.isfinite(mean) else None for layer, mean in means.items()},
             "bare": np.flatnonzero(np.diff(bare, prepend=False, append=False)).reshape(-1, 2).tolist(),
             "excluded": exclusion and self._why(exclusion),

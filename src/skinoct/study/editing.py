@@ -5,24 +5,20 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, InstanceOf
 
 from skinoct.errors import Conflict, InputError
 from skinoct.files import digest
-from skinoct.layers import BOUNDARIES, Floats, Layers
+from skinoct.layers import Floats, Layers
 from skinoct.measurement.calipers import Caliper
 from skinoct.measurement.regions import as_regions
-from skinoct.outlines import Outline, Part
-from skinoct.segmentation import corrections
-from skinoct.segmentation.anchors import Anchor
 from skinoct.segmentation.registry import ModelChoice
-from skinoct.study import marking
+from skinoct.study import lining, marking
+from skinoct.study.lining import CLEARED
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
 from skinoct.study.state.edits import (
     CAUSES,
-    NO_EPIDERMIS,
     OTHER,
     Accept,
     AddCalipers,
@@ -33,7 +29,7 @@ from skinoct.study.state.edits import (
     Exclude,
     Include,
     Mark,
-    Review,
+    Reach,
     Revisit,
     Unmark,
     edit_of,
@@ -41,13 +37,7 @@ from skinoct.study.state.edits import (
 from skinoct.study.state.records import ScanRecord, State
 from skinoct.tables.typed import folded
 
-# A click replaces an anchor that is this near.
-SAME_PLACE_COLUMNS = 4
 USUAL_SAMPLE = 30
-# The boundaries that each of these tools takes out of its span.
-CLEARED: dict[str, tuple[str, ...]] = {"erase": BOUNDARIES, NO_EPIDERMIS: BOUNDARIES[1:]}
-# A stroke that touches another line is kept this far from it, unless more than this share of it lies across.
-LEAST_GAP_ROWS, MOST_ACROSS = 0.1, 0.5
 OVER_A_RANGE = (*CLEARED, "accept", "exclude", "include", "reset", "outline")
 
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
@@ -68,6 +58,7 @@ class EditRequest(BaseModel):
     action: Literal[
         "anchor",
         "draw",
+        "reach",
         "erase",
         "no_epidermis",
         "accept",
@@ -111,23 +102,6 @@ def tracer(state: State) -> ModelChoice:
         return ModelChoice.of()
 
 
-def marks(review: Review, frame: int, width: int) -> tuple[list[Anchor], dict[str, NDArray[np.bool_]]]:
-    """The anchors that still hold in a frame, and each boundary's columns that were drawn or erased."""
-    anchors: list[Anchor] = []
-    by_hand = {name: np.zeros(width, bool) for name in BOUNDARIES}
-    for edit in review.corrections.get(frame, ()):
-        names, (x, y) = CLEARED.get(edit.action, (edit.boundary,)), edit.points[0]
-        is_a_click = edit.action == "anchor"
-        near = corrections.span_of(x - SAME_PLACE_COLUMNS, x + SAME_PLACE_COLUMNS, width)
-        span = near if is_a_click else edit.span_in(frame, width)
-        anchors = [anchor for anchor in anchors if anchor.boundary not in names or not span[anchor.column]]
-        if is_a_click:
-            anchors.append(Anchor(edit.boundary, min(int(x), width - 1), float(y)))
-        else:
-            by_hand |= {name: by_hand[name] | span for name in names}
-    return anchors, by_hand
-
-
 def made(result: ScanResult, request: EditRequest) -> Made:
     """The edit that a request asks for, once it has been checked against the scan as it now is."""
     review, frame = result.review, request.frame
@@ -151,11 +125,13 @@ def made(result: ScanResult, request: EditRequest) -> Made:
     )
     match edit:
         case Correct():
-            return _cleared(edit, request, result) if edit.action in CLEARED else _corrected(edit, request, result)
+            return _corrected(edit, request, result)
+        case Reach():
+            return lining.reached(edit, result)
         case Accept():
             if None in review.excluded or (edit.frames and review.excluded.keys() >= set(edit.frames)):
                 raise InputError("it is excluded; include it before you accept it")
-            return edit, result.layers() if frame is None else _lines_in(edit.frames, result)
+            return edit, result.layers() if frame is None else lining.lines_in(edit.frames, result)
         case Mark():
             edit = replace(edit, roi=request.roi) if edit.action == "remove_roi" else _marked(edit, request, result)
         case AddOutline():
@@ -185,11 +161,6 @@ def _check_frames(request: EditRequest, count: int) -> None:
         raise InputError(f"{request.action} works in one frame at a time")
     if last is not None and (first is None or last < first):
         raise InputError("a range needs its first frame, and then its last")
-
-
-def _lines_in(frames: range, result: ScanResult) -> Layers:
-    automatic = result.automatic_layers()
-    return Layers.stacked([result.frame_layers(automatic, frame) for frame in frames])
 
 
 def _left_out_or_in(edit: Exclude | Include, request: EditRequest, result: ScanResult) -> Edit:
@@ -224,50 +195,14 @@ def _marked(edit: Mark, request: EditRequest, result: ScanResult) -> Mark:
     return replace(edit, box=box, label=" ".join(request.text.split()))
 
 
-def _cleared(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
-    """A span in a range of frames, or a polygon from above, with the tool's boundaries taken out of it."""
-    if request.from_above:
-        corners = np.round(request.points, 2).tolist()
-        frames = np.flatnonzero(Part.of(Outline("shape", corners), result.measured.shape).inside.any(axis=1)).tolist()
-        edit = replace(edit, frame=frames[0], last_frame=frames[-1], points=corners, from_above=True)
+def _corrected(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
+    if request.from_above and edit.action in CLEARED:
+        edit = lining.from_above(edit, request.points, result)
     else:
         edit = replace(edit, points=_place(result, request)[1].tolist())
-    lines, gone = _lines_in(edit.frames, result), [edit.span_in(at, result.measured.shape[2]) for at in edit.frames]
-    taken = np.isin(BOUNDARIES, CLEARED[edit.action])[:, None, None] & np.array(gone)
-    return edit, lines.changed(np.where(taken, np.nan, lines.depths))
-
-
-def _corrected(edit: Correct, request: EditRequest, result: ScanResult) -> Made:
-    (frame, points), automatic = _place(result, request), result.automatic_layers()
-    edit, lines = replace(edit, points=points.tolist()), result.frame_layers(automatic, frame)
-    width = result.measured.shape[2]
-    if edit.action == "draw":
-        lateral_um = result.calibration.working_step_um[1]
-        lines = corrections.drawn(
-            lines, edit.boundary, _clear_of_others(points, lines, edit.boundary), lateral_um, automatic.frame(frame)
-        )
-    else:
-        anchors, by_hand = marks(result.review.after([edit]), frame, width)
-        model = tracer(result.state).load()
-        lines = corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model)
-    if np.isnan(lines.surface[0, edit.span_in(frame, width)]).all():
-        raise InputError("there is no surface above that to measure a thickness from; choose Surface and draw it first")
-    return edit, lines
-
-
-def _clear_of_others(points: Floats, lines: Layers, boundary: str) -> Floats:
-    """A stroke with a point in each column, held just on its own side of any other line that it touches.
-
-    One that lies mostly across another line is left as it is, to be refused: it was meant for another boundary.
-    """
-    index, depths = BOUNDARIES.index(boundary), lines.depths[:, 0]
-    x, y = points[np.argsort(points[:, 0], kind="stable")].T
-    columns = np.flatnonzero(corrections.span_of(x[0], x[-1], depths.shape[1]))
-    stroke = np.interp(columns + 0.5, x, y)
-    top = np.fmax.reduce(depths[:index, columns], initial=-np.inf) + LEAST_GAP_ROWS
-    bottom = np.fmin.reduce(depths[index + 1 :, columns], initial=np.inf) - LEAST_GAP_ROWS
-    held = stroke.clip(top, bottom)
-    return points if (held != stroke).mean() > MOST_ACROSS else np.column_stack([columns + 0.5, held])
+    if edit.action in CLEARED:
+        return edit, lining.cleared(edit, result)
+    return edit, lining.corrected(edit, result, tracer(result.state))
 
 
 def _place(result: ScanResult, request: EditRequest) -> tuple[int, Floats]:

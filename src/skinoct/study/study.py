@@ -25,7 +25,7 @@ from skinoct.study.results.publishing import MEASURING, publish
 from skinoct.study.results.scan_result import ScanResult, Workbench
 from skinoct.study.run import queue
 from skinoct.study.state import raters
-from skinoct.study.state.edits import Accept, edit_of
+from skinoct.study.state.edits import Accept, Reach, edit_of
 from skinoct.study.state.marks import Marks
 from skinoct.study.state.records import ScanRecord, State
 from skinoct.tables.typed import Row
@@ -296,6 +296,8 @@ class Study:
         if not rater and raters.is_a_raters(before.review.key):
             raise InputError("an independent reading of this scan is final; to edit it, make the first one final")
         edit, lines = editing.made(before, request)
+        if isinstance(edit, Reach) and not edit.moved:
+            return before
         self.store.add_edits({before.review.key: (edit, lines)})
         after = self.results().reading(key, rater)
         is_the_next = (after.measured, after.review.revision) == (before.measured, edit.revision)

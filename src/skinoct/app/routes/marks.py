@@ -1,4 +1,4 @@
-"""The view from above, and the study's outlines, calipers and scores. A blinded reviewer may ask for all of it."""
+"""The view from above, figures, and the outlines, calipers and scores. A blinded reviewer may ask for all of it."""
 
 from dataclasses import asdict
 from typing import Annotated, Literal
@@ -6,9 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel, FiniteFloat
 
-from skinoct.app.routes.asked import AskedReplies, AskedResult, AskedStudy
+from skinoct.app.blanking import without_air
+from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult, AskedStudy
 from skinoct.report import from_above
+from skinoct.report.figures.frame import figure_file
 from skinoct.report.from_above import Layer
 from skinoct.study import marking
 from skinoct.study.editing import EditRequest
@@ -19,6 +22,18 @@ from skinoct.vessels.cells import UNDER_SURFACE_UM
 MAX_ROI_BYTES = 2**20
 
 router = APIRouter()
+
+
+class WantedFigure(BaseModel):
+    """The format of a figure, its edges in the scan's pixels, and what is drawn over the scan."""
+
+    kind: str
+    left: FiniteFloat
+    right: FiniteFloat
+    top: FiniteFloat
+    bottom: FiniteFloat
+    lines: bool = True
+    calipers: bool = True
 
 
 @router.get("/marks")
@@ -53,6 +68,23 @@ def above(
         case "flow":
             picture = from_above.flow_picture(result.angiogram(), depth_um)
     return JSONResponse(picture)
+
+
+@router.get("/scans/{code}/figures/{frame}")
+def figure(
+    replies: AskedReplies, result: AskedResult, at: AskedFrame, wanted: Annotated[WantedFigure, Query()]
+) -> Response:
+    content = figure_file(
+        without_air(result, at) if replies.blind else result.scan(),
+        result.layers(),
+        at,
+        wanted.kind,
+        rows=(wanted.top, wanted.bottom),
+        columns=(wanted.left, wanted.right),
+        lines=wanted.lines,
+        calipers=result.calipers if wanted.calipers else (),
+    )
+    return Response(content, media_type="application/octet-stream")
 
 
 @router.get("/scans/{code}/flagged")

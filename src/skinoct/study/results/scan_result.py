@@ -25,7 +25,7 @@ from skinoct.scan import Scan
 from skinoct.study.changes import originals
 from skinoct.study.results import cache, marked
 from skinoct.study.results.cache import Columns
-from skinoct.study.state.edits import Accept, Review
+from skinoct.study.state.edits import Accept, Reach, Review
 from skinoct.study.state.records import Measured, Row, ScanRecord, State, Summary, mark_key, summary_key
 from skinoct.study.state.store import Store
 from skinoct.vessels.angiogram import Angiogram
@@ -122,25 +122,19 @@ class ScanResult:
     def layers(self) -> Layers:
         """The automatic lines, with the reviewed frames' lines in place of their own."""
         automatic = self.automatic_layers()
-        if not any(self.review.lines.values()):
-            return automatic
-        depths, declined = automatic.depths, list(automatic.declined)
-        confidence = {name: values.copy() for name, values in automatic.confidence.items()}
-        for frame in filter(self.review.source, range(self.frame_count)):
-            lines = self.frame_layers(automatic, frame)
-            depths[:, frame], declined[frame] = lines.depths[:, 0], lines.declined[0]
-            for name, values in confidence.items():
-                values[frame] = lines.confidence[name][0]
-        return automatic.changed(depths, confidence=confidence, declined=declined)
+        edited = filter(self.review.stored, range(self.frame_count))
+        frames = {frame: self.frame_layers(automatic, frame) for frame in edited}
+        return automatic.with_frames(frames) if frames else automatic
 
     def frame_layers(self, automatic: Layers, frame: int) -> Layers:
-        edit = self.review.source(frame)
+        edit = self.review.stored(frame)
         return self._lines_of(edit, frame, automatic) if edit else automatic.frame(frame)
 
-    def _lines_of(self, edit: Accept, frame: int, automatic: Layers) -> Layers:
+    def _lines_of(self, edit: Accept | Reach, frame: int, automatic: Layers) -> Layers:
         """Lines that were drawn under traced landmarks move with a change to physical ones, and back."""
         offsets_um: Offsets = self.measured.offsets_um
-        lines = self.store.lines_of(self.review.key, edit.revision, offsets_um).frame(frame - (edit.frame or 0))
+        place = edit.moved.index(frame) if isinstance(edit, Reach) else frame - (edit.frame or 0)
+        lines = self.store.lines_of(self.review.key, edit.revision, offsets_um).frame(place)
         depths = lines.depths
         if (lines.landmarks == "physical") != (automatic.landmarks == "physical"):
             moved_um = np.subtract(automatic.offsets_um, lines.offsets_um).reshape(-1, 1, 1)

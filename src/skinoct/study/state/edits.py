@@ -86,9 +86,7 @@ class Accept(Undoable):
     step_um: Sequence[float] | None = None
 
     def apply(self, review: Review) -> None:
-        if self.frame is None:
-            review.lines.clear()
-        review.lines |= dict.fromkeys(self.frames or [None], self)
+        review.settle(self.frames, self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,16 +114,32 @@ class Correct(Accept):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reach(Edit):
+    """It carries the correction before it into the frames that it `moved`, and is undone and redone with that one.
+
+    It stores their lines but does not settle them: nobody has looked at them, and a later correction may move them.
+    """
+
+    moved: Sequence[int] = ()
+    step_um: Sequence[float] | None = None
+
+    def record(self, review: Review) -> None:
+        review.reaches[review.done[-1].revision] = review.last_change = self
+
+    def apply(self, review: Review) -> None:
+        review.reached |= dict.fromkeys(self.moved, self)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reset(Undoable):
     """It goes back to the automatic lines."""
 
     def apply(self, review: Review) -> None:
         if self.frame is None:
-            review.lines.clear()
             review.corrections.clear()
         for frame in self.frames:
             review.corrections.pop(frame, None)
-        review.lines |= dict.fromkeys(self.frames or [None])
+        review.settle(self.frames, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,6 +247,7 @@ class Answer(Marking):
 # The type of edit that each action's name stands for, in the database and in the page's requests.
 ACTIONS: dict[str, type[Edit]] = {
     **dict.fromkeys(("anchor", "draw", "erase", NO_EPIDERMIS), Correct),
+    "reach": Reach,
     "accept": Accept,
     "exclude": Exclude,
     "include": Include,
@@ -259,6 +274,7 @@ class Review:
 
     `lines` has the edit whose stored lines stand, or None where the automatic ones do. `outlines` and `calipers` are
     by their ids, and `answers` by the names of their scores. `last_change` is the last edit about anything else.
+    `reaches` is by the revision of the correction that each carries, and `reached` by the frames that they moved.
     """
 
     key: str
@@ -273,6 +289,8 @@ class Review:
     calipers: dict[str, Caliper] = field(default_factory=dict)
     answers: dict[str, str | float] = field(default_factory=dict)
     last_change: Edit | None = None
+    reaches: dict[int, Reach] = field(default_factory=dict)
+    reached: dict[int, Reach] = field(default_factory=dict)
 
     def after(self, edits: Sequence[Edit]) -> Review:
         review = Review(self.key, [*self.history, *edits])
@@ -280,7 +298,18 @@ class Review:
             edit.record(review)
         for edit in review.done:
             edit.apply(review)
+            if reach := review.reaches.get(edit.revision):
+                reach.apply(review)
         return review
+
+    def settle(self, frames: range, edit: Accept | None) -> None:
+        """Let an edit's lines, or the automatic ones, stand in these frames. No frames means the whole scan."""
+        if not frames:
+            self.lines.clear()
+            self.reached.clear()
+        for frame in frames:
+            self.reached.pop(frame, None)
+        self.lines |= dict.fromkeys(frames or [None], edit)
 
     @property
     def revision(self) -> int:
@@ -288,7 +317,7 @@ class Review:
 
     def state(self, frames: int) -> str:
         """`corrected`, `accepted` (every frame that is not excluded), `partly_accepted`, or `automatic`."""
-        if self.corrections:
+        if self.corrections or self.reached:
             return "corrected"
         accepted = [bool(self.source(at)) for at in range(frames if self.lines else 0) if at not in self.excluded]
         return "automatic" if not any(accepted) else "accepted" if all(accepted) else "partly_accepted"
@@ -298,10 +327,17 @@ class Review:
         return None in self.excluded or all(self.source(at) or at in self.excluded for at in range(frames))
 
     def state_of(self, frame: int) -> str:
-        return "corrected" if frame in self.corrections else "accepted" if self.source(frame) else "automatic"
+        if self.source(frame):
+            return "corrected" if frame in self.corrections else "accepted"
+        return "reached" if frame in self.reached else "automatic"
 
     def source(self, frame: int) -> Accept | None:
+        """The edit that settled a frame, if any has."""
         return self.lines.get(frame, self.lines.get(None))
+
+    def stored(self, frame: int) -> Accept | Reach | None:
+        """The edit whose stored lines a frame has, unless it has the automatic ones."""
+        return self.reached.get(frame) or self.source(frame)
 
     def exclusions(self, frames: int) -> dict[int, Exclude]:
         """Why each excluded frame is left out."""
@@ -312,13 +348,13 @@ class Review:
     def is_at_another_scale(self, frames: int, step_um: Sequence[float]) -> bool:
         """Whether a frame that counts has lines that were settled when the scan had another pixel size."""
         excluded = self.exclusions(frames)
-        settled = (self.source(frame) for frame in range(frames if self.lines else 0) if frame not in excluded)
+        settled = (self.stored(frame) for frame in range(frames if self.lines else 0) if frame not in excluded)
         steps = (pair for edit in settled if edit for pair in zip(edit.step_um or (), step_um, strict=False))
         return any(abs(then / now - 1) > SAME_SCALE for then, now in steps)
 
     @property
     def changes_figures(self) -> bool:
-        return bool(any(self.lines.values()) or self.excluded)
+        return bool(any(self.lines.values()) or self.reached or self.excluded)
 
     @property
     def has_marks(self) -> bool:

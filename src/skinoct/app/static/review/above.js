@@ -12,7 +12,7 @@ import { camera, crop } from "./viewer.js";
 const DRAWING_TOOLS = ["outline", "erase", "no_epidermis"];
 const [CIRCLE_CORNERS, CLICK_PIXELS, STRIP_PIXELS] = [96, 5, 7];
 const FLAGGED = [243, 203, 107];
-const FRAME_MARKS = { flagged: FLAGGED, edited: STATES.corrected, accepted: STATES.accepted, excluded: STATES.excluded };
+const FRAME_MARKS = { flagged: FLAGGED, edited: STATES.corrected, reached: STATES.reached, accepted: STATES.accepted, excluded: STATES.excluded };
 /** @type {HTMLCanvasElement} */
 const canvas = $("above");
 const image = document.createElement("canvas");

@@ -71,6 +71,7 @@ function showScan() {
   Object.assign($("undo"), { disabled: !undoes, title: undoes });
   Object.assign($("redo"), { disabled: !scan.redo, title: scan.redo ? described(scan.redo) : "" });
   $("frames-row").hidden = $("map-section").hidden = $("frame-actions").hidden = scan.shape.frames === 1;
+  $("reach-row").hidden = !(scan.shape.frames > 1 && scan.calibration.spacing?.[2]);
   $("flow-view").hidden = !scan.flow;
   $("frame").max = String(scan.shape.frames - 1);
   $("history").replaceChildren(...scan.history.map((each) => {

@@ -7,7 +7,7 @@ import { goTo, on, state } from "./state.js";
 import { camera, columnsInView, toScreen } from "./viewer.js";
 
 const [GRID, QUIET, ACCENT] = ["#2d343f", "#98a3b3", "#5aa9f0"];
-export const STATES = { automatic: [37, 43, 53], accepted: [143, 220, 164], corrected: [90, 169, 240], excluded: [255, 120, 110] };
+export const STATES = { automatic: [37, 43, 53], accepted: [143, 220, 164], corrected: [90, 169, 240], reached: [48, 88, 128], excluded: [255, 120, 110] };
 
 function column() {
   const { columns } = state.scan.shape;

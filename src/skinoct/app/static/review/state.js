@@ -190,6 +190,19 @@ export function edit(action, details = {}, scan = state.scan) {
   return saving;
 }
 
+/**
+ * A click or a stroke is shown in its own frame at once, and is then carried into the frames nearby.
+ * @param {string} action
+ * @param {object} details
+ */
+export function correct(action, details) {
+  const { scan } = state;
+  edit(action, details);
+  if (!(scan.shape.frames > 1 && scan.calibration.spacing?.[2] && $("reach").checked)) return;
+  unsaved++;
+  saving = saving.then((isSaved) => (isSaved ? send(scan, { action: "reach" }) : (settle(), false)));
+}
+
 /** @param {Scan} target @param {Record<string, any>} body An edit's details. With a `file`, they are lines from ImageJ. */
 async function send(target, body) {
   let reply;
@@ -199,7 +212,8 @@ async function send(target, body) {
     if (body.file) reply = await (await api.request(`${path}/calipers?${new URLSearchParams({ ...stamp, name: body.name })}`, { method: "PUT", body: body.file })).json();
     else reply = await api.post(`${path}/edits`, { ...body, ...stamp });
   } catch (error) {
-    lost++;
+    if (body.action === "reach") error.message = `your correction was saved, but did not reach the frames nearby: ${error.message}`;
+    else lost++;
     settle();
     complain(error);
     if (error.status === 409 && state.scan === target) await open(target.code, state.wanted);
@@ -217,7 +231,7 @@ async function send(target, body) {
 
 /** One more edit has been answered. "Saved" is shown only if all of them were. */
 function settle() {
-  unsaved--;
+  if (--unsaved === 0 && lost < made) setTimeout(loadOverview, OVERVIEW_DELAY_MS);
   if (lost) showSaved(made === 1 ? "Not saved" : `${lost} of ${made} edits not saved`, "failed");
   else if (!unsaved) showSaved("Saved", "");
 }
@@ -236,7 +250,6 @@ async function showEdit(target, frame) {
     const at = state.frame.frame;
     const lines = frame?.frame === at ? frame : await api.get(`scans/${target.code}/frames/${at}`);
     if (state.scan === target && state.frame.frame === at) state.frame = lines;
-    setTimeout(loadOverview, OVERVIEW_DELAY_MS);
   }
   // The scan was left and opened again while the edit was on its way.
   if (state.code === target.code && state.scan !== target) await open(target.code, state.wanted);

@@ -4,7 +4,7 @@ import { app } from "../app.js";
 import { $, ask, roundBelow } from "../dom.js";
 import { paintValues, stroke, surface } from "./canvas.js";
 import { addCaliper, addShape, drawMarks } from "./drawing.js";
-import { chosenFrames, edit, emit, on, state } from "./state.js";
+import { chosenFrames, correct, edit, emit, on, state } from "./state.js";
 
 /** @typedef {{tool: string, points: ?number[][], frame: number, x: number, y: number, left: number, top: number, moved?: boolean}} Gesture */
 
@@ -169,11 +169,11 @@ async function finish({ tool, points, frame, moved }, event) {
   const { boundary, scan } = state;
   const [x, y] = toScan(event);
   const inside = x >= 0 && x < scan.shape.columns && y >= 0 && y < scan.shape.rows;
-  if (tool === "anchor" && !moved && inside) edit("anchor", { frame, boundary, points: [[x, y]] });
+  if (tool === "anchor" && !moved && inside) correct("anchor", { frame, boundary, points: [[x, y]] });
   if (tool === "caliper" && !moved && inside) clickCaliper([x, y], frame);
   if (!points || !moved) return;
   const ends = [points[0], points.at(-1)];
-  if (tool === "draw") edit("draw", { frame, boundary, points });
+  if (tool === "draw") correct("draw", { frame, boundary, points });
   if (["erase", "no_epidermis", "outline"].includes(tool)) addShape(tool, { ...chosenFrames(), points: ends });
   if (tool === "roi") {
     const suggestions = [...new Set(state.scan.rois.map((roi) => roi.label))];
