@@ -6,6 +6,7 @@ Every figure, flag and status is taken from the scan's row of the table.
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from skinoct import columns
 from skinoct.app.blanking import hidden_air
 from skinoct.errors import InputError
-from skinoct.layers import Floats
+from skinoct.layers import Floats, Layers
 from skinoct.measurement.features import Binning, feature_names, feature_table
 from skinoct.measurement.thickness import first_layer, known_mean
 from skinoct.report.from_above import LAYER_NAMES, Layer, thickness_of, thickness_picture
@@ -27,7 +28,7 @@ from skinoct.study.options import TYPED
 from skinoct.study.results.folder import Results
 from skinoct.study.results.scan_result import ScanResult
 from skinoct.study.state import raters
-from skinoct.study.state.edits import Edit, Exclude, Mark, Reach
+from skinoct.study.state.edits import Edit, Exclude, Mark, Reach, Review
 from skinoct.study.state.records import Row, ScanRecord
 
 UNREADABLE = "the file is damaged, or was moved; someone who is not blinded should look at the Scans screen"
@@ -151,7 +152,6 @@ class Replies:
         review, automatic = result.review, result.automatic_layers()
         layers, exclusion = result.frame_layers(automatic, frame), review.excluded.get(frame)
         means = {layer: float(known_mean(thickness_of(layers, layer, result.calibration)[0])) for layer in LAYER_NAMES}
-        bare = review.bare_in(frame, layers.dej.shape[1]) & np.isnan(first_layer(layers)[0][0])
         return {
             "frame": frame,
             "version": editing.version_of(result),
@@ -160,7 +160,7 @@ class Replies:
             "automatic": _lines(automatic.frame(frame).boundaries) if review.state_of(frame) in MOVED else None,
             "anchors": [vars(anchor) for anchor in lining.marks(review, frame, layers.dej.shape[1])[0]],
             "means": {layer: mean if math.isfinite(mean) else None for layer, mean in means.items()},
-            "bare": np.flatnonzero(np.diff(bare, prepend=False, append=False)).reshape(-1, 2).tolist(),
+            "bare": bare_spans(review, layers, [frame])[0],
             "excluded": exclusion and self._why(exclusion),
         }
 
@@ -169,6 +169,13 @@ class Replies:
 def queue_text(replies: Replies) -> str:
     """The queue as JSON. It is kept, because that of a large study takes a while to make."""
     return json.dumps(replies.queue(), separators=(",", ":"), allow_nan=False)
+
+
+def bare_spans(review: Review, layers: Layers, frames: Sequence[int]) -> list[list[list[int]]]:
+    """The start and the end of each span with no epidermis, in each of the frames whose `layers` these are."""
+    marked = np.array([review.bare_in(frame, layers.dej.shape[1]) for frame in frames])
+    edges = np.diff(marked & np.isnan(first_layer(layers)[0]), prepend=False, append=False)
+    return [np.flatnonzero(row).reshape(-1, 2).tolist() for row in edges]
 
 
 def region_features(result: ScanResult, roi: int) -> dict[str, float | None]:

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, FiniteFloat
 
 from skinoct.app.blanking import without_air
+from skinoct.app.replies import bare_spans
 from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult, AskedStudy
 from skinoct.report import from_above
 from skinoct.report.figures.frame import figure_file
@@ -56,18 +57,19 @@ def above(
     layer: Layer = "dej",
     depth_um: Annotated[float, Query(ge=0, le=UNDER_SURFACE_UM)] = 0,
 ) -> Response:
+    layers = result.layers()
     match kind:
         case "thickness":
-            picture = from_above.thickness_picture(result.layers(), layer, result.calibration)
+            picture = from_above.thickness_picture(layers, layer, result.calibration)
         case "height":
-            picture = from_above.height_picture(result.layers(), result.calibration)
+            picture = from_above.height_picture(layers, result.calibration)
         case "brightness":
-            picture = from_above.brightness_picture(result.scan(), result.layers(), depth_um)
+            picture = from_above.brightness_picture(result.scan(), layers, depth_um)
         case "confidence":
-            picture = from_above.confidence_picture(result.layers(), layer)
+            picture = from_above.confidence_picture(layers, layer)
         case "flow":
             picture = from_above.flow_picture(result.angiogram(), depth_um)
-    return JSONResponse(picture)
+    return JSONResponse(picture | {"bare": bare_spans(result.review, layers, range(result.frame_count))})
 
 
 @router.get("/scans/{code}/figures/{frame}")

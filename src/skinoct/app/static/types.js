@@ -30,7 +30,7 @@
  * @typedef {{frame: number, version: string, lines: Lines, confidence: Lines, automatic: ?Lines, means: Record<string, ?number>,
  *   bare: number[][], anchors: {boundary: string, column: number, depth: number}[], excluded: ?string}} Frame
  * @typedef {{view: string, legend: string, values: Uint8Array}} Picture
- * @typedef {{values: number[][], low: ?number, high: ?number, label: string, unit: string}} FromAbove
+ * @typedef {{values: number[][], low: ?number, high: ?number, label: string, unit: string, bare?: number[][][]}} FromAbove
  * @typedef {FromAbove & {figures: Record<string, Cell>}} Overview
  * @typedef {{picture: string, labels: string[], filled: number[], figures: Record<string, Cell>}} Flow
  * @typedef {string | number | null} Cell

@@ -21,8 +21,9 @@ def reviewed_frames(results: Results) -> list[Labelled]:
     labelled = []
     for name, record in results.measured.items():
         review, count = (result := results.result(name)).review, result.frame_count
-        wanted = {*review.corrections, *spread_frames(count, FRAMES_OF_AN_ACCEPTED_VOLUME)}
-        wanted |= {edit.frame for edit in review.done if isinstance(edit, Accept) and edit.frame is not None}
+        # An edit to a range of frames does not show that anyone has looked at each of them.
+        wanted = {edit.frames[0] for edit in review.done if isinstance(edit, Accept) and len(edit.frames) == 1}
+        wanted |= set(spread_frames(count, FRAMES_OF_AN_ACCEPTED_VOLUME))
         if not (frames := sorted(frame for frame in wanted - set(review.exclusions(count)) if review.source(frame))):
             continue
         scan, layers = results.scan(name), results.layers(name)

@@ -4,7 +4,7 @@ import * as api from "../api.js";
 import { app, on as onApp } from "../app.js";
 import { $, element, guarded, roundBelow } from "../dom.js";
 import { paintValues, stroke, surface } from "./canvas.js";
-import { CALIPER, OUTLINE, addShape, label } from "./drawing.js";
+import { CALIPER, OUTLINE, WOUND, addShape, label } from "./drawing.js";
 import { STATES } from "./plots.js";
 import { emit, goTo, on, state } from "./state.js";
 import { camera, crop } from "./viewer.js";
@@ -114,6 +114,8 @@ function draw() {
   if (!isShown()) return;
   const [[context], { left, top, width, height, across, down }, { scan }] = [surface(canvas), layout(), state];
   if (picture) context.drawImage(image, left, top, width, height);
+  context.fillStyle = WOUND;
+  picture?.bare.forEach((spans, frame) => spans.forEach(([start, end]) => context.fillRect(left + start * across, top + frame * down, (end - start) * across, down + 0.5)));
   scan.frameStates.forEach((name, frame) => {
     const marks = [flagged.includes(frame) && FLAGGED, name !== "automatic" && Reflect.get(STATES, name)];
     marks.forEach((colour, strip) => {

@@ -14,10 +14,10 @@ const OUTLINES_DELAY_MS = 400;
 const lastNames = {};
 let measuring = 0;
 
-/** The outline and caliper tools take a name, where the others take a boundary. */
+/** The outline and caliper tools each offer the study's names for them. */
 function showNaming() {
   const names = { outline: state.marks.outlines, caliper: state.marks.calipers }[state.tool];
-  [$("naming").hidden, $("boundaries").hidden] = [!names, Boolean(names)];
+  [$("naming").hidden, $("caliper-ends").hidden] = [!names, state.tool !== "caliper"];
   const offered = names ?? [];
   fillOptions($("mark-name"), offered.map((name) => [name, name]), offered.find((name) => name === lastNames[state.tool])).hidden = !offered.length;
 }

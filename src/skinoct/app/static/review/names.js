@@ -27,7 +27,7 @@ function scoreRow({ name, question, choices, lowest, highest }) {
     "div",
     { className: "row" },
     box("Name", name),
-    box("Question, if longer", question === name ? "" : question),
+    box("Longer question", question === name ? "" : question),
     box("Choices", choices.join(", ")),
     box("From", lowest, number),
     box("To", highest, number),

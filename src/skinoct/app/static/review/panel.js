@@ -9,6 +9,7 @@ import { chosenFrames, edit, emit, goTo, on, state } from "./state.js";
 /** @type {Record<string, string>} */
 const NAMES = { surface: "surface", stratum_corneum: "stratum corneum's lower edge", dej: "DEJ" };
 const SHAPES = { circle: "drag out a circle from its centre", polygon: "click round a polygon and press Enter" };
+const ENDS = { two: "Click one end, and then the other", one: "Click a point, for its depth under the surface" };
 const orFromAbove = () => (state.above && state.scan.shape.frames > 1 ? `, or from above ${Reflect.get(SHAPES, state.shape)}` : "");
 /** @type {Record<string, () => string>} */
 const HINTS = {
@@ -18,7 +19,7 @@ const HINTS = {
   erase: () => `Drag across a span that cannot be measured${orFromAbove()}`,
   no_epidermis: () => `Drag across a wound${orFromAbove()}`,
   outline: () => (state.marks.outlines.length ? `Drag across a span${orFromAbove()}` : "Press Names… to name this study's outlines"),
-  caliper: () => (state.marks.calipers.length ? "Click both ends, or click twice in one place for its depth under the surface" : "Press Names… to name this study's calipers"),
+  caliper: () => (state.marks.calipers.length ? Reflect.get(ENDS, state.ends) : "Press Names… to name this study's calipers"),
   roi: () => "Drag a rectangle",
 };
 /** @type {Record<string, string>} */

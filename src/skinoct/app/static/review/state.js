@@ -30,6 +30,7 @@ export const state = {
   boundary: "dej",
   layer: "dej", // the lower edge of the layer whose thickness is shown
   shape: "circle",
+  ends: "two", // how many clicks a caliper takes
   above: false,
   /** @type {?number} Where a range of frames starts. It ends at the frame on show. */
   rangeStart: null,

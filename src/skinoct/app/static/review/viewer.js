@@ -186,16 +186,17 @@ async function finish({ tool, points, frame, moved }, event) {
 }
 
 /**
- * Two clicks give a distance, unless they are in one place, which gives its depth under the surface.
+ * A depth takes one click, and a distance two that are apart.
  * @param {number[]} point
  * @param {number} frame
  */
 function clickCaliper(point, frame) {
+  if (state.ends === "one") return addCaliper({ frame, points: [point] });
   const start = firstEnd?.frame === frame ? firstEnd.point : null;
   firstEnd = start ? null : { point, frame };
   if (!start) return;
   const [[x0, y0], [x1, y1]] = [start, point].map(onScreen);
-  addCaliper({ frame, points: Math.hypot(x1 - x0, y1 - y0) > CLICK_PIXELS ? [start, point] : [start] });
+  if (Math.hypot(x1 - x0, y1 - y0) > CLICK_PIXELS) addCaliper({ frame, points: [start, point] });
 }
 
 canvas.onpointerdown = (event) => {
@@ -233,7 +234,7 @@ canvas.onwheel = (event) => {
 $("black").oninput = $("white").oninput = paint;
 new ResizeObserver(refit).observe(canvas);
 on("frame", paint);
-on("choice", () => state.tool === "caliper" || (firstEnd = null));
+on("choice", () => (state.tool === "caliper" && state.ends === "two") || (firstEnd = null));
 on("edited choice roi", draw);
 on("opened", () => {
   const { shape, step } = state.scan ?? {};
