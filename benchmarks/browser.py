@@ -25,9 +25,14 @@ AIM = f"""async (column) => {{ {MODULES}
     const box = document.getElementById("picture").getBoundingClientRect();
     const [x, y] = toScreen(column, (state.frame.lines.dej[column] ?? 200) + 6);
     const clicked = new Promise((resolve) => addEventListener("pointerup", resolve));
+    window.clicked = clicked;
     const drawn = next("edited").then(() => new Promise(requestAnimationFrame));
     window.taken = drawn.then(async () => performance.now() - (await clicked).timeStamp);
     return [box.left + x, box.top + y]; }}"""
+SAVED = """async () => {
+    const [start] = [(await window.clicked).timeStamp, await window.taken];
+    while (document.getElementById("saved").textContent !== "Saved") await new Promise(requestAnimationFrame);
+    return performance.now() - start; }"""
 VIEW = f"""async (view) => {{ {MODULES}
     const [start, shown] = [performance.now(), next("frame")];
     choose("view", view);
@@ -62,6 +67,16 @@ def clicks(page: Page, columns: range) -> str:
     return f"{duration(statistics.median(taken))}, at worst {duration(max(taken))}"
 
 
+def reaches(page: Page, columns: range) -> str:
+    """Time each click until the frames nearby have followed it and all is saved."""
+    taken = []
+    for column in columns:
+        page.wait_for_timeout(1500)
+        page.mouse.click(*page.evaluate(AIM, column))
+        taken.append(page.evaluate(SAVED) / 1000)
+    return f"{duration(statistics.median(taken))}, at worst {duration(max(taken))}"
+
+
 def review(work: Path) -> None:
     long = write_dicom(work / "long.dcm", volume().pixels[::-1].copy())
 
@@ -74,12 +89,13 @@ def review(work: Path) -> None:
             rate = page.evaluate(STEP, frames)
             page.keyboard.press("c")
             idle = clicks(page, range(100, 1300, 60))
+            nearby = reaches(page, range(110, 1300, 150))
             views = [duration(page.evaluate(VIEW, view) / 1000) for view in ("attenuation", "despeckled")]
             memory = f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB"
             page.evaluate(VIEW, "plain")
             page.evaluate(MEASURE, str(linked(long, work / f"job-{frames}", 200)))
             page.wait_for_timeout(5000)
-            return [f"{frames} frames", idle, clicks(page, range(130, 1300, 60)), f"{rate:.0f}", *views, memory]
+            return [f"{frames} frames", idle, nearby, clicks(page, range(130, 1300, 60)), f"{rate:.0f}", *views, memory]
 
     def opening(count: int) -> list[str]:
         scan = write_dicom(work / "small.dcm", volume().pixels[0, :260, :400])
@@ -95,8 +111,8 @@ def review(work: Path) -> None:
             return [f"{count} scans", duration(listed - start), duration(time.perf_counter() - listed)]
 
     table(
-        "Viewer | Click to redrawn line | While a job runs | Frames a second | Attenuation view | Despeckled view | "
-        "Server's memory",
+        "Viewer | Click to redrawn line | To the frames nearby | While a job runs | Frames a second | "
+        "Attenuation view | Despeckled view | Server's memory",
         map(viewer, (12, 120)),
     )
     table("Opening | The queue | The results table", map(opening, (100, 5000)))

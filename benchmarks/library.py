@@ -93,6 +93,17 @@ def texture(work: Path) -> None:
     table(f"`despeckle` against scikit-image's non-local means | {HEADER}", filters())
 
 
+def outlines(work: Path) -> None:
+    scan = volume()
+    layers, turn = skinoct.segment(scan), np.linspace(0, 2 * np.pi, 96, endpoint=False)
+    shapes = {
+        "A circle": skinoct.Outline("circle", np.c_[680 + 230 * np.cos(turn), 60 + 20 * np.sin(turn)]),
+        "The whole scan": skinoct.Outline("all", columns=(0, 1355)),
+    }
+    jobs = [partial(skinoct.summarise, scan, layers, within=outline) for outline in shapes.values()]
+    table("An outline in 120 frames | Its figures", zip(shapes, map(duration, side_by_side(*jobs)), strict=True))
+
+
 def reading(work: Path) -> None:
     def hdf5(path: Path, pixels: np.ndarray) -> None:
         with h5py.File(path, "w") as file:

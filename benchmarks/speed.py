@@ -18,6 +18,7 @@ SECTIONS = {
     for section in (
         library.segmentation,
         library.texture,
+        library.outlines,
         library.reading,
         commands.start_up,
         commands.studies,

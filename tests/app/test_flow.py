@@ -32,6 +32,13 @@ def test_a_blinded_reviewer_sees_the_vessels_at_each_depth_and_no_name(serve, ta
     expect(page.locator("#flow-label")).to_have_text("550 to 600 µm under the DEJ")
     assert page.evaluate(RED_PIXELS, "flow-map") < in_the_slab / 10
 
+    page.click("#above-toggle")
+    page.select_option("#above-kind", "flow")
+    expect(page.locator("#above-label")).to_have_text("Vessels 50 to 100 µm under the DEJ")
+    page.fill("#above-depth", "0")
+    expect(page.locator("#above-label")).to_have_text("Vessels 0 to 500 µm under the DEJ")
+    assert page.evaluate(RED_PIXELS, "above") > 100
+
     (code,) = server.codes()
     server.edit(code, "exclude", text="Smith moved")
     assert server.get(f"scans/{code}/flow").json()["figures"]["vessel_density"] is None

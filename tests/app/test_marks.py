@@ -1,9 +1,11 @@
+import io
 import re
 import zipfile
 from urllib.parse import quote
 
 import numpy as np
 import pytest
+from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi
 
 import skinoct
@@ -210,6 +212,11 @@ def test_imagej_lines_come_in_and_a_blinded_reviewer_sees_no_air_but_their_own_w
     for view in ("plain", "despeckled"):
         picture = np.frombuffer(server.get(f"scans/{code}/frames/1/{view}").content, np.uint8).reshape(200, 400)
         assert (top > 5, picture[:top].max(), picture[top:].mean() > 50) == (True, 0, True)
+
+    crop = {"kind": "png", "left": 0, "right": 400, "top": 0, "bottom": top, "lines": False}
+    saved = Image.open(io.BytesIO(server.get(f"scans/{code}/figures/1", params=crop).content)).convert("L")
+    air = np.asarray(saved)[:, saved.width // 2 : saved.width * 2 // 3]
+    assert (saved.width > 1500, np.count_nonzero(air.max(axis=1) == 0) > 20) == (True, True)
 
     heights = server.get(f"scans/{code}/above/height").json()
     assert heights["high"] == pytest.approx(4 * np.ptp(np.nanpercentile(seen.layers(FIRST).surface, [1, 100])), abs=0.1)

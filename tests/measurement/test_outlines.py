@@ -6,6 +6,7 @@ from matplotlib.path import Path
 
 import skinoct
 from skinoct import Caliper, InputError, Layers, Outline, Scan
+from skinoct.measurement.table import measured
 from skinoct.outlines import parts_of
 
 SPACING_UM = (4.2, 7.0, 50.0)
@@ -56,10 +57,10 @@ def test_outlines_that_divide_a_scan_add_up_to_its_figures(volume):
     halves = [Outline("a", [(0, 0), (600, 0), (0, 8)]), Outline("b", [(600, 0), (600, 8), (0, 8)])]
     whole = skinoct.summarise(scan, layers).iloc[0]
     rows = [skinoct.summarise(scan, layers, within=half).iloc[0] for half in halves]
-    measured = [row["coverage"] * row["outline_a_scans"] for row in rows]
+    counts = [row["coverage"] * row["outline_a_scans"] for row in rows]
     assert sum(row["outline_area_mm2"] for row in rows) == pytest.approx(3 * 0.36)
-    assert sum(measured) == pytest.approx(whole["coverage"] * 8 * 600)
-    assert np.average([row["epidermis_um"] for row in rows], weights=measured) == pytest.approx(whole["epidermis_um"])
+    assert sum(counts) == pytest.approx(whole["coverage"] * 8 * 600)
+    assert np.average([row["epidermis_um"] for row in rows], weights=counts) == pytest.approx(whole["epidermis_um"])
     assert [part.name for part in parts_of(halves[:1], scan.pixels.shape)] == ["a", "Everything else"]
     assert (parts_of(halves[:1], scan.pixels.shape)[1].inside == halves[1].mask(8, 600)).all()
 
@@ -76,6 +77,15 @@ def test_an_outline_has_its_own_status_and_flags(volume):
     )
     assert (lost["status"], lost["coverage"], lost["surface_coverage"]) == ("not_measurable", 0, 1)
     assert (kept["status"], kept["coverage"], kept["dej_lost_mm"]) == ("ok", 1, 0)
+
+
+def test_a_wounds_area_bridges_an_excluded_frame_but_not_the_gap_between_two_shapes():
+    layers, bare = Layers(np.full((5, 400), 20), np.full((5, 400), np.nan)), np.ones((5, 400), bool)
+    ends = [Outline("a", [(0, frame), (400, frame), (400, frame + 1), (0, frame + 1)]) for frame in (0, 4)]
+    whole = measured(blank(5), layers, {2: "motion"}, bare=bare).whole.iloc[0]
+    part = measured(blank(5), layers, part=parts_of(ends, (5, 200, 400))[0], bare=bare).whole.iloc[0]
+    assert [row["no_epidermis_area_mm2"] for row in (whole, part)] == pytest.approx([2.8 * 0.25, 2.8 * 0.1])
+    assert "having no epidermis" in whole["reason"]
 
 
 def test_vessels_in_two_halves_add_up_under_one_threshold():

@@ -3,6 +3,7 @@ import pytest
 
 import skinoct
 from skinoct import Disease, InputError, Scanner, Skin
+from skinoct.errors import Conflict
 from skinoct.io.formats import tiff
 from skinoct.study.editing import EditRequest, version_of
 from skinoct.study.study import Study
@@ -44,7 +45,17 @@ def test_fifteen_clicks_mend_a_missed_lesion_and_move_nothing_that_is_settled_or
     assert not moved(edit("undo").layers(), automatic)
     assert not moved(edit("redo").layers(), result.layers())
     for _ in range(3):
+        edit("undo")
+
+    point = {"frame": 44, "points": [(140, sample.layers.dej[44, 140])]}
+    seen = version_of(edit("anchor", **point))
+    assert version_of(edit("reach")) != seen
+    with pytest.raises(Conflict):
+        study.edit(key, EditRequest(version=seen, action="accept", who="RA"))
+    study.edit(key, EditRequest(version=seen, action="anchor", who="RA", **point))  # It need not wait for the reach.
+    for _ in range(2):
         result = edit("undo")
+    assert not result.review.changes_figures
 
     done = set()
     for frame in (44, 52, 60, 68, 76):

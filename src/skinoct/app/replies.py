@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from skinoct import columns
 from skinoct.app.blanking import hidden_air
+from skinoct.app.wording import worded
 from skinoct.errors import InputError
 from skinoct.layers import Floats, Layers
 from skinoct.measurement.features import Binning, feature_names, feature_table
 from skinoct.measurement.thickness import first_layer, known_mean
 from skinoct.report.from_above import LAYER_NAMES, Layer, thickness_of, thickness_picture
 from skinoct.report.pages.results import worst_first
-from skinoct.report.screen_words import for_a_screen
 from skinoct.study import editing, lining
 from skinoct.study.options import TYPED
 from skinoct.study.results.folder import Results
@@ -72,7 +72,7 @@ class Replies:
 
     def _figures(self, row: Row, result: ScanResult | None) -> Row:
         figures = {name: row.get(name) for name in FIGURES} | {name: row[name] for name in SIZES if name in row}
-        figures["reason"] = for_a_screen(str(row["reason"]))
+        figures["reason"] = worded(str(row["reason"]))
         if self.blind and row["status"] == "failed":
             figures["reason"] = UNREADABLE
         elif self.blind and result and row["status"] == "excluded":

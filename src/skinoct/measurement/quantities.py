@@ -110,7 +110,8 @@ def _wound(scan: Scan, layers: Layers, found: Findings) -> None:
     """The frames either side stand in for an excluded one, which would otherwise make the area too small."""
     if found.bare.any():
         widths_mm, counted = found.bare.sum(axis=1) * scan.calibration.lateral_step_um / 1000, found.counted.any(axis=1)
-        widths_mm[~counted] = np.nan
+        inside = found.depths.inside
+        widths_mm[~counted if inside is None else ~counted & inside.any(axis=1)] = np.nan
         found.add("no_epidermis_width_mm", widths_mm, np.fmax.reduce(widths_mm))
         area_mm2 = bridged(widths_mm, ends=0).sum() * scan.calibration.frame_step_um / 1000
         found.whole["no_epidermis_area_mm2"] = float(area_mm2) if len(widths_mm) > 1 else np.nan

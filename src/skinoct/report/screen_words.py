@@ -7,7 +7,7 @@ CHANGE, FIND = "press Change… on the Review screen", "press Find them… on th
 REWORDED = {
     "state the kind of skin (--skin thin or --skin thick)": f"{CHANGE} and state the kind of skin",
     "no spacing was given (--spacing-um)": f"no pixel size was given ({CHANGE})",
-    "state a --flow-threshold": "the study needs a stated flow threshold",
+    "state a --flow-threshold": f"{CHANGE} and state the flow that counts as a vessel",
     "find it from the app's Scans screen, or run `skinoct measure` on it": FIND,
     "run `skinoct measure` on it again": "add it again on the Scans screen",
     "train a model on them": "press Learn from my corrections on the Scans screen",

@@ -94,6 +94,14 @@ def version_of(result: ScanResult) -> str:
     return f"{digest(result.measured.folder)}.{result.review.revision}"
 
 
+def _has_seen(request: EditRequest, result: ScanResult) -> bool:
+    """Whether the request is for the scan as it now is. A click need not wait to see where the last one reached."""
+    history = result.review.history
+    may_overtake = request.action in ("anchor", "draw") and history and isinstance(history[-1], Reach)
+    before_the_reach = f"{digest(result.measured.folder)}.{len(history) - 1}"
+    return request.version == version_of(result) or bool(may_overtake and request.version == before_the_reach)
+
+
 def tracer(state: State) -> ModelChoice:
     """The model that follows a click. If the study's own is no longer where it was, the bundled one serves."""
     try:
@@ -105,7 +113,7 @@ def tracer(state: State) -> ModelChoice:
 def made(result: ScanResult, request: EditRequest) -> Made:
     """The edit that a request asks for, once it has been checked against the scan as it now is."""
     review, frame = result.review, request.frame
-    if request.version != version_of(result):
+    if not _has_seen(request, result):
         raise Conflict
     _check_frames(request, result.frame_count)
     edit = edit_of(

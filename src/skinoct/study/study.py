@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from skinoct.errors import InputError
+from skinoct.errors import Conflict, InputError
 from skinoct.io.kinds import holds_scan
 from skinoct.progress import Advance, ignore
 from skinoct.study import editing, layout, marking
@@ -292,6 +292,12 @@ class Study:
 
     def edit(self, key: str, request: editing.EditRequest, rater: str = "") -> ScanResult:
         """Edit the ordinary review, or a `rater`'s own reading. The edit is on disk when this returns."""
+        try:
+            return self._edit(key, request, rater)
+        except Conflict:  # The last click's reach may have been saved meanwhile. Any other change is refused again.
+            return self._edit(key, request, rater)
+
+    def _edit(self, key: str, request: editing.EditRequest, rater: str) -> ScanResult:
         before = self.results().reading(key, rater)
         if not rater and raters.is_a_raters(before.review.key):
             raise InputError("an independent reading of this scan is final; to edit it, make the first one final")

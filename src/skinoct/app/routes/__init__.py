@@ -18,8 +18,8 @@ from skinoct.app.replies import UNREADABLE
 from skinoct.app.routes import analysis, downloads, flow, learning, marks, readings, review, scans, studies
 from skinoct.app.routes.asked import refuse_if_blind
 from skinoct.app.session import Session
+from skinoct.app.wording import worded
 from skinoct.errors import Conflict, ReadError, SkinoctError
-from skinoct.report.screen_words import for_a_screen
 
 # Windows takes these from its registry, where .js is often text/plain, and browsers then refuse the page's code.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -52,7 +52,7 @@ def _error_reply(request: Request, error: Exception) -> Response:
             # Any message that has a path in it could unblind the reviewer.
             names_a_file = isinstance(error, ReadError) or any(mark in str(error) for mark in "/\\")
             status = 409 if isinstance(error, Conflict) else 400
-            message = UNREADABLE if request.app.state.session.blind and names_a_file else for_a_screen(str(error))
+            message = UNREADABLE if request.app.state.session.blind and names_a_file else worded(str(error))
         case OSError():
             status, message = 507, f"nothing was saved: {error.strerror}; check the free space and permissions"
         case Refusal():

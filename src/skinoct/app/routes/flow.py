@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from skinoct.app.routes.asked import AskedFrame, AskedReplies, AskedResult
+from skinoct.app.wording import worded
 from skinoct.display import as_grey, data_uri
 from skinoct.report.figures.flow import SLICE_LABELS, from_above, over_the_b_scan
-from skinoct.report.screen_words import for_a_screen
 from skinoct.vessels.figures import whole_row
 
 router = APIRouter()
@@ -26,7 +26,7 @@ def b_scan(replies: AskedReplies, result: AskedResult, at: AskedFrame) -> Respon
 def overview(result: AskedResult) -> Response:
     angiogram, calibration = result.angiogram(), result.calibration
     above, row = from_above(angiogram, calibration), whole_row(angiogram, calibration)
-    row["flow_reason"] = for_a_screen(str(row["flow_reason"]))
+    row["flow_reason"] = worded(str(row["flow_reason"]))
     return JSONResponse(
         {
             "picture": data_uri(above.png, "image/png"),

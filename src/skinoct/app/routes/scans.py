@@ -13,10 +13,10 @@ from starlette.concurrency import run_in_threadpool
 
 from skinoct.app.routes.asked import AskedSession, AskedStudy
 from skinoct.app.table import table_reply
+from skinoct.app.wording import worded
 from skinoct.display import as_grey, jpeg_uri
 from skinoct.files import PARTIAL
 from skinoct.io.contents import MAX_BYTES
-from skinoct.report.screen_words import for_a_screen
 from skinoct.study import batches, layout
 from skinoct.study.changes import visit_log
 from skinoct.study.changes.identity import Match
@@ -49,9 +49,9 @@ def intake(study: AskedStudy) -> dict[str, Any]:
     state = (results := study.results()).state
     return {
         "batch": batches.is_open(state.settings),
-        "notices": state.settings.notices,
+        "notices": {name: worded(notice) for name, notice in state.settings.notices.items()},
         "failed": [
-            {"code": scan.id, "name": name, "cause": for_a_screen(scan.error), "form": _texts(scan.options)}
+            {"code": scan.id, "name": name, "cause": worded(scan.error), "form": _texts(scan.options)}
             for name, scan in results.scans.items()
             if not scan.measured
         ],

@@ -2,7 +2,7 @@
 
 import * as api from "../api.js";
 import { app, on as onApp } from "../app.js";
-import { $, complain, events } from "../dom.js";
+import { $, complain, events, tell } from "../dom.js";
 
 /** @typedef {import("../types.js").Scan} Scan */
 /** @typedef {{code: string, revision: number}} Deed */
@@ -191,39 +191,71 @@ export function edit(action, details = {}, scan = state.scan) {
   return saving;
 }
 
+/** @typedef {{place: string, saved: Promise<boolean>, reached?: Promise<boolean>, overtaken?: Promise<boolean>}} Correction */
+/** @type {?Correction} */
+let lastCorrection = null;
+
 /**
  * A click or a stroke is shown in its own frame at once, and is then carried into the frames nearby.
+ * One more on the same line does not wait for that, since its own reach will carry both.
  * @param {string} action
- * @param {object} details
+ * @param {{frame: number, boundary: string, points: number[][]}} details
  */
 export function correct(action, details) {
-  const { scan } = state;
-  edit(action, details);
-  if (!(scan.shape.frames > 1 && scan.calibration.spacing?.[2] && $("reach").checked)) return;
+  const [{ scan }, earlier, last] = [state, saving, lastCorrection];
+  if (!(scan.shape.frames > 1 && scan.calibration.spacing?.[2] && $("reach").checked)) return edit(action, details);
+  const place = [scan.code, details.frame, details.boundary].join();
+  const overtakes = last?.place === place && last.reached === saving;
+  if (overtakes) saving = last.saved;
+  /** @type {Correction} */
+  const correction = (lastCorrection = { place, saved: edit(action, details) });
+  if (overtakes) last.overtaken = correction.saved;
   unsaved++;
-  saving = saving.then((isSaved) => (isSaved ? send(scan, { action: "reach" }) : (settle(), false)));
+  saving = correction.reached = earlier.then(() => reach(scan, correction));
+}
+
+/** @param {Scan} target @param {Correction} correction */
+async function reach(target, correction) {
+  try {
+    if (!(await correction.saved) || (correction.overtaken && (await correction.overtaken))) return false;
+    const reply = await api.post(`scans/${target.code}/edits`, { action: "reach", ...stamp(target) });
+    if (!(await correction.overtaken)) await take(target, reply);
+    return true;
+  } catch (error) {
+    if (!(await correction.overtaken)) tell(`Your correction was saved, but did not reach the frames nearby: ${error.message}.`);
+    return false;
+  } finally {
+    settle();
+    emit("edited");
+  }
+}
+
+/** @param {Scan} target */
+const stamp = (target) => ({ who: $("who").value.trim() || app.session.reviewer, version: target.version });
+
+/** @param {Scan} target @param {{scan: Scan, frame: ?import("../types.js").Frame}} reply */
+async function take(target, reply) {
+  Object.assign(target, reply.scan);
+  Object.assign(state.queue.find((row) => row.code === target.code) ?? {}, reply.scan);
+  await showEdit(target, reply.frame).catch(complain);
+  if (reply.scan.pending) setTimeout(() => catchUp(target.code).catch(complain), CATCH_UP_MS);
 }
 
 /** @param {Scan} target @param {Record<string, any>} body An edit's details. With a `file`, they are lines from ImageJ. */
 async function send(target, body) {
   let reply;
   try {
-    const who = $("who").value.trim() || app.session.reviewer;
-    const [path, stamp] = [`scans/${target.code}`, { who, version: target.version }];
-    if (body.file) reply = await (await api.request(`${path}/calipers?${new URLSearchParams({ ...stamp, name: body.name })}`, { method: "PUT", body: body.file })).json();
-    else reply = await api.post(`${path}/edits`, { ...body, ...stamp });
+    const path = `scans/${target.code}`;
+    if (body.file) reply = await (await api.request(`${path}/calipers?${new URLSearchParams({ ...stamp(target), name: body.name })}`, { method: "PUT", body: body.file })).json();
+    else reply = await api.post(`${path}/edits`, { ...body, ...stamp(target) });
   } catch (error) {
-    if (body.action === "reach") error.message = `your correction was saved, but did not reach the frames nearby: ${error.message}`;
-    else lost++;
+    lost++;
     settle();
     complain(error);
     if (error.status === 409 && state.scan === target) await open(target.code, state.wanted);
     return false;
   }
-  Object.assign(target, reply.scan);
-  Object.assign(state.queue.find((row) => row.code === target.code) ?? {}, reply.scan);
-  await showEdit(target, reply.frame).catch(complain);
-  if (reply.scan.pending) setTimeout(() => catchUp(target.code).catch(complain), CATCH_UP_MS);
+  await take(target, reply);
   settle();
   if ("last_frame" in body) state.rangeStart = null;
   emit("edited");
