@@ -207,7 +207,7 @@ def test_results_are_sorted_filtered_and_opened_and_no_screen_overlaps_itself(se
         orders.append(page.locator("#table tbody td:nth-child(2)").all_inner_texts())
     assert orders[0][:2] == orders[1][1::-1]
     assert "Share of the columns" in page.get_attribute("#table th:has-text('Coverage')", "title")
-    page.fill("#table-search", "week1")
+    page.select_option("[aria-label='Filter by visit' i]", "week1")
     page.click("#plot circle")
     expect(page.locator("#name")).to_have_text(SECOND)
 

@@ -193,7 +193,7 @@ class Model:
         if scan := self.any_scan(self.is_in_reach):
             action, state = self.rng.choice([("accept", "accepted"), ("exclude", "excluded"), ("reset", "automatic")])
             address = f"scans/{self.record(scan).id}"
-            for step in ["include", "reset", action]:
+            for step in ["include", "reset", action] if scan.state == "excluded" else ["reset", action]:
                 version = self.app(self.out).get(address).json()["version"]
                 self.ask(f"{address}/edits", version=version, action=step, who="RA", cause="motion")
             scan.state, scan.accepted_at = state, scan.measured_at if action == "accept" else None
