@@ -52,7 +52,7 @@ def lesion_study(folder):
     return floors
 
 
-def test_a_lesion_study_goes_from_drawing_to_a_difference_between_its_arms(serve, tab, tmp_path):
+def test_a_lesion_study_goes_from_drawing_to_a_difference_between_its_arms(serve, tab, table, tmp_path):
     floors = lesion_study(tmp_path)
     server = serve("review", tmp_path / "results")
     page = tab(server.address)
@@ -96,8 +96,15 @@ def test_a_lesion_study_goes_from_drawing_to_a_difference_between_its_arms(serve
     assert plaques["outline_area_mm2"].tolist() == pytest.approx([np.pi * 0.5**2] * 6, rel=0.02)
     true_um = [4 * (floor - surface) for floor, surface in floors.values()]
     assert results.table["caliper_depth_max_um"].tolist() == pytest.approx(true_um, abs=10)
-    trial = skinoct.analyse_trial(results, ["caliper_depth_max_um"], accept=True)
-    assert trial.differences["estimate"].item() == pytest.approx(np.mean(true_um[3:]) - np.mean(true_um[:3]), abs=5)
+
+    page.get_by_role("tab", name="Analysis").click()
+    page.select_option("#plan-measures", label="Depth, greatest (µm)")
+    page.locator("button.chip", has_text="Epidermal thickness").click()
+    expect(page.locator("button.chip", has_text="Epidermal thickness")).to_have_count(0)
+    page.click("#analyse")
+    expect(page.frame_locator("#report").locator(".lead")).to_contain_text("cream minus placebo")
+    (estimate,) = table(tmp_path / "results/stats/estimates.csv")
+    assert float(estimate["estimate"]) == pytest.approx(np.mean(true_um[3:]) - np.mean(true_um[:3]), abs=5)
 
 
 def test_ranges_zoom_back_and_lost_edits(serve, tab, study):
