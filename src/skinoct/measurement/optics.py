@@ -14,6 +14,7 @@ from skinoct.scan import Scan
 LAYER_NAMES = ("epidermis", "dermis")
 # The upper dermis that is measured, in optical path. Deeper, multiple scattering flattens the decay.
 DERMIS_UM = 300.0
+NO_FIT = Fit(np.nan, np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,11 @@ class LayerOptics:
 
 def layer_optics(scan: Scan, layers: Layers) -> LayerOptics:
     absolute = scan.calibration.is_absolute
-    frames = list(cores.in_order(lambda frame: frame_optics(scan, layers, frame).fits, range(len(scan.pixels))))
+    # A frame with no surface, as one outside an outline is, need not be read.
+    with_skin = np.flatnonzero(np.isfinite(layers.surface).any(axis=1)).tolist()
+    found = cores.in_order(lambda frame: frame_optics(scan, layers, frame).fits, with_skin)
+    fitted, nothing = dict(zip(with_skin, found, strict=True)), dict.fromkeys(LAYER_NAMES, (np.nan, NO_FIT))
+    frames = [fitted.get(frame, nothing) for frame in range(len(scan.pixels))]
     optics = LayerOptics({}, {}, np.array([any(fit.saturated for _, fit in fits.values()) for fits in frames]))
     for layer in LAYER_NAMES:
         fits = [each[layer][1] for each in frames]
