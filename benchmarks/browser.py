@@ -58,12 +58,12 @@ def opened(*arguments: object) -> Iterator[tuple[subprocess.Popen, Page, str]]:
         server.communicate()
 
 
-def clicks(page: Page, columns: range) -> str:
+def clicks(page: Page, columns: range, pause_ms: int = 400) -> str:
     taken = []
     for column in columns:
         page.mouse.click(*page.evaluate(AIM, column))
         taken.append(page.evaluate("window.taken") / 1000)
-        page.wait_for_timeout(400)
+        page.wait_for_timeout(pause_ms)
     return f"{duration(statistics.median(taken))}, at worst {duration(max(taken))}"
 
 
@@ -88,7 +88,7 @@ def review(work: Path) -> None:
             page.wait_for_timeout(2000)
             rate = page.evaluate(STEP, frames)
             page.keyboard.press("c")
-            idle = clicks(page, range(100, 1300, 60))
+            idle = clicks(page, range(100, 1300, 60), pause_ms=1500)
             nearby = reaches(page, range(110, 1300, 150))
             views = [duration(page.evaluate(VIEW, view) / 1000) for view in ("attenuation", "despeckled")]
             memory = f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB"
