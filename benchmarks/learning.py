@@ -23,6 +23,7 @@ LABELLED, NEW = 10, 12
 CELLULAR = Scanner((1, 380, 1100), (1.0, 1.1, 1.0), surface_um=60, speckle_um=(0.9, 0.9), looks=3)
 TISSUES = {
     "mouse": (Skin(living_epidermis_um=22, contrast_db=5), Scanner((1, 300, 700), surface_um=300)),
+    "mouse-fine": (Skin(living_epidermis_um=22, contrast_db=5), replace(CELLULAR, spacing_um=(1.5, 2.5, 2.5))),
     "cellular": (Skin(living_epidermis_um=70, contrast_db=-4, epidermis_per_mm=6, dermis_per_mm=6), CELLULAR),
     "equivalent": (
         Skin("thick", living_epidermis_um=55, stratum_corneum_um=30, contrast_db=-3, dermis_texture=0.2),

@@ -13,7 +13,7 @@ from skinoct.errors import SkinoctWarning
 from skinoct.study.options import ScanOptions
 from skinoct.study.study import Study
 
-ANALYSE, COMPARE = {"stated": {}}, {"against": []}
+ANALYSE, COMPARE = {"stated": {}, "answers": {}}, {"against": []}
 FOLDERS = ("stats", "agreement", "to-send")
 PACKAGE = {"include": [], "keep": [], "mask_arms": False}
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from skinoct import columns
+from skinoct.app.wording import worded
 from skinoct.errors import InputError
 from skinoct.stats.log import Log
 from skinoct.stats.plan import Plan
@@ -52,6 +53,7 @@ def table_reply(results: Results) -> dict[str, Any]:
         shown[name] = pd.Series(typed or (log.labels(name) if name in roles else log.texts(name)), dtype=object)
         details[name] = _field(plan, roles.get(name, ""), shown[name].tolist())
         details[name] |= {"heading": results.headings[name]} if name in results.headings else {}
+    shown["reason"] = shown["reason"].map({reason: worded(reason) for reason in set(shown["reason"])})
     return {
         "columns": [described(name) | details.get(name, {}) for name in map(str, names)],
         "codes": [scan.id for scan in results.scans.values()],

@@ -62,12 +62,6 @@ def drawn(lines: Layers, boundary: str, points: Floats, lateral_um: float, autom
     )
 
 
-def erased(lines: Layers, start: float, end: float) -> Layers:
-    """With nothing measured between two x."""
-    gone = span_of(start, end, lines.surface.shape[1])
-    return lines.changed(np.where(gone, np.nan, lines.depths))
-
-
 def span_of(start: float, end: float, width: int) -> NDArray[np.bool_]:
     """The columns that lie between two x, in either order; at least one."""
     first, last = np.clip(sorted((start, end)), 0, width - 0.5).astype(int)

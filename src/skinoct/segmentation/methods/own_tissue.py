@@ -32,7 +32,7 @@ STEP_EDGES = np.array([-8, -1, 1, 8, 10, 17], np.float32)
 # the share of its surface with a boundary under it, and in the step across that boundary.
 MARGINS = {"likeness": 0.6, "share": 0.3, "step": 0.4}
 # It may be this many times as thin as the thinnest of them, or as thick as the thickest.
-THICKNESS_RATIO = 2.5
+THICKNESS_RATIO = 2.0
 
 
 @dataclass(frozen=True)

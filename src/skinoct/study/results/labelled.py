@@ -36,6 +36,6 @@ def reviewed_frames(results: Results) -> list[Labelled]:
         ]
     if not labelled:
         raise InputError(
-            f"{results.folder}: no frame has been accepted or corrected; do that in `skinoct review` first"
+            f"{results.folder}: no frame has been accepted or corrected; do that on the Review screen first"
         )
     return labelled

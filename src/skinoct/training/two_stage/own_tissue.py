@@ -25,8 +25,8 @@ from skinoct.training.two_stage.tiles import labelled_tiles
 PEAK_LEARNING_RATE = 1.2e-3
 # Each network, its batches, and its share of the updates.
 PARTS: dict[str, tuple[Callable[[], BoundaryNet], Batches, float]] = {
-    "surface": (surface_network, surface_batch, 0.4),
-    "band": (band_network, partial(band_batch, given_kind=False), 1.5),
+    "surface": (surface_network, surface_batch, 0.3),
+    "band": (band_network, partial(band_batch, given_kind=False), 1.3),
 }
 # A second round, with the held-out scans, carries on from the first for this share of its updates.
 LATER_SHARE = 0.5

@@ -30,7 +30,9 @@ def starting_point(scans: Sequence[Labelled], base: ModelBundle) -> tuple[str, M
     scaled = rescaled(base, step_um)
     shares = [_followed(scans, bundle) for bundle in ([base] if is_usual else [base, scaled])]
     if max(shares) >= FOLLOWED_SCANS:
-        return SKIN, base if shares[0] >= max(shares) else scaled
+        # A study of lesions has skin of the usual thickness too, which the base model's scale must go on serving.
+        is_kept = shares[0] > shares[-1] or (shares[0] == shares[-1] and base.settings.get("lesional"))
+        return SKIN, base if is_usual or is_kept else scaled
     return OWN_TISSUE, replace(scaled, settings={})
 
 
