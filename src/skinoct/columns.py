@@ -285,6 +285,8 @@ OUTLINE = (
     Column("outline_width_mm", "Outline's width", "Its greatest width in any B-scan", "mm", digits=2),
     Column("outline_a_scans", "Outline's A-scans", "Number of A-scans whose centres lie in it", digits=0),
 )
+# These are sizes that a reviewer drew, which need no boundary.
+DRAWN = tuple(column.name for column in (*WOUND, *OUTLINE[1:]))
 # These head the table of calipers. They are not among `OWN`.
 CALIPER = (
     Column("name", "Caliper", "The caliper's name"),

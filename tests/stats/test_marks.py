@@ -61,6 +61,17 @@ def test_two_outlines_are_compared_within_scans(marked, is_log):
     assert [*limits, row.p] == pytest.approx([*expected.confidence_interval(), expected.pvalue], rel=1e-5)
 
 
+def test_a_wound_that_leaves_no_skin_to_measure_still_counts(results, edit):
+    table = skinoct.open_results(results).table
+    for name, arm in zip(table["scan"], table["treatment"], strict=True):
+        edit(results, name, "no_epidermis", frame=0, points=[(0, 0), (256 if arm == "placebo" else 56, 0)])
+    assert skinoct.analyse_trial(results, "no_epidermis_width_mm").differences["estimate"].item() == pytest.approx(
+        -1, 0.01
+    )
+    with pytest.raises(skinoct.InputError, match="no epidermis"):
+        edit(results, name, "anchor", frame=0, points=[(30, 100)])
+
+
 def test_an_export_has_the_marks_with_their_statistics_and_rois(run, results, tmp_path, everything_in):
     assert run("stats", results, "--outlines", "lesion", "--measure", f"epidermis_um,{DEPTH}")[0] == 0
     own = skinoct.open_results(results).outlines.query("outline == 'lesion'")

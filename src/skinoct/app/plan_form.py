@@ -50,8 +50,6 @@ MORE = {
 }
 # A column with more labels than this, unless it is the subjects', is not offered for leaving out by.
 MOST_LABELS = 12
-# The columns that start so are sizes that reviewers drew, and need no boundary.
-SIZES = ("outline_area", "outline_width", "no_epidermis")
 
 
 def plan_form(stated: Plan, draft: Draft, outlines: Sequence[str]) -> dict[str, Any]:
@@ -88,7 +86,7 @@ def plan_form(stated: Plan, draft: Draft, outlines: Sequence[str]) -> dict[str, 
 
 def _choices(log: Log, plan: Plan) -> dict[str, Iterable[Any]]:
     typed = log.typed_columns
-    measured = [name for name in log.names if columns.described(name).needs or name.startswith(SIZES)] + log.marks
+    measured = [name for name in log.names if columns.described(name).needs or name in columns.DRAWN] + log.marks
     numeric = [name for name in (*measured, *typed) if name not in columns.DESIGN_NAMES and log.is_numeric(name)]
     # A length in rows is offered only if the scans have none in µm.
     numeric = [name for name in numeric if not name.endswith("_px") or name.replace("_px", "_um") not in numeric]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from skinoct import columns
 from skinoct.stats.comparison import Comparison
 from skinoct.stats.counting import CAUSES, COUNTED, left_out
 from skinoct.stats.endpoint import Endpoint
@@ -49,7 +50,8 @@ def by_arm_and_visit(endpoint: Endpoint) -> pd.DataFrame:
 def scans_left_out(endpoint: Endpoint) -> pd.DataFrame:
     """`reason` is in the words of the log, the reviewer or the model."""
     log, plan = endpoint.design.log, endpoint.design.plan
-    given = zip(left_out(log, plan)[1], log.labels("reason" if log.has_statuses else ""), strict=True)
+    is_from_the_lines = log.has_statuses and endpoint.column in columns.OWN
+    given = zip(left_out(log, plan)[1], log.labels("reason" if is_from_the_lines else ""), strict=True)
     scans = endpoint.scans.assign(reason=[logged or measured for logged, measured in given])
     scans = scans[scans["outcome"] != COUNTED]
     scans = scans.assign(cause=scans["outcome"].map(CAUSES), scan=scans["scan"].mask(scans["outcome"] == MISSED, ""))

@@ -67,6 +67,12 @@ def outcomes(log: Log, plan: Plan, measure: str) -> NDArray[np.object_]:
         if declared.needs and "dej" not in declared.needs:
             # A scan is not measurable when it shows no DEJ, which this endpoint can do without.
             status = np.where((status == "not_measurable") & (own_coverage > 0), "flagged", status)
+        if column in columns.DRAWN:
+            # A reviewer drew it, and the widest wound leaves no skin to measure.
+            status, own_coverage = (
+                np.where(np.isin(status, ("flagged", "not_measurable")), "", status),
+                np.ones(len(log)),
+            )
         causes.append((~np.isin(status, ("", *plan.statuses)), status))
         causes.append((np.array(log.labels("duplicate_of"), object) != "", "copy"))
         if declared.needs != columns.SURFACE:

@@ -68,6 +68,11 @@ def corrected(edit: Correct, result: ScanResult, model: ModelChoice) -> Layers:
         points = _clear_of_others(np.array(edit.points), lines, edit.boundary)
         lateral_um = result.calibration.working_step_um[1]
         lines = corrections.drawn(lines, edit.boundary, points, lateral_um, automatic.frame(frame))
+    elif (
+        edit.boundary != "surface"
+        and (result.review.bare_in(frame, width) & edit.span_in(frame, width) & np.isnan(lines.dej[0])).any()
+    ):
+        raise InputError("that is marked as having no epidermis; undo the mark, or use Draw to put the line back")
     else:
         anchors, by_hand = marks(result.review.after([edit]), frame, width)
         lines = corrections.retraced(result.scan().frame(frame), lines, anchors, by_hand[edit.boundary], model.load())

@@ -136,7 +136,7 @@ def _draw_lines(ax: Axes, section: Section, lines: Layers) -> None:
 
 
 def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths) -> None:
-    """Its label goes beside the middle of the part that is in the crop, on the side that has more room."""
+    """Its label goes beside the part that is in the crop, away from the middle, where another may cross it."""
     start, end = (section.place(point) for point in caliper.ends(surface))
     left, right, bottom, top = section.extent
     along = np.linspace(start, end)
@@ -147,18 +147,19 @@ def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths)
         start, end, arrowstyle=style, shrinkA=0, shrinkB=0, color="white", path_effects=EDGED, zorder=3
     )
     ax.add_patch(bar)
-    x, y = along[inside].mean(axis=0)
-    leftwards, upwards = x > (left + right) / 2, y > (top + bottom) / 2
     level = abs(end[0] - start[0]) > abs(end[1] - start[1])
+    shown = sorted(along[inside].tolist(), key=lambda point: point[0] if level else -point[1])
+    x, y = shown[len(shown) // 8]
+    leftwards = x > (left + right) / 2
     ruler = section.calibration.ruler
     length = float(caliper_row(caliper, surface, section.calibration)[f"length_{ruler.suffix}"])
     ax.annotate(
         f"{caliper.name}: {length:.0f} {ruler.symbol}" if np.isfinite(length) else caliper.name,
         (x, y),
-        xytext=(0, 7 if upwards else -7) if level else (-7 if leftwards else 7, 0),
+        xytext=(0, 7) if level else (-7 if leftwards else 7, 0),
         textcoords="offset points",
-        ha="center" if level else "right" if leftwards else "left",
-        va=("bottom" if upwards else "top") if level else "center",
+        ha="right" if leftwards else "left",
+        va="bottom" if level else "center",
         color="white",
         bbox=BACKING | {"pad": 1.5},
         in_layout=False,

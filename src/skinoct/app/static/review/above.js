@@ -182,9 +182,12 @@ function show() {
   return load();
 }
 
+/** Returns whether there was a shape to give up. */
 export function cancelShape() {
+  const wasBegun = corners.length > 0;
   corners = [];
   draw();
+  return wasBegun;
 }
 
 /** @param {number[][]} points */

@@ -86,7 +86,7 @@ const chosenName = () => state.queue.find((row) => row.code === state.code).name
 const actions = {
   fit,
   findAgain,
-  undo: () => revisit("undo"),
+  undo: () => cancelShape() || revisit("undo"),
   redo: () => revisit("redo"),
   reset: () => edit("reset", chosenFrames()),
   accept: () => accept(null),

@@ -4,7 +4,7 @@ import { $, length, tell } from "../dom.js";
 import { stroke } from "./canvas.js";
 import { edit, state } from "./state.js";
 
-export const [OUTLINE, CALIPER, WOUND] = ["#ffffff", "#ff8ae0", "#ff786e"];
+export const [OUTLINE, CALIPER, WOUND] = ["#ffffff", "#ff8ae0", "#c9a0ff"];
 const TICK_PIXELS = 5;
 
 /** The name that a new outline or caliper gets. If the study has none, the user is told so. */
