@@ -60,7 +60,7 @@ def test_a_crop_with_nothing_in_it_is_refused(crop):
 
 def test_only_the_calipers_in_view_are_drawn():
     (label,) = drawn(calipers=[depth_of("here"), depth_of("elsewhere", frame=1)]).texts
-    assert (label.get_text(), label.xy) == ("here: 100 µm", pytest.approx((2000, 800)))
+    assert (label.get_text(), label.xy) == ("here: 100 µm", pytest.approx((2000, 850)))
     assert not drawn(calipers=[depth_of("here")], columns=(0, 100)).texts
 
 

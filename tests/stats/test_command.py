@@ -97,6 +97,14 @@ def test_a_plan_moves_with_its_folder_and_is_not_lent_to_another_table(run, stat
     assert (status, "holds the plan of" in line) == (2, True)
 
 
+def test_a_new_rule_must_name_a_row_but_a_confirmed_one_outlives_its_rows(run, stats, log):
+    before = stats("--leave-out", "subject=003")
+    status, _, (line,) = run("stats", "log.csv", "--leave-out", "subject=0O4")
+    assert (status, "no row has 0O4" in line) == (2, True)
+    log.query("subject != '003'").to_csv("log.csv", index=False)
+    pd.testing.assert_frame_equal(stats(), before)
+
+
 def test_a_plan_can_be_confirmed_with_no_figure_shown(run, stats):
     status, printed, _ = run("stats", "log.csv", "--design-only", "--accept", "--leave-out", "subject=003")
     assert (status, "interval" in printed) == (0, False)

@@ -136,7 +136,7 @@ def _draw_lines(ax: Axes, section: Section, lines: Layers) -> None:
 
 
 def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths) -> None:
-    """Its label goes beside the part that is in the crop, away from the middle, where another may cross it."""
+    """Its label goes at the left or the lower end of what is in the crop, since another may cross its middle."""
     start, end = (section.place(point) for point in caliper.ends(surface))
     left, right, bottom, top = section.extent
     along = np.linspace(start, end)
@@ -148,8 +148,7 @@ def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths)
     )
     ax.add_patch(bar)
     level = abs(end[0] - start[0]) > abs(end[1] - start[1])
-    shown = sorted(along[inside].tolist(), key=lambda point: point[0] if level else -point[1])
-    x, y = shown[len(shown) // 8]
+    x, y = min(along[inside].tolist(), key=lambda point: point[0] if level else -point[1])
     leftwards = x > (left + right) / 2
     ruler = section.calibration.ruler
     length = float(caliper_row(caliper, surface, section.calibration)[f"length_{ruler.suffix}"])
@@ -158,7 +157,7 @@ def _draw_caliper(ax: Axes, section: Section, caliper: Caliper, surface: Depths)
         (x, y),
         xytext=(0, 7) if level else (-7 if leftwards else 7, 0),
         textcoords="offset points",
-        ha="right" if leftwards else "left",
+        ha="center" if level else "right" if leftwards else "left",
         va="bottom" if level else "center",
         color="white",
         bbox=BACKING | {"pad": 1.5},

@@ -36,7 +36,7 @@ def _unconfirmed(draft: Draft, column: str, labels: list[str]) -> list[str]:
 def settle_leaving_out(draft: Draft) -> None:
     log, ruled = draft.log, {rule.column: rule for rule in draft.plan.leave_out}
     for rule in draft.plan.leave_out:
-        for value in () if draft.plan.is_confirmed else rule.values or ():
+        for value in set(rule.values or ()) - set(draft.plan.known.get(rule.column, ())):
             if value and log.label(rule.column, value) is None and not is_one_of(value, YES + NO):
                 choices = listed(log.levels(rule.column))
                 raise InputError(f"no row has {value} under {rule.column}, to leave out; give one of {choices}")
@@ -183,3 +183,5 @@ def record_labels(draft: Draft) -> None:
         name for name in (*_design_columns(plan), *others) if name not in (plan.subject, plan.visit, plan.treatment)
     ]
     draft.state(known={name: draft.rows.levels(name) for name in watched if name in draft.log.names})
+    # A confirmed rule stays valid when its rows have gone.
+    draft.state(known={rule.column: rule.values for rule in plan.leave_out if rule.values})
