@@ -46,6 +46,7 @@ def test_a_model_at_its_own_scale_reads_a_scan_of_that_scale_as_the_usual_one_do
 
     method, start = starting_point([labelled], usual.bundle)
     assert (method, start.working_step_um[0]) == ("two-stage", pytest.approx(4.4 * times, rel=0.4))
+    assert "lesion" not in start.graphs
 
 
 def test_skin_of_the_usual_size_keeps_the_usual_scale(sample):

@@ -11,6 +11,7 @@ from skinoct.segmentation import registry
 from skinoct.segmentation.bundle import ModelBundle
 from skinoct.segmentation.grid import WORKING_STEP_UM
 from skinoct.segmentation.pipeline import segment
+from skinoct.training.two_stage.pretrain import LESION
 from skinoct.training.two_stage.tiles import rescaled, step_for
 
 SKIN, OWN_TISSUE = "two-stage", "own-tissue"
@@ -32,8 +33,15 @@ def starting_point(scans: Sequence[Labelled], base: ModelBundle) -> tuple[str, M
     if max(shares) >= FOLLOWED_SCANS:
         # A study of lesions has skin of the usual thickness too, which the base model's scale must go on serving.
         is_kept = shares[0] > shares[-1] or (shares[0] == shares[-1] and base.settings.get("lesional"))
-        return SKIN, base if is_usual or is_kept else scaled
+        return SKIN, base if is_usual or is_kept else _without_lesions(scaled)
     return OWN_TISSUE, replace(scaled, settings={})
+
+
+def _without_lesions(bundle: ModelBundle) -> ModelBundle:
+    """Leave out the network of simulated human lesions, which would overrule labels of a layer of another size."""
+    if bundle.settings.get("lesional"):
+        return bundle
+    return replace(bundle, graphs={name: graph for name, graph in bundle.graphs.items() if LESION not in name})
 
 
 def _followed(scans: Sequence[Labelled], bundle: ModelBundle) -> float:
