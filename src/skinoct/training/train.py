@@ -34,7 +34,7 @@ LEARNERS = {
 METHODS = ("fine-tune", "cnn-gs-skin", "cnn-gs", "unet", "hmm")
 STARTING_POINT = "skinoct.training.two_stage.starting:starting_point"
 HELD_OUT_SHARE = 0.25
-CHECKED = ("surface_px", "dej_px", "thickness_px", "thickness_accuracy", "coverage")
+CHECKED = ("surface_px", "dej_px", "thickness_px", "coverage")
 # A gain smaller than this share of the error is within what another seed would give.
 LEAST_GAIN = 0.02
 
@@ -181,4 +181,7 @@ def trained(
 
 def _figures(comparisons: Sequence[Comparison]) -> dict[str, float]:
     figures = scores(comparisons)
-    return {name: round(figures[name], 3) for name in CHECKED}
+    # The other figures count a declined scan as an error. This one is the relative error of those that were measured.
+    errors = [abs(found / labelled - 1) for found, labelled, _ in (own.thickness for own in comparisons if own.has_dej)]
+    known = {"thickness_error": round(float(np.mean(errors)), 3)} if errors and np.isfinite(errors).all() else {}
+    return {name: round(figures[name], 3) for name in CHECKED} | known

@@ -23,7 +23,7 @@ def verdict(trained: TrainedModel) -> list[str]:
     )
     if (check := trained.check) is None:
         return ["With one scan nothing can be held out, so the new model is unchecked. Label more scans.", *advice]
-    is_good = check.after["coverage"] >= GOOD_COVERAGE and not check.after["thickness_accuracy"] < 1 - GOOD_ERROR
+    is_good = check.after["coverage"] >= GOOD_COVERAGE and check.after.get("thickness_error", 0) <= GOOD_ERROR
     if not check.better:
         lead = f"The new model is no better than {trained.base}. Keep using {trained.base}."
     elif is_good:
@@ -35,8 +35,11 @@ def verdict(trained: TrainedModel) -> list[str]:
 
 def _grounds(check: Check, base: str) -> str:
     def result(figures: dict[str, float]) -> str:
-        has_error = figures["coverage"] > 0 and figures["thickness_accuracy"] <= 1
-        error = f", and its thickness was off by {1 - figures['thickness_accuracy']:.0%}" if has_error else ""
+        error = (
+            f", with a thickness that was off by {figures['thickness_error']:.0%}"
+            if "thickness_error" in figures
+            else ""
+        )
         return f"measured {figures['coverage']:.0%} of the labelled skin{error}"
 
     scans = f"the {check.scans} scans" if check.scans > 1 else "the one scan"
