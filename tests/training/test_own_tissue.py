@@ -78,6 +78,12 @@ def test_what_is_unlike_the_labels_is_declined(model, skin):
         assert layers.declined[0] == declining.UNLIKE_THE_TRAINING or np.isnan(layers.surface).all()
 
 
+def test_no_line_is_drawn_where_the_layer_is_missing(model):
+    labelled, bare = cellular(100), simulate(100, Skin("phantom", plain=True), CELLULAR).scan.pixels
+    pixels = np.concatenate([labelled.scan.pixels[..., :130], bare[..., 130:]], axis=2)
+    assert np.isnan(segment(Scan(pixels, CELLULAR.spacing_um), model).dej[0, 160:]).all()
+
+
 def test_a_click_holds_where_the_model_would_decline(model):
     sample = simulate(0, Skin(living_epidermis_um=60, contrast_db=7), CELLULAR)
     depth = float(sample.geometry[2, 0, 100])

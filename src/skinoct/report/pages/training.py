@@ -43,7 +43,7 @@ def _grounds(check: Check, base: str) -> str:
         return f"measured {figures['coverage']:.0%} of the labelled skin{error}"
 
     scans = f"the {check.scans} scans" if check.scans > 1 else "the one scan"
-    caveat = "" if check.by_subject else " All scans are of one subject, so these figures are optimistic."
+    caveat = "" if check.by_subject else " The scans name one subject or none, so these figures may be optimistic."
     before = f"Before, {base} {result(check.before)}."
     return f"On {scans} that it had not learned from, it {result(check.after)}. {before}{caveat}"
 

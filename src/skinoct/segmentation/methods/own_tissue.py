@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from skinoct import cores
-from skinoct.layers import BOUNDARIES, Depths, Floats, SkinKind
+from skinoct.layers import BOUNDARIES, Depths, Floats, Mask, SkinKind
 from skinoct.scan import Scan
 from skinoct.segmentation import declining
 from skinoct.segmentation.bundle import ModelBundle
@@ -30,9 +29,12 @@ from skinoct.segmentation.settings import Settings, setting
 STEP_EDGES = np.array([-8, -1, 1, 8, 10, 17], np.float32)
 # A frame may fall this far short of the least of the labelled ones: in the network's belief that it is their tissue, in
 # the share of its surface with a boundary under it, and in the step across that boundary.
-MARGINS = {"likeness": 0.6, "share": 0.3, "step": 0.4}
+MARGINS = {"likeness": 0.85, "share": 0.3, "step": 0.4}
 # It may be this many times as thin as the thinnest of them, or as thick as the thickest.
 THICKNESS_RATIO = 2.0
+# A span has no line where its confidence, across about this many columns, is under this share of what nearly all of the
+# labelled skin had. That is the percentile given here, in the least sure of those frames.
+SPAN_COLUMNS, SPAN_MARGIN, SURE_PERCENTILE = 3.0, 0.6, 5
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,19 @@ class OwnTissue(Model[OwnTissueSettings]):
     def __init__(self, name: str, bundle: ModelBundle) -> None:
         super().__init__(name, bundle)
         self._taught = np.array([[boundary in bundle.learned["boundaries"]] for boundary in BOUNDARIES])
+        self._deepest = int(np.flatnonzero(self._taught)[-1])
         self._ranges = {trait: (float(low), float(high)) for trait, (low, high) in bundle.learned["range"].items()}
 
     def trace_scan(self, scan: Scan, pins: Sequence[FramePins], skin: SkinKind | None) -> Iterator[Trace]:
         for trace, traits in self.traced(scan, pins):
-            yield trace if not traits or _is_within(traits, self._ranges) else _declined(trace)
+            if traits and not _is_within(traits, self._ranges):
+                yield replace(_with_only(trace, np.False_), declined=declining.UNLIKE_THE_TRAINING)
+            elif traits:
+                yield _with_only(
+                    trace, long_runs(self._sure(trace.confidence) >= SPAN_MARGIN * self._ranges["sure"][0])
+                )
+            else:
+                yield trace
 
     def traced(self, scan: Scan, pins: Sequence[FramePins]) -> Iterator[tuple[Trace, dict[str, float]]]:
         """Trace each frame unchecked, with its traits. It has none if it has no surface, or if someone anchored it."""
@@ -69,7 +79,7 @@ class OwnTissue(Model[OwnTissueSettings]):
             visible = np.array([long_runs(surface & (line.visible > VISIBLE)) for line in lines]) & self._taught
             visible |= surface & np.array([[bool(own)] for own in anchors])
             is_checked = surface.any() and not any(anchors[1:])
-            traits = self._traits(evidence, depths, visible) if is_checked else {}
+            traits = self._traits(evidence, depths, confidence, visible) if is_checked else {}
             yield Trace(np.where(visible, depths, np.nan), confidence, len(evidence.image)), traits
 
     def _evidence(self, scan: Scan, frame: int, pins: FramePins) -> Evidence:
@@ -89,10 +99,14 @@ class OwnTissue(Model[OwnTissueSettings]):
         kinds = [opinion.kind for opinion in (first, second) if opinion.kind is not None]
         return Evidence(image, guide, lines, (), kinds, FINE.relative(band)[slice(*FINE.lit_rows)].mean(axis=0), None)
 
-    def _traits(self, evidence: Evidence, depths: Depths, visible: NDArray[np.bool_]) -> dict[str, float]:
-        deepest = int(np.flatnonzero(self._taught)[-1])
+    def _sure(self, confidence: Floats) -> Floats:
+        return np.asarray(cv2.GaussianBlur(confidence[self._deepest][None], (0, 1), SPAN_COLUMNS)[0])
+
+    def _traits(self, evidence: Evidence, depths: Depths, confidence: Floats, visible: Mask) -> dict[str, float]:
+        deepest = self._deepest
         shows = visible[deepest]
         return {
+            "sure": float(np.percentile(self._sure(confidence)[shows], SURE_PERCENTILE)) if shows.any() else 0.0,
             "likeness": float(np.mean(evidence.kinds, axis=0)[0]),
             "share": float(shows.sum() / visible[0].sum()),
             "step": _step(evidence.image, depths[deepest], shows) if shows.any() else 0.0,
@@ -100,7 +114,7 @@ class OwnTissue(Model[OwnTissueSettings]):
         }
 
 
-def _step(image: Floats, depths: Depths, columns: NDArray[np.bool_]) -> float:
+def _step(image: Floats, depths: Depths, columns: Mask) -> float:
     above, _, below, _, deeper = flatten(image, depths.astype(np.float32), STEP_EDGES)[:, columns].mean(axis=1)
     return float((below - above) - (deeper - below))
 
@@ -115,6 +129,6 @@ def _is_within(traits: Mapping[str, float], ranges: Mapping[str, tuple[float, fl
     )
 
 
-def _declined(trace: Trace) -> Trace:
-    depths = np.where([[True], [False], [False]], trace.depths, np.nan)
-    return replace(trace, depths=depths, declined=declining.UNLIKE_THE_TRAINING)
+def _with_only(trace: Trace, columns: Mask | np.bool_) -> Trace:
+    """Keep the surface, and the lines under it in these columns."""
+    return replace(trace, depths=np.vstack([trace.depths[:1], np.where(columns, trace.depths[1:], np.nan)]))

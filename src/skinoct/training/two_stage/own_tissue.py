@@ -26,14 +26,15 @@ PEAK_LEARNING_RATE = 1.2e-3
 # Each network, its batches, and its share of the updates.
 PARTS: dict[str, tuple[Callable[[], BoundaryNet], Batches, float]] = {
     "surface": (surface_network, surface_batch, 0.3),
-    "band": (band_network, partial(band_batch, given_kind=False), 1.3),
+    "band": (band_network, partial(band_batch, given_kind=False), 1.5),
 }
 # A second round, with the held-out scans, carries on from the first for this share of its updates.
 LATER_SHARE = 0.5
 # Simulated samples that are not the tissue: phantoms, empty frames, and skin that is this many times as thick.
-OTHERS, OTHER_KINDS, OTHER_THICKNESS = 48, ("phantom", "phantom", "empty", "thin"), (4.0, 8.0)
+OTHERS, OTHER_KINDS, OTHER_THICKNESS = 90, ("phantom", "thin", "phantom", "empty", "phantom"), (4.0, 8.0)
 # The rows under the surface that hold the entrance peak, and under a boundary that still hold its edge.
 PEAK_ROWS, EDGE_ROWS = 5, 4
+WOUND_SHARE = (0.2, 0.6)
 
 
 class OwnTissueLearner(Learner[OwnTissueSettings]):
@@ -53,7 +54,9 @@ class OwnTissueLearner(Learner[OwnTissueSettings]):
                 for number in range(OTHERS):
                     self._simulated.append(self._other_sample(scans[number % len(scans)], labelled, number))
                     advance()
-        others = TrainingScans(*map(np.array, zip(*self._simulated, *_without_the_layer(labelled), strict=True)))
+        others = TrainingScans(
+            *map(np.array, zip(*self._simulated, *_without_the_layer(labelled, self.rng), strict=True))
+        )
         updates = {name: max(round(share * own * self.settings.updates), 1) for name, (*_, own) in PARTS.items()}
         self._scans = scans
         with self.task.progress("Learning", sum(updates.values())) as advance:
@@ -97,17 +100,21 @@ class OwnTissueLearner(Learner[OwnTissueSettings]):
         return replace(unchecked, learned=learned | {"range": _ranges(OwnTissue("unchecked", unchecked), self._scans)})
 
 
-def _without_the_layer(tiles: TrainingScans) -> Iterator[tuple[Floats, Floats, Floats, int]]:
-    """Cut the labelled layer out of each tile, which leaves a picture from the same scanner with no boundary in it."""
+def _without_the_layer(tiles: TrainingScans, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats, Floats, int]]:
+    """Cut the labelled layer out of each tile, wholly and then in part, as a wound would on the same scanner."""
     rows = np.arange(ROWS)[:, None]
     for image, depths, visible in zip(tiles.images, tiles.depths, tiles.visible, strict=True):
         cut = np.maximum(depths.max(axis=0) + EDGE_ROWS - depths[0] - PEAK_ROWS, 0) * (rows > depths[0] + PEAK_ROWS)
         shifted = np.take_along_axis(image, np.minimum(rows + cut.astype(int), ROWS - 1), axis=0)
         yield shifted, depths, np.vstack([visible[:1], 0 * visible[1:]]), NEITHER
+        wound = (np.arange(COLUMNS) + rng.integers(COLUMNS)) % COLUMNS < rng.uniform(*WOUND_SHARE) * COLUMNS
+        yield np.where(wound, shifted, image), depths, np.vstack([visible[:1], ~wound * visible[1:]]), THIN
 
 
 def _ranges(model: OwnTissue, scans: Sequence[Labelled]) -> dict[str, list[float]]:
     """Find the least and the greatest of each trait in the labelled frames, so that the model accepts them all."""
     traits = [own for labelled in scans for _, own in model.traced(labelled.scan, pins_of(labelled.scan, model))]
-    traits = [own for own in traits if own.get("share")] or [{"likeness": 1, "share": 1, "step": 0, "thickness": 0}]
+    traits = [own for own in traits if own.get("share")] or [
+        dict.fromkeys(("sure", "likeness", "share", "step", "thickness"), 0)
+    ]
     return {name: [min(own[name] for own in traits), max(own[name] for own in traits)] for name in traits[0]}
