@@ -15,7 +15,7 @@ from skinoct.training.train import trained
 from skinoct.training.two_stage.starting import starting_point
 from skinoct.training.two_stage.tiles import rescaled
 
-CELLULAR = Scanner((1, 130, 260), (2.0, 4.0, 4.0), surface_um=50, speckle_um=(1.5, 3.0), looks=4)
+CELLULAR = Scanner((1, 150, 260), (2.0, 4.0, 4.0), surface_um=90, speckle_um=(1.5, 3.0), looks=4)
 
 
 def cellular(seed):
@@ -33,7 +33,7 @@ def declared_at(sample, times):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    trained([cellular(seed) for seed in range(6)], folder, settings={"updates": 30})
+    trained([cellular(seed) for seed in range(6)], folder, settings={"updates": 60})
     return skinoct.load_model(folder)
 
 
@@ -81,7 +81,9 @@ def test_what_is_unlike_the_labels_is_declined(model, skin):
 def test_no_line_is_drawn_where_the_layer_is_missing(model):
     labelled, bare = cellular(100), simulate(100, Skin("phantom", plain=True), CELLULAR).scan.pixels
     pixels = np.concatenate([labelled.scan.pixels[..., :130], bare[..., 130:]], axis=2)
-    assert np.isnan(segment(Scan(pixels, CELLULAR.spacing_um), model).dej[0, 160:]).all()
+    dej = segment(Scan(pixels, CELLULAR.spacing_um), model).dej[0]
+    assert np.isfinite(dej[:100]).mean() > 0.5
+    assert np.isnan(dej[160:]).all()
 
 
 def test_a_click_holds_where_the_model_would_decline(model):

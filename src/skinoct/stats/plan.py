@@ -86,8 +86,8 @@ class Plan(_Record):
 
     measures: tuple[str, ...] = _line(("epidermis_um",), "The endpoints' columns.")
     labels: dict[str, str] = _line({}, "What to call an endpoint in figures, with its unit.")
-    outlines: tuple[str, ...] = _line((), "An outline to measure in place of whole scans, or two to compare in each.")
     log_scale: tuple[str, ...] = _line((), "The endpoints that are analysed as logarithms, and reported as ratios.")
+    outlines: tuple[str, ...] = _line((), "An outline to measure in place of whole scans, or two to compare in each.")
     primary_measure: str = _line("", "The primary endpoint, if not the first.")
     primary_visit: str = _line("", "The visit of the primary test, if not the last of the visits.")
     primary_arm: str = _line("", "The arm that the primary test compares with the control, if not the first.")
