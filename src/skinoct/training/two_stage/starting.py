@@ -34,7 +34,9 @@ def starting_point(scans: Sequence[Labelled], base: ModelBundle) -> tuple[str, M
         # A study of lesions has skin of the usual thickness too, which the base model's scale must go on serving.
         is_kept = shares[0] > shares[-1] or (shares[0] == shares[-1] and base.settings.get("lesional"))
         return SKIN, base if is_usual or is_kept else _without_lesions(scaled)
-    return OWN_TISSUE, replace(base if is_usual else scaled, settings={})
+    # Even slight magnifying helps, but slight shrinking only loses detail, and can lose a small frame's surface.
+    is_kept = is_usual and step_um[0] > base.working_step_um[0]
+    return OWN_TISSUE, replace(base if is_kept else scaled, settings={})
 
 
 def _without_lesions(bundle: ModelBundle) -> ModelBundle:
