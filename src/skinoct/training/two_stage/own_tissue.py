@@ -17,10 +17,11 @@ from skinoct.simulation import Scanner, Skin, simulate
 from skinoct.training.learner import Learner, TrainingTask
 from skinoct.training.two_stage.batches import band_batch, surface_batch
 from skinoct.training.two_stage.examples import COLUMNS, NEITHER, ROWS, THIN, TrainingScans
+from skinoct.training.two_stage.fine_tune import LATER_SHARE
 from skinoct.training.two_stage.fit import fit
 from skinoct.training.two_stage.network import BoundaryNet, band_network, exported, restored, surface_network
 from skinoct.training.two_stage.pretrain import Batches
-from skinoct.training.two_stage.tiles import labelled_tiles
+from skinoct.training.two_stage.tiles import labelled_tiles, stacked
 
 PEAK_LEARNING_RATE = 1.2e-3
 # Each network, its batches, and its share of the updates.
@@ -28,8 +29,6 @@ PARTS: dict[str, tuple[Callable[[], BoundaryNet], Batches, float]] = {
     "surface": (surface_network, surface_batch, 0.3),
     "band": (band_network, partial(band_batch, given_kind=False), 1.5),
 }
-# A second round, with the held-out scans, carries on from the first for this share of its updates.
-LATER_SHARE = 0.5
 # Simulated samples that are not the tissue: phantoms, empty frames, and skin that is this many times as thick.
 OTHERS, OTHER_KINDS, OTHER_THICKNESS = 90, ("phantom", "thin", "phantom", "empty", "phantom"), (4.0, 8.0)
 # The rows under the surface that hold the entrance peak, and under a boundary that still hold its edge.
@@ -54,9 +53,7 @@ class OwnTissueLearner(Learner[OwnTissueSettings]):
                 for number in range(OTHERS):
                     self._simulated.append(self._other_sample(scans[number % len(scans)], labelled, number))
                     advance()
-        others = TrainingScans(
-            *map(np.array, zip(*self._simulated, *_without_the_layer(labelled, self.rng), strict=True))
-        )
+        others = stacked([*self._simulated, *_without_the_layer(labelled, self.rng)])
         updates = {name: max(round(share * own * self.settings.updates), 1) for name, (*_, own) in PARTS.items()}
         self._scans = scans
         with self.task.progress("Learning", sum(updates.values())) as advance:

@@ -55,6 +55,11 @@ def labelled_tiles(
     tiles = [tile for labelled in scans for tile in _tiles(labelled, base, offsets_um, rng)]
     if not tiles:
         raise InputError("no surface is labelled, and the model finds none; label the surface too")
+    return stacked(tiles)
+
+
+def stacked(tiles: Sequence[tuple[Floats, Floats, Floats, int]]) -> TrainingScans:
+    """Gather tiles, each an image with its depths, visibility and kind, into one set."""
     return TrainingScans(*map(np.array, zip(*tiles, strict=True)))
 
 
